@@ -1,0 +1,33 @@
+export default {
+  roots: ['<rootDir>/test'],
+  testRegex: '\\.spec\\.ts$',
+  testTimeout: 30_000,
+  setupFiles: ['reflect-metadata'],
+  transform: {
+    '\\.ts$': [
+      'ts-jest',
+      {
+        tsconfig: {
+          target: 'es2023',
+          module: 'commonjs',
+          moduleResolution: 'bundler',
+          isolatedModules: true,
+          experimentalDecorators: true,
+          emitDecoratorMetadata: true,
+          useDefineForClassFields: true,
+          rootDir: '.',
+        },
+      },
+    ],
+    '\\.m?js$': '@swc/jest',
+  },
+  // These packages ship only ES modules, which jest loads here by compiling them to CommonJS.
+  transformIgnorePatterns: [
+    '/node_modules/(?!(@nestjs|jose|oidc-provider|nanoid|quick-lru|eta|arktype|@ark|arkregex|cookie)/)',
+  ],
+  moduleNameMapper: {
+    '^nestjs-mcp-tools$': '<rootDir>/lib/index.ts',
+    '^nestjs-mcp-tools/(.*)$': '<rootDir>/lib/$1.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
+};

@@ -1,0 +1,47 @@
+import type { HttpServer } from '@nestjs/common';
+import type { ModuleRef } from '@nestjs/core';
+import type { McpRequest } from '../mcp-request.js';
+import type { McpStore } from '../store/mcp-store.js';
+
+/**
+ * What `auth.oauth` takes. `externalIssuer` and `builtInIssuer`, from `nestjs-mcp-tools/oauth`, make one.
+ *
+ * @example
+ * McpModule.forRoot({ auth: { oauth: externalIssuer({ resource, issuer, scopes }) } });
+ */
+export interface McpOAuth {
+  /** Called once for each server that uses it, before the app's routes are registered. A throw fails the boot. */
+  start(host: OAuthHost): OAuthGate | Promise<OAuthGate>;
+}
+
+export interface OAuthHost {
+  httpAdapter: HttpServer;
+  moduleRef: ModuleRef;
+  store?: McpStore;
+  secret?: string;
+  /** The module's `permissionsOf`. */
+  permissionsOf(user: unknown, request: McpRequest): Promise<readonly string[]>;
+}
+
+export interface OAuthGate {
+  /** The scope that reaches tools without `@McpPermissions`. */
+  defaultScope?: string;
+  /**
+   * Gives `undefined` where the token is not this issuer's, so that the endpoint's other authentication decides.
+   * Throws a 401 `HttpException` for a bad token of this issuer, and a 503 where it cannot be checked.
+   */
+  authenticate(bearerToken: string, request: McpRequest): Promise<OAuthCaller | undefined>;
+  /** The `WWW-Authenticate` value of a 401. */
+  challenge(sentToken: boolean): string;
+  /** The `WWW-Authenticate` value of a 403, or `undefined` where no consent could grant what is `required`. */
+  stepUpChallenge(caller: OAuthCaller, required: readonly string[]): string | undefined;
+  close?(): void | Promise<void>;
+}
+
+export interface OAuthCaller {
+  user: unknown;
+  /** The token's scopes, cut to those on offer and to the user's own permissions. */
+  permissions: readonly string[];
+  /** Whether the token holds `defaultScope`, which need not be a permission of the user. */
+  holdsDefaultScope: boolean;
+}

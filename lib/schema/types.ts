@@ -1,0 +1,118 @@
+export type Class<T = unknown> = abstract new (...args: never[]) => T;
+export type JsonObject = Record<string, unknown>;
+export type JsonSchema = Record<string, unknown>;
+
+/** The part of https://standardschema.dev that marks a value as a schema. */
+export interface StandardSchema {
+  readonly '~standard': { readonly version: 1; readonly vendor: string };
+}
+
+/** A DTO class (`nestjs-zod` ones too), a Standard Schema, or a JSON Schema. */
+export type DeclaredSchema = Class | StandardSchema | JsonSchema;
+
+export interface ObjectSchema extends JsonSchema {
+  type: 'object';
+  properties: Record<string, JsonSchema>;
+  required?: string[];
+}
+
+/** One fault in a value: `{ path: 'lines[3].sku', message: 'must be a string' }`. The root's path is empty. */
+export interface Problem {
+  path: string;
+  message: string;
+}
+
+export type Checked<T = unknown> = { ok: true; value: T } | { ok: false; problems: Problem[] };
+
+/**
+ * Where a route would receive a value. `query` and `param` values reach `validate` as the URL's strings;
+ * `arguments` is a service method's input, which has no HTTP twin.
+ */
+export type ArgumentSource = 'arguments' | 'body' | 'query' | 'param';
+
+/** The settings of the stock `ValidationPipe` that a plan stands in for. */
+export interface PipeSettings {
+  transform: boolean;
+  /** As the pipe holds them: `forbidUnknownValues` is always present. */
+  validatorOptions: JsonObject;
+  transformOptions?: JsonObject;
+}
+
+interface PartBase {
+  source: ArgumentSource;
+  /** Names the part in boot errors and warnings: `@Query() SearchDto`. */
+  label: string;
+  /** Absent where the app has no stock pipe: `validate` then gives the transformed instance. */
+  pipe?: PipeSettings;
+}
+
+/** A parameter whose fields are each an argument: `@Body() dto`. */
+export interface ObjectPart extends PartBase {
+  kind: 'object';
+  declared: DeclaredSchema;
+}
+
+/** A parameter that is one argument: `@Param('id', ParseIntPipe) id`. */
+export interface ValuePart extends PartBase {
+  kind: 'value';
+  name: string;
+  required: boolean;
+  /** `String`, `Number`, `Boolean`, `Date`, `Array`, a DTO, `[Dto]`, or `Object` where the type is not known. */
+  declared: DeclaredSchema | [DeclaredSchema];
+  /** What the parameter's pipes and Swagger add. It wins over `declared`: `{ type: 'integer' }`, `{ enum }`. */
+  hints?: JsonSchema;
+}
+
+export type ArgumentPart = ObjectPart | ValuePart;
+
+export interface PartPlan {
+  /** The arguments that belong to this part, by their names on the wire. */
+  names: string[];
+  /** Whether the part also takes the arguments that no part names. */
+  open: boolean;
+  /** Transforms and judges what the parameter receives. It is a promise only where a rule is asynchronous. */
+  validate(value: unknown): Checked | Promise<Checked>;
+}
+
+/** All of a method's parameters as one flat object of arguments. */
+export interface ArgumentsPlan {
+  schema: ObjectSchema;
+  /** In the order of the parts given. */
+  parts: PartPlan[];
+  /** For the boot log, such as fields that have no decorator. */
+  warnings: string[];
+  /**
+   * Mends what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.
+   * It never throws, and may change `args` in place. `problems` are held until the guards have passed.
+   */
+  repair(args: JsonObject): { value: JsonObject; problems: Problem[] };
+}
+
+export interface ArgumentsOptions {
+  unknownArguments: 'reject' | 'strip';
+}
+
+/** Says whether a string under this field name is a secret. */
+export type SecretTest = (name: string) => boolean;
+
+export interface OutputOptions {
+  isSecret: SecretTest;
+  /** The method's `@SerializeOptions`, such as `groups`. */
+  serializeOptions?: JsonObject;
+  /** The type was found, not given as `output`: advertise it only if it can be read, and drop no field. */
+  inferred?: boolean;
+}
+
+export interface ShapedResult {
+  /** What the value became as JSON. `nothing` is `undefined`; a `scalar` is a string, number, boolean or null. */
+  kind: 'object' | 'scalar' | 'nothing';
+  /** Its JSON text, with an array as `{"items":[…]}`. Empty for `nothing`. */
+  json: string;
+}
+
+export interface OutputPlan {
+  /** What is advertised. A list is `{ items: [...] }`. */
+  schema?: ObjectSchema;
+  /** Serializes, excludes, projects, redacts and checks in one pass. Throws on a circular value. */
+  shape(value: unknown): Checked<ShapedResult> | Promise<Checked<ShapedResult>>;
+}

@@ -1,0 +1,16 @@
+/**
+ * Text under keys that expire. Each operation is atomic across every process that shares the store, and rejects
+ * when the store is down, slow or full.
+ *
+ * @example
+ * McpModule.forRoot({ store: memoryStore() });
+ */
+export interface McpStore {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string, ttlMs: number): Promise<void>;
+  /** Writes only where the key is free. Gives the value that is already there, or `undefined` after writing. */
+  add(key: string, value: string, ttlMs: number): Promise<string | undefined>;
+  /** Replaces the value only while it is still `expected`, and says whether it did. No `next` deletes the key. */
+  swap(key: string, expected: string, next?: { value: string; ttlMs: number }): Promise<boolean>;
+  delete(key: string): Promise<void>;
+}
