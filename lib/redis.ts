@@ -1,0 +1,1 @@
+export { redisStore, type RedisStoreOptions } from './store/redis-store.js';

@@ -1,0 +1,27 @@
+/** Throws unless each setting is a number above zero. A setting read from the environment is often text or `NaN`. */
+export function assertPositive(owner: string, settings: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(settings)) {
+    if (typeof value !== 'number' || !(value > 0)) {
+      throw new RangeError(
+        `${owner}: ${name} must be a number above 0, but is the ${typeof value} ${String(value)}.`,
+      );
+    }
+  }
+}
+
+/** A lifetime as every store takes it: whole milliseconds, at least one. `Infinity` outlasts any server. */
+export function wholeTtl(ttlMs: number): number {
+  if (Number.isNaN(ttlMs)) throw new RangeError('ttlMs must be a number.');
+  return Math.min(Math.max(Math.ceil(ttlMs), 1), Number.MAX_SAFE_INTEGER);
+}
+
+/** Node fires a longer timer at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Settles as `work` does, or rejects with the error of `onLate` once `ms` have passed. */
+export function within<T>(ms: number, work: Promise<T>, onLate: () => Error): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(onLate()), Math.min(ms, LONGEST_TIMER_MS));
+    void work.then(resolve, reject).then(() => clearTimeout(timer));
+  });
+}
