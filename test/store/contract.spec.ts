@@ -98,7 +98,9 @@ function contract(emptyStore: () => McpStore) {
   });
 }
 
-describe('memoryStore', () => contract(memoryStore));
+describe('memoryStore', () => {
+  contract(memoryStore);
+});
 
 describeWithRedis('redisStore', () => {
   let redis: RedisServer;
@@ -109,6 +111,8 @@ describeWithRedis('redisStore', () => {
 
   describe.each([{}, { protocol: 2 as const, stringNumbers: true, keyPrefix: 'app:', lazyConnect: true }])(
     'on a client with %j',
-    (options) => contract(() => redisStore(redis.client(options), { prefix: `${randomUUID()}:` })),
+    (options) => {
+      contract(() => redisStore(redis.client(options), { prefix: `${randomUUID()}:` }));
+    },
   );
 });
