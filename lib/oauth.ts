@@ -1,0 +1,10 @@
+export { BuiltInIssuer, builtInIssuer } from './oauth/built-in/built-in-issuer.js';
+export type { OAuthGrant } from './oauth/built-in/grants.js';
+export { html, type Html } from './oauth/built-in/html.js';
+export type { BuiltInIssuerOptions } from './oauth/built-in/options.js';
+export type { ConsentView } from './oauth/built-in/pages.js';
+export {
+  externalIssuer,
+  type ExternalIssuerOptions,
+  type TokenClaims,
+} from './oauth/external/external-issuer.js';

@@ -1,0 +1,54 @@
+import { ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
+import { TokenCache } from '../token-cache.js';
+import type { PayloadRecord } from './adapters.js';
+import type { Grants } from './grants.js';
+import type { Settings } from './options.js';
+import { Records } from './records.js';
+
+interface AccessToken {
+  grantId: string;
+  userId: string;
+  scopes: string[];
+  expiresAt: number;
+}
+
+/**
+ * Checks an access token with one read of the store. A token never changes, so it is remembered; its grant is read
+ * every time, which is what makes a revocation hold at once on every replica.
+ */
+export function accessTokenChecker(
+  settings: Settings,
+  grants: Grants,
+): (token: string) => Promise<AccessToken> {
+  const stored = new Records<PayloadRecord>(settings, 'access');
+  const known = new TokenCache<AccessToken>();
+
+  async function load(token: string): Promise<AccessToken | undefined> {
+    const record = await stored.get(token);
+    if (!record) return undefined;
+    const { grantId, accountId, scope = '' } = record.payload;
+    return known.set(token, {
+      grantId: grantId as string,
+      userId: accountId as string,
+      scopes: scope.split(' '),
+      expiresAt: record.expiresAt,
+    });
+  }
+
+  return async (token) => {
+    let found: AccessToken | undefined;
+    try {
+      found = known.get(token) ?? (await load(token));
+      if (found && (await grants.get(found.grantId))) return found;
+    } catch (cause) {
+      throw new ServiceUnavailableException('The token store is unavailable. Try again shortly.', {
+        cause,
+      });
+    }
+    throw new UnauthorizedException(
+      found
+        ? 'The access token has been revoked.'
+        : 'The access token has expired, or was not issued for this server.',
+    );
+  };
+}

@@ -1,0 +1,75 @@
+import type { McpOAuth, OAuthGate, OAuthHost } from '../../auth/mcp-oauth.js';
+import { missingPeer, oncePerApp } from '../startup.js';
+import { Grants, type OAuthGrant } from './grants.js';
+import { resolveSettings, type BuiltInIssuerOptions } from './options.js';
+
+/**
+ * What `builtInIssuer` gives: the value of `auth.oauth`, and the app's handle on its users' grants. The class also
+ * serves as an injection token.
+ *
+ * @example
+ * const provider = { provide: BuiltInIssuer, useFactory: () => builtInIssuer(options) };
+ */
+export class BuiltInIssuer implements McpOAuth {
+  readonly start: (host: OAuthHost) => Promise<OAuthGate>;
+  private grants?: Grants;
+
+  constructor(options: BuiltInIssuerOptions) {
+    this.start = oncePerApp(async (host) => {
+      const settings = resolveSettings(options, host);
+      const { mountAuthorizationServer } = await import('./authorization-server.js').catch(
+        missingPeer('builtInIssuer', 'oidc-provider'),
+      );
+      this.grants = new Grants(settings);
+      return mountAuthorizationServer(host, settings, this.grants);
+    });
+  }
+
+  /**
+   * The clients that a user has let in, newest first.
+   *
+   * @example
+   * const grants = await issuer.listGrants(user.id);
+   */
+  async listGrants(userId: string | number): Promise<OAuthGrant[]> {
+    return this.started().list(String(userId));
+  }
+
+  /**
+   * Ends a grant and all of its tokens, at once on every replica. Gives `false` where this user has no such grant.
+   *
+   * @example
+   * if (!(await issuer.revokeGrant(user.id, grantId))) throw new NotFoundException();
+   */
+  async revokeGrant(userId: string | number, grantId: string): Promise<boolean> {
+    const grants = this.started();
+    if ((await grants.get(grantId))?.userId !== String(userId)) return false;
+    await grants.revoke(grantId);
+    return true;
+  }
+
+  private started(): Grants {
+    if (this.grants) return this.grants;
+    throw new Error(
+      'This builtInIssuer has not started. Pass it to McpModule as auth.oauth, and wait for app.init().',
+    );
+  }
+}
+
+/**
+ * Makes the app its own authorization server: people sign in with the app's login and approve a consent screen.
+ * Needs `oidc-provider`, and the module's `store` and `secret`.
+ *
+ * @example
+ * const oauth = builtInIssuer({
+ *   resource: 'https://example.com/mcp',
+ *   scopes: { 'car:read': 'See cars in stock' },
+ *   signedInUserId: (request) => request.session.userId,
+ *   loginUrl: '/login',
+ *   userOf: (id, moduleRef) => moduleRef.get(UsersService, { strict: false }).find(id),
+ * });
+ * McpModule.forRoot({ auth: { oauth }, store: redisStore(redis), secret: process.env.MCP_SECRET });
+ */
+export function builtInIssuer(options: BuiltInIssuerOptions): BuiltInIssuer {
+  return new BuiltInIssuer(options);
+}

@@ -1,0 +1,51 @@
+import { errors } from 'oidc-provider';
+import { isSecure, parseUrl } from '../urls.js';
+
+export const GRANT_TYPES = ['authorization_code', 'refresh_token'];
+
+const MAX_STORED_CHARACTERS = 4096;
+
+/** The rest is dropped: `scope` would block step-up, and `sector_identifier_uri` would be fetched. */
+const KEPT_FIELDS = new Set([
+  'client_id',
+  'client_id_issued_at',
+  'client_name',
+  'redirect_uris',
+  'grant_types',
+  'response_types',
+  'token_endpoint_auth_method',
+  'token_endpoint_auth_methods_supported',
+]);
+
+/** Cuts a client's metadata, in place, to what a public client needs. oidc-provider validates what is left. */
+export function applyClientPolicy(metadata: Record<string, unknown>, redirectSchemes: string[]): void {
+  for (const [field, value] of Object.entries(metadata)) {
+    if (!KEPT_FIELDS.has(field) || value === null || value === '') delete metadata[field];
+  }
+  if (JSON.stringify(metadata).length > MAX_STORED_CHARACTERS) {
+    throw new errors.InvalidClientMetadata(
+      `client_name and redirect_uris must fit in ${MAX_STORED_CHARACTERS} characters`,
+    );
+  }
+
+  // RFC 7591 lets the server choose, and tell the client. A metadata document cannot be told, so one that
+  // authenticates only with a key is refused rather than weakened.
+  const isDocument = parseUrl(metadata.client_id) !== undefined;
+  if (!isDocument) metadata.token_endpoint_auth_method = 'none';
+  if (Array.isArray(metadata.grant_types) && metadata.grant_types.includes('authorization_code')) {
+    metadata.grant_types = metadata.grant_types.filter((type) => GRANT_TYPES.includes(type));
+  }
+
+  if (!Array.isArray(metadata.redirect_uris)) return;
+  const usable = metadata.redirect_uris.filter((uri) => {
+    const url = parseUrl(uri);
+    return url && (isSecure(url) || redirectSchemes.includes(url.protocol.slice(0, -1)));
+  });
+  // A document is written for every server, so it may list more than this one takes.
+  if (usable.length < metadata.redirect_uris.length && !(isDocument && usable.length > 0)) {
+    throw new errors.InvalidClientMetadata(
+      `redirect_uris must use ${['https', ...redirectSchemes].join(', ')}, or http on localhost`,
+    );
+  }
+  metadata.redirect_uris = usable;
+}

@@ -1,0 +1,63 @@
+import { Logger } from '@nestjs/common';
+import type { Provider } from 'oidc-provider';
+import { documentRoute, sendJson, type OpenRoute } from '../open-routes.js';
+import { wellKnownPath } from '../urls.js';
+import { GRANT_TYPES } from './client-policy.js';
+import type { Settings } from './options.js';
+import { networkOf, rateLimit } from './rate-limit.js';
+
+const HOUR_MS = 3_600_000;
+
+const logger = new Logger('McpOAuth');
+
+/** What a client calls directly, by path. Nothing else of oidc-provider can be reached. */
+export function clientRoutes(provider: Provider, settings: Settings): Record<string, OpenRoute> {
+  const { path, registrationsPerHour } = settings;
+  const serve = provider.callback();
+  const addressLimit = rateLimit(settings, 'address', registrationsPerHour.perAddress, HOUR_MS);
+  const totalLimit = rateLimit(settings, 'total', registrationsPerHour.total, HOUR_MS);
+
+  const register: OpenRoute['serve'] = async (request, response) => {
+    let wait: number;
+    try {
+      wait = (await addressLimit(networkOf(request.ip))) || (await totalLimit('all'));
+    } catch (error) {
+      logger.error(`A client could not register: ${String(error)}`);
+      return sendJson(response, 503, { error: 'temporarily_unavailable' });
+    }
+    if (!wait) return serve(request, response);
+    response.setHeader('retry-after', wait);
+    sendJson(response, 429, {
+      error: 'too_many_requests',
+      error_description: `Too many registrations. Try again in ${wait} seconds.`,
+    });
+  };
+
+  const metadataPath = wellKnownPath('oauth-authorization-server', new URL(provider.issuer));
+  return {
+    [metadataPath]: documentRoute(issuerMetadata(provider.issuer, settings)),
+    [`${path}/register`]: { method: 'POST', serve: register },
+    [`${path}/token`]: { method: 'POST', serve },
+    [`${path}/revoke`]: { method: 'POST', serve },
+  };
+}
+
+/** RFC 8414. oidc-provider's own would follow the `Host` header, and promise OpenID Connect. */
+function issuerMetadata(issuer: string, { origin, path, scopes }: Settings): object {
+  return {
+    issuer,
+    authorization_endpoint: `${origin}${path}/authorize`,
+    token_endpoint: `${origin}${path}/token`,
+    registration_endpoint: `${origin}${path}/register`,
+    revocation_endpoint: `${origin}${path}/revoke`,
+    scopes_supported: [...Object.keys(scopes), 'offline_access'],
+    response_types_supported: ['code'],
+    response_modes_supported: ['query'],
+    grant_types_supported: GRANT_TYPES,
+    code_challenge_methods_supported: ['S256'],
+    token_endpoint_auth_methods_supported: ['none'],
+    revocation_endpoint_auth_methods_supported: ['none'],
+    authorization_response_iss_parameter_supported: true,
+    client_id_metadata_document_supported: true,
+  };
+}

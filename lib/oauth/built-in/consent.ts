@@ -1,0 +1,135 @@
+import { HttpException, Logger } from '@nestjs/common';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { OAuthHost } from '../../auth/mcp-oauth.js';
+import { splitTarget } from '../open-routes.js';
+import { canGrant } from '../protected-resource.js';
+import { isLoopback, parseUrl } from '../urls.js';
+import { responseUrl, type Verdict } from './authorization-request.js';
+import type { Settings } from './options.js';
+import { readForm, type Answer, type PageRoute, type Visit } from './page-routes.js';
+import { consentPage, problemPage, type Problem } from './pages.js';
+import { readTicket, signTicket, type Ticket } from './ticket.js';
+
+export interface Authorizer {
+  issuer: string;
+  check(query: URLSearchParams, ip: string | undefined): Promise<Verdict>;
+  issueCode(ticket: Ticket): Promise<string>;
+}
+
+const START_AGAIN = 'Nothing was shared. Go back to the application and connect again.';
+const DENIED = { error: 'access_denied', error_description: 'access was not granted' };
+
+const logger = new Logger('McpOAuth');
+
+/** The person's part of the flow: the app's login, the consent screen, and the answer to it. */
+export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: Authorizer): PageRoute[] {
+  const { appName, path } = settings;
+  const refuse = (status: number, title: string, more?: Partial<Problem>): Answer => ({
+    status,
+    page: problemPage(appName, { title, advice: START_AGAIN, ...more }),
+  });
+
+  async function signedInUserId({ request }: Visit): Promise<string | undefined> {
+    try {
+      const id = await settings.signedInUserId(request, host.moduleRef);
+      if (typeof id === 'number' && Number.isFinite(id)) return String(id);
+      if (!id) return undefined;
+      if (typeof id === 'string') return id;
+      // Turned into a string, every user's object would be the same id.
+      throw new TypeError('signedInUserId must return a string, a number or nothing.');
+    } catch (error) {
+      if (error instanceof HttpException && error.getStatus() === 401) return undefined;
+      throw error;
+    }
+  }
+
+  async function ask(visit: Visit): Promise<Answer> {
+    const query = new URLSearchParams(splitTarget(visit.raw).query);
+    const verdict = await authorizer.check(query, visit.raw.ip);
+    if ('location' in verdict) return verdict;
+    if ('problem' in verdict) {
+      return refuse(verdict.status, 'This link cannot be used', { detail: verdict.problem });
+    }
+
+    const userId = await signedInUserId(visit);
+    if (userId === undefined) {
+      return { location: loginLocation(settings, `${path}/authorize?${query.toString()}`) };
+    }
+    const user = await settings.userOf(userId, host.moduleRef);
+    const own = user ? await host.permissionsOf(user, visit.request) : [];
+    const scopes = verdict.request.scopes.filter((scope) => canGrant(settings, own, scope));
+    const request = { ...verdict.request, scopes };
+    const redirect = describeRedirect(request.redirectUri);
+    if (!user || scopes.length === 0) {
+      return refuse(403, 'Your account cannot grant this access', {
+        advice: 'The application asks for more than your account may do. Nothing was shared.',
+        back: { url: responseUrl(authorizer.issuer, request, DENIED), host: redirect.redirectHost },
+      });
+    }
+
+    const page = await (settings.consentPage ?? consentPage)({
+      appName,
+      accountName: settings.accountNameOf?.(user) ?? defaultAccountName(user) ?? userId,
+      clientName: request.clientName,
+      clientHost: parseUrl(request.clientId)?.host,
+      ...redirect,
+      scopes: scopes.map((name) => ({ name, description: settings.scopes[name] as string })),
+      action: `${path}/consent`,
+      ticket: signTicket(settings, { userId, request }),
+    });
+    return { status: 200, page };
+  }
+
+  async function decide(visit: Visit): Promise<Answer> {
+    if (isCrossOrigin(visit.raw.headers, settings.origin)) {
+      return refuse(403, 'This form was sent from another site');
+    }
+    const form = await readForm(visit);
+    const ticket = readTicket(settings, form.ticket);
+    if (!ticket) return refuse(400, 'This page has expired');
+    if ((await signedInUserId(visit)) !== ticket.userId) {
+      return refuse(403, 'You are no longer signed in to the same account');
+    }
+    const answer = form.decision === 'allow' ? { code: await authorizer.issueCode(ticket) } : DENIED;
+    return { location: responseUrl(authorizer.issuer, ticket.request, answer) };
+  }
+
+  function fail(error: unknown): Answer {
+    logger.error('The consent screen failed', (error as Error | undefined)?.stack ?? error);
+    return refuse(500, 'Something went wrong');
+  }
+
+  return [
+    { method: 'GET', path: `${path}/authorize`, serve: (visit) => ask(visit).catch(fail) },
+    { method: 'POST', path: `${path}/consent`, serve: (visit) => decide(visit).catch(fail) },
+  ];
+}
+
+export function describeRedirect(uri: string): { redirectHost: string; redirectsToDevice: boolean } {
+  const url = new URL(uri);
+  const isWeb = url.protocol === 'https:' || url.protocol === 'http:';
+  return {
+    // With another scheme, the scheme picks the program, and the host can say anything.
+    redirectHost: isWeb ? url.host : `${url.protocol}//${url.host}`,
+    redirectsToDevice: !isWeb || isLoopback(url),
+  };
+}
+
+/** `returnTo` is a path, which is easy to check, unless the login page is on another origin. */
+function loginLocation({ loginUrl, origin }: Settings, returnPath: string): string {
+  if (typeof loginUrl === 'function') return new URL(loginUrl(returnPath), origin).href;
+  const url = new URL(loginUrl, origin);
+  url.searchParams.set('returnTo', url.origin === origin ? returnPath : origin + returnPath);
+  return url.href;
+}
+
+function defaultAccountName(user: object): string | undefined {
+  const { email, username, name } = user as Record<string, unknown>;
+  return [email, username, name].find((value): value is string => typeof value === 'string');
+}
+
+/** A second line behind the ticket, which another site cannot obtain for this person. */
+function isCrossOrigin(headers: IncomingHttpHeaders, origin: string): boolean {
+  const site = headers['sec-fetch-site'];
+  return site ? site !== 'same-origin' : (headers.origin ?? origin) !== origin;
+}

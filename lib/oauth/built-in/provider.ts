@@ -1,0 +1,143 @@
+import { Logger } from '@nestjs/common';
+import { generateKeyPairSync } from 'node:crypto';
+import { errors, Provider, type Configuration, type JWK } from 'oidc-provider';
+import type { RawRequest } from '../open-routes.js';
+import { parseUrl, withoutTrailingSlash } from '../urls.js';
+import { storeAdapters } from './adapters.js';
+import { applyClientPolicy, GRANT_TYPES } from './client-policy.js';
+import type { Grants } from './grants.js';
+import type { Settings } from './options.js';
+import { fetchFromPublicHost } from './public-fetch.js';
+import { networkOf, rateLimit } from './rate-limit.js';
+import { newAccessToken, newRefreshToken } from './token-format.js';
+
+export const CODE_TTL_S = 60;
+const DOCUMENT_FETCHES_PER_MINUTE = 30;
+
+const logger = new Logger('McpOAuth');
+
+/** oidc-provider, set up as a plain OAuth 2.1 server for public clients of one resource. */
+export function createProvider(
+  issuer: string,
+  settings: Settings,
+  grants: Grants,
+  userExists: (id: string) => Promise<boolean>,
+): Provider {
+  const { path, resource, fetchClientMetadata = fetchFromPublicHost } = settings;
+  const provider = new Provider(issuer, {
+    adapter: storeAdapters(settings, grants),
+    routes: {
+      authorization: `${path}/authorize`,
+      token: `${path}/token`,
+      registration: `${path}/register`,
+      revocation: `${path}/revoke`,
+    },
+    features: features(settings),
+    responseTypes: ['code'],
+    clientAuthMethods: ['none'],
+    clientDefaults: {
+      // Lets a loopback redirect use any port (RFC 8252), and still allows https.
+      application_type: 'native',
+      grant_types: GRANT_TYPES,
+      token_endpoint_auth_method: 'none',
+      id_token_signed_response_alg: 'ES256',
+    },
+    extraClientMetadata: {
+      properties: ['redirect_uris'],
+      validator: (_ctx, _key, _value, metadata) => applyClientPolicy(metadata, settings.redirectSchemes),
+    },
+    fetch: (url, init) => fetchClientMetadata(url as string, { signal: init?.signal as AbortSignal }),
+    // Required, but never used: no ID token is issued.
+    jwks: { keys: [throwawayKey()] },
+    ttl: {
+      AuthorizationCode: CODE_TTL_S,
+      AccessToken: Math.floor(settings.accessTokenTtlMs / 1000),
+      RefreshToken: Math.floor(settings.refreshTokenTtlMs / 1000),
+      Interaction: 1,
+    },
+    issueRefreshToken: (_ctx, client) => client.grantTypeAllowed('refresh_token'),
+    rotateRefreshToken: true,
+    revokeGrantPolicy: () => true,
+    async findAccount({ oidc: { params } }, accountId) {
+      // The last hook before the token request's resource is compared, letter for letter, with the grant's.
+      if (params && isSameResource(params.resource, resource)) params.resource = resource;
+      if (!(await userExists(accountId))) return undefined;
+      return { accountId, claims: () => ({ sub: accountId }) };
+    },
+    renderError(ctx, out) {
+      ctx.body = out;
+    },
+  });
+
+  mintWith(provider.AccessToken, () => newAccessToken(settings.tokenPrefix));
+  mintWith(provider.RefreshToken, () =>
+    newRefreshToken(settings.tokenPrefix, Provider.ctx?.oidc.entities.RotatedRefreshToken?.jti),
+  );
+  provider.on('grant.error', (ctx, error) => {
+    // The stock text is the same for a wrong verifier, a used code and a revoked grant.
+    if (error instanceof errors.InvalidGrant && error.error_detail) {
+      ctx.body = { error: error.error, error_description: error.error_detail };
+    }
+  });
+  provider.on('server_error', (ctx, error) => logger.error(`${ctx.path} failed`, error.stack));
+  return provider;
+}
+
+function features(settings: Settings): Configuration['features'] {
+  const { resource } = settings;
+  const fetchLimit = rateLimit(settings, 'fetch', DOCUMENT_FETCHES_PER_MINUTE, 60_000);
+  return {
+    devInteractions: { enabled: false },
+    dPoP: { enabled: false },
+    pushedAuthorizationRequests: { enabled: false },
+    rpInitiatedLogout: { enabled: false },
+    userinfo: { enabled: false },
+    registration: { enabled: true, issueRegistrationAccessToken: false },
+    revocation: {
+      enabled: true,
+      allowedPolicy: (_ctx, client, token) => token.clientId === client.clientId,
+    },
+    clientIdMetadataDocument: {
+      enabled: true,
+      // The feature follows a draft and may change in a minor release, hence the narrow peer range.
+      ack: 'draft-03',
+      cacheDuration: { min: 300, max: 86_400 },
+      async allowFetch(ctx) {
+        const request: RawRequest | undefined = ctx?.req;
+        return (await fetchLimit(networkOf(request?.ip))) === 0;
+      },
+    },
+    resourceIndicators: {
+      enabled: true,
+      defaultResource: () => resource,
+      useGrantedResource: () => true,
+      getResourceServerInfo(_ctx, indicator) {
+        if (!isSameResource(indicator, resource)) {
+          throw new errors.InvalidTarget(`tokens are issued only for ${resource}`);
+        }
+        return { scope: Object.keys(settings.scopes).join(' '), accessTokenFormat: 'opaque' };
+      },
+    },
+  };
+}
+
+/** Clients differ in the letter case of the host, and in a final slash. */
+function isSameResource(indicator: unknown, resource: string): boolean {
+  const [asked, served] = [indicator, resource].map((url) => parseUrl(url)?.href ?? '');
+  return withoutTrailingSlash(asked as string) === withoutTrailingSlash(served as string);
+}
+
+/** Each provider has model classes of its own, so this touches no other. */
+function mintWith(model: { prototype: object }, mint: () => string): void {
+  Object.assign(model.prototype, {
+    generateTokenId(this: { format?: string }) {
+      this.format = 'opaque';
+      return mint();
+    },
+  });
+}
+
+function throwawayKey(): JWK {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  return privateKey.export({ format: 'jwk' });
+}

@@ -1,0 +1,76 @@
+import { hash } from 'node:crypto';
+import type { McpStore } from '../../store/mcp-store.js';
+
+export interface Expiring {
+  /** Milliseconds since the epoch. */
+  expiresAt: number;
+}
+
+/**
+ * One kind of record in the store. Keys hold only the hash of an id, since most ids are secrets, and are kept apart
+ * by resource, so that a token means nothing to another audience on the same store.
+ */
+export class Records<T extends Expiring> {
+  readonly #store: McpStore;
+  readonly #prefix: string;
+
+  constructor({ store, resource }: { store: McpStore; resource: string }, kind: string) {
+    this.#store = store;
+    this.#prefix = `oauth:v1:${digest(resource).slice(0, 16)}:${kind}:`;
+  }
+
+  async get(id: string): Promise<T | undefined> {
+    return this.#parse(await this.#store.get(this.#key(id)));
+  }
+
+  set(id: string, record: T): Promise<void> {
+    return this.#store.set(this.#key(id), JSON.stringify(record), remainingMs(record));
+  }
+
+  delete(id: string): Promise<void> {
+    return this.#store.delete(this.#key(id));
+  }
+
+  /**
+   * Writes what `change` makes of the record, atomically: it runs again whenever another writer came first.
+   * Gives what it wrote, or `undefined` where `change` declined.
+   */
+  async update(id: string, change: (record?: T) => T | undefined): Promise<T | undefined> {
+    const key = this.#key(id);
+    for (;;) {
+      const current = await this.#store.get(key);
+      const record = change(this.#parse(current));
+      if (!record) return undefined;
+      const next = { value: JSON.stringify(record), ttlMs: remainingMs(record) };
+      const written =
+        current === undefined
+          ? (await this.#store.add(key, next.value, next.ttlMs)) === undefined
+          : await this.#store.swap(key, current, next);
+      if (written) return record;
+    }
+  }
+
+  /** Puts off the expiry of a record that still exists. A deleted one is never brought back. */
+  async extend(id: string, expiresAt: number): Promise<void> {
+    await this.update(id, (record) =>
+      record && record.expiresAt < expiresAt ? { ...record, expiresAt } : undefined,
+    );
+  }
+
+  #key(id: string): string {
+    return this.#prefix + digest(id);
+  }
+
+  #parse(text: string | undefined): T | undefined {
+    const record = text === undefined ? undefined : (JSON.parse(text) as T);
+    return record && Date.now() < record.expiresAt ? record : undefined;
+  }
+}
+
+export function digest(text: string): string {
+  return hash('sha256', text, 'base64url');
+}
+
+function remainingMs({ expiresAt }: Expiring): number {
+  return Math.max(1, expiresAt - Date.now());
+}

@@ -1,0 +1,73 @@
+import type { HttpServer } from '@nestjs/common';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+
+/** Both platforms set `ip`, following the app's own trust in proxies. */
+export type RawRequest = IncomingMessage & { ip?: string };
+
+export interface OpenRoute {
+  method: 'GET' | 'POST';
+  /** Never rejects. */
+  serve(request: RawRequest, response: ServerResponse): void | Promise<void>;
+}
+
+const routesByApp = new WeakMap<HttpServer, Map<string, OpenRoute>>();
+
+/**
+ * The app's table of routes that programs call without a login, by path. They are served from any origin, before
+ * the app's body parser and module middleware.
+ */
+export function openRoutes(adapter: HttpServer): Map<string, OpenRoute> {
+  const known = routesByApp.get(adapter);
+  if (known) return known;
+
+  const routes = new Map<string, OpenRoute>();
+  routesByApp.set(adapter, routes);
+  adapter.use((request: RawRequest, response: ServerResponse, next: () => void) => {
+    const route = routes.get(splitTarget(request).path);
+    if (route) dispatch(route, request, response);
+    else next();
+  });
+  if (adapter.getType() === 'express') {
+    const layers = expressLayers(adapter);
+    layers.unshift(layers.pop());
+  }
+  return routes;
+}
+
+function dispatch(route: OpenRoute, request: RawRequest, response: ServerResponse): void {
+  // No cookie is read here, so every origin may call.
+  response.setHeader('access-control-allow-origin', '*');
+  const method = request.method === 'HEAD' ? 'GET' : request.method;
+  if (method === route.method) {
+    void route.serve(request, response);
+  } else if (method === 'OPTIONS') {
+    response.setHeader('access-control-allow-methods', route.method);
+    response.setHeader('access-control-allow-headers', '*, authorization');
+    response.setHeader('access-control-max-age', 3600);
+    response.writeHead(204).end();
+  } else {
+    response.setHeader('allow', route.method);
+    sendJson(response, 405, {
+      error: 'invalid_request',
+      error_description: `Use ${route.method}.`,
+    });
+  }
+}
+
+export function documentRoute(document: object): OpenRoute {
+  return { method: 'GET', serve: (_request, response) => sendJson(response, 200, document) };
+}
+
+export function sendJson(response: ServerResponse, status: number, body: object): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}
+
+export function splitTarget({ url = '' }: IncomingMessage): { path: string; query: string } {
+  const mark = url.indexOf('?');
+  return mark < 0 ? { path: url, query: '' } : { path: url.slice(0, mark), query: url.slice(mark) };
+}
+
+/** Express's middleware and routes, in the order in which it tries them. */
+export function expressLayers(adapter: HttpServer): unknown[] {
+  return (adapter.getInstance() as { router: { stack: unknown[] } }).router.stack;
+}
