@@ -194,7 +194,8 @@ describe('the ledger', () => {
     expect(await settledOutcome(ledger, 'IN_PROGRESS')).toBe('answer');
   });
 
-  it('never grants a second lease, whichever writes are lost, late or repeated', async () => {
+  it('grants one lease and keeps its answer, whichever writes are lost, late or repeated', async () => {
+    const ran: McpStore[] = [];
     const fate = fc.constantFrom('fine', 'fine', 'down', 'reply lost', 'late', 'twice');
     await fc.assert(
       fc.asyncProperty(fc.array(fate, { minLength: 30, maxLength: 30 }), async (fates) => {
@@ -216,9 +217,17 @@ describe('the ledger', () => {
         };
         await Promise.all([1, 2, 3].map(() => retry(ledgerOn(store, { leaseMs: 1 }))));
         expect(runs).toBeLessThanOrEqual(1);
+        network.carry = up;
+        if (runs) ran.push(store);
       }),
       { seed: 5, numRuns: 100 },
     );
+
+    await sleep(500);
+    const outcomes = await Promise.all(
+      ran.map((store) => settledOutcome(ledgerOn(store), 'OUTCOME_UNKNOWN')),
+    );
+    expect(new Set(outcomes)).toEqual(new Set(['answer']));
   });
 
   it.each(['ttlMs', 'leaseMs', 'waitMs'])('refuses a %s that is not a number', (name) => {
