@@ -1,0 +1,63 @@
+import type { TransformFnParams } from 'class-transformer';
+import { attempt } from '../json.js';
+import type { JsonObject } from '../types.js';
+import type { TransformerView, TransformFn } from './transformer-metadata.js';
+
+export type Apply = (value: unknown, source: JsonObject) => unknown;
+
+/** Runs a property's `@Transform`s in turn, with the parameters that class-transformer gives them. */
+export function chain(
+  transforms: TransformFn[],
+  key: string,
+  { direction, options }: TransformerView,
+): Apply {
+  return (initial, obj) => {
+    let value = initial;
+    for (const transform of transforms)
+      value = transform({ value, key, obj, type: direction, options } as TransformFnParams);
+    return value;
+  };
+}
+
+/** How a list or an object would be written in a URL, where that loses nothing. */
+function textForms(value: object): string[] {
+  const isWord = (item: unknown): boolean => typeof item !== 'object' && !/,|^$/.test(String(item as string));
+  const joined = Array.isArray(value) && value.length > 0 && value.every(isWord) ? [value.join(',')] : [];
+  return [...joined, JSON.stringify(value)];
+}
+
+/** What text methods and `JSON.parse` throw. By name, since the error may be of another realm. */
+export const isMisreading = (error: unknown): boolean =>
+  /^(Type|Syntax)Error$/.test((error as Error | undefined)?.name ?? '');
+
+/**
+ * Many transforms are written for a URL's text: `value.split(',')`, `JSON.parse(value)`, `value === 'true'`. A model
+ * sends the list, object or boolean that the schema asks for, so such a transform is given its text instead.
+ */
+export function acceptingJson(apply: Apply, mendBooleans: boolean): Apply {
+  return (value, source) => {
+    let result: unknown;
+    try {
+      result = apply(value, source);
+    } catch (error) {
+      if (!isMisreading(error) || value === null || value === undefined || typeof value === 'string')
+        throw error;
+      const forms =
+        typeof value === 'object' ? textForms(value) : typeof value === 'boolean' ? [String(value)] : [];
+      for (const text of forms) {
+        const retried = attempt(() => apply(text, source));
+        if (keepsMeaning(value, retried)) return retried;
+      }
+      throw error;
+    }
+    if (!mendBooleans || typeof value !== 'boolean' || result !== !value) return result;
+    return attempt(() => apply('true', source) === true && apply('false', source) === false) ? value : result;
+  };
+}
+
+function keepsMeaning(sent: unknown, result: unknown): boolean {
+  if (!Array.isArray(sent)) return typeof result === typeof sent && !Array.isArray(result);
+  const isJsonText = (item: unknown, index: number): boolean =>
+    item !== sent[index] && typeof item === 'string' && /^[[{]/.test(item);
+  return Array.isArray(result) && result.length === sent.length && !result.some(isJsonText);
+}

@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ValidatorOptions } from 'class-validator';
+import { attempt, cached, isPlain } from '../json.js';
+import type { Class, JsonObject } from '../types.js';
+import { noRules, rulesOf, type PropertyRules } from './rules.js';
+import { lineage, metadataOf, swaggerProperties } from './swagger-metadata.js';
+import { transformedProperties, typeMetadataOf, type TypeMetadata } from './transformer-metadata.js';
+import { typeormColumns, type Column } from './typeorm-metadata.js';
+
+/** All that is known of one property of a class, from every library that decorates it. */
+export interface Field {
+  property: string;
+  /** Whether any library knows of it, rather than only an instance showing it. */
+  decorated: boolean;
+  /** Whether class-validator's `whitelist` keeps it. */
+  whitelisted: boolean;
+  rules: PropertyRules;
+  /** The type that the compiler recorded. */
+  designType: unknown;
+  type?: TypeMetadata;
+  swagger?: JsonObject;
+  column?: Column;
+  /** What a new instance holds. */
+  initial: unknown;
+  /** The same, if it is JSON and alike in every instance. */
+  constant: unknown;
+  /** A method, or a getter with no setter. */
+  computed: boolean;
+}
+
+function isJson(value: unknown): boolean {
+  if (typeof value !== 'object') return /^(string|boolean)$/.test(typeof value) || Number.isFinite(value);
+  return value === null || ((Array.isArray(value) || isPlain(value)) && Object.values(value).every(isJson));
+}
+
+export function isComputed(target: Class, property: string): boolean {
+  const descriptor = lineage(target)
+    .map((owner) => Object.getOwnPropertyDescriptor(owner.prototype, property))
+    .findLast(Boolean);
+  return descriptor !== undefined && !descriptor.set;
+}
+
+function readFields(target: Class, options: ValidatorOptions): Field[] {
+  const create = (): JsonObject =>
+    attempt(() => ({ ...new (target as unknown as new () => object)() })) ?? {};
+  const [instance, twin] = [create(), create()];
+  const rules = rulesOf(target, options);
+  const swagger = swaggerProperties(target);
+  const columns = typeormColumns(target);
+  const decorated = new Set([
+    ...swagger.keys(),
+    ...rules.keys(),
+    ...columns.keys(),
+    ...transformedProperties(target),
+  ]);
+  const visible = Object.keys(instance).filter((property) => typeof instance[property] !== 'function');
+
+  return [...new Set([...visible, ...decorated])].map((property) => {
+    const initial = Object.hasOwn(instance, property) ? instance[property] : undefined;
+    const isConstant =
+      initial !== undefined && attempt(() => isJson(initial)) && isDeepStrictEqual(initial, twin[property]);
+    return {
+      property,
+      decorated: decorated.has(property),
+      whitelisted: rules.has(property),
+      rules: rules.get(property) ?? noRules(),
+      designType: metadataOf('design:type', target.prototype as object, property),
+      type: typeMetadataOf(target, property),
+      swagger: swagger.get(property),
+      column: columns.get(property),
+      initial,
+      constant: isConstant ? initial : undefined,
+      computed: isComputed(target, property),
+    };
+  });
+}
+
+const fieldsByGroups = new Map<string, WeakMap<Class, Field[]>>();
+
+/** The one place where a class is read. Only the options that select rules matter. */
+export function fieldsOfClass(target: Class, options: ValidatorOptions = {}): Field[] {
+  const selection = `${options.always === true} ${options.strictGroups === true} ${JSON.stringify(options.groups)}`;
+  const byClass = cached(fieldsByGroups, selection, () => new WeakMap<Class, Field[]>());
+  return cached(byClass, target, () => readFields(target, options));
+}

@@ -1,0 +1,53 @@
+import type { ValidatorOptions } from 'class-validator';
+import { attempt } from '../json.js';
+import type { Field } from './fields.js';
+import { isBuiltIn } from './rule-keywords.js';
+import { argumentsFor, inlineValidator, isSkipped, type Condition, type Rule } from './rules.js';
+
+const SAMPLES = ['', 'text', 0, 1, false, true, [], {}];
+
+/** Runs a condition on an object that holds only this value. Gives nothing if it looks at another field. */
+function probe(condition: Condition, property: string, value: unknown): boolean | undefined {
+  let looksAround = false;
+  const look = (key: string | symbol): boolean => !(looksAround ||= key !== property);
+  const object = new Proxy(
+    {},
+    {
+      get: (_, key) => (look(key) ? value : undefined),
+      has: (_, key) => look(key),
+      ownKeys: () => (look(''), []),
+    },
+  );
+  const applies = attempt(() => Boolean(condition(object, value)));
+  return looksAround ? undefined : applies;
+}
+
+/** Whether a `@ValidateIf` turns the rules off for more than a missing or null value. */
+export function isConditional({ property, rules }: Field): boolean {
+  return rules.conditions.some((condition) =>
+    SAMPLES.some((value) => probe(condition, property, value) !== true),
+  );
+}
+
+function refuses(rule: Rule, value: unknown): boolean {
+  if (rule.validateIf || !isBuiltIn(rule)) return false;
+  return !attempt(() => inlineValidator(rule)?.validate(value, argumentsFor(rule, {}, value)));
+}
+
+/**
+ * What the validators make of a missing or null value. The app's own rules may do I/O, so they are not asked, and
+ * where no other rule decides the answer is `unknown`.
+ */
+export function verdictOn(
+  value: null | undefined,
+  { property, rules, swagger }: Field,
+  options: ValidatorOptions,
+): 'accepted' | 'refused' | 'unknown' {
+  if (rules.conditions.some((condition) => probe(condition, property, value) !== true)) return 'accepted';
+  if (rules.defined.some((rule) => !rule.validateIf)) return 'refused';
+  if (isSkipped(value, options)) return 'accepted';
+  if (rules.checks.some((rule) => refuses(rule, value))) return 'refused';
+  // class-validator passes over a missing nested object, which the method would then trip on.
+  if (rules.nested) return value === undefined && swagger?.required === false ? 'accepted' : 'refused';
+  return 'unknown';
+}

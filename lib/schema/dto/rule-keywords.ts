@@ -1,0 +1,144 @@
+import * as classValidator from 'class-validator';
+import { attempt, cached, isRecord, typeOfValues } from '../json.js';
+import type { SchemaNode } from '../schema-node.js';
+import { DATE_NODE } from '../standard-schema.js';
+import { argumentsFor, inlineValidator, messageOf, type Rule } from './rules.js';
+import { enumValues } from './swagger-metadata.js';
+
+/** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
+export type Keywords = SchemaNode & { told?: boolean };
+
+const isScalar = (value: unknown): boolean =>
+  value === null || /^(string|number|boolean)$/.test(typeof value);
+const TOLD: Keywords = { told: true };
+const TEXT: Keywords = { type: 'string', told: true };
+const text = (keywords: SchemaNode): Keywords => ({ type: 'string', ...keywords });
+
+function among(values: unknown): Keywords {
+  const listed = Array.isArray(values) ? values.filter((value) => value !== undefined) : [];
+  return listed.length > 0 && listed.every(isScalar) ? { type: typeOfValues(listed), enum: listed } : TOLD;
+}
+
+const except = (values: unknown): Keywords =>
+  Array.isArray(values) && values.length > 0 && values.every(isScalar) ? { not: { enum: values } } : TOLD;
+
+const limit =
+  (type: string, keyword: string) =>
+  (bound: unknown): Keywords =>
+    Number.isFinite(bound) ? { type, [keyword]: bound } : { type };
+
+/** Clients compile `pattern` with the flag `u` and no other, so a pattern that needs another is only told. */
+function matching(pattern: unknown, modifiers: unknown): Keywords {
+  const expression = attempt(() =>
+    typeof pattern === 'string' ? new RegExp(pattern, modifiers as string) : pattern,
+  );
+  const { source, flags = '' } = (expression ?? {}) as Partial<RegExp>;
+  const portable = source && /^[gu]*$/.test(flags) && attempt(() => new RegExp(source, 'u'));
+  return portable ? text({ pattern: source }) : TEXT;
+}
+
+const option = (options: unknown, name: string): unknown => (isRecord(options) ? options[name] : undefined);
+
+const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = {
+  isDefined: () => ({}),
+  isString: () => ({ type: 'string' }),
+  isBoolean: () => ({ type: 'boolean' }),
+  isInt: () => ({ type: 'integer' }),
+  isNumber: (options) => {
+    const places = option(options, 'maxDecimalPlaces');
+    return {
+      type: 'number',
+      ...(typeof places === 'number' && { description: `At most ${places} decimal places` }),
+    };
+  },
+  isDate: () => DATE_NODE,
+  minDate: (date) => ({ ...DATE_NODE, told: typeof date !== 'function' }),
+  maxDate: (date) => ({ ...DATE_NODE, told: typeof date !== 'function' }),
+  isArray: () => ({ type: 'array' }),
+  isObject: () => ({ type: 'object' }),
+  isNotEmptyObject: () => ({ type: 'object', told: true }),
+  isInstance: () => ({}),
+  isEnum: (entity) => among(enumValues(entity)),
+  isIn: among,
+  equals: (value) => among([value]),
+  isNotIn: except,
+  notEquals: (value) => except([value]),
+  isNotEmpty: () => ({ minLength: 1 }),
+  isEmpty: () => TOLD,
+  isLatitude: () => ({ minimum: -90, maximum: 90, told: true }),
+  isLongitude: () => ({ minimum: -180, maximum: 180, told: true }),
+  min: limit('number', 'minimum'),
+  max: limit('number', 'maximum'),
+  isPositive: () => ({ type: 'number', exclusiveMinimum: 0 }),
+  isNegative: () => ({ type: 'number', exclusiveMaximum: 0 }),
+  isDivisibleBy: (by) =>
+    Number.isInteger(by) && (by as number) > 0
+      ? { type: 'number', multipleOf: by }
+      : { type: 'number', told: true },
+  minLength: limit('string', 'minLength'),
+  maxLength: limit('string', 'maxLength'),
+  isLength: (min, max) => ({ ...limit('string', 'minLength')(min), ...limit('string', 'maxLength')(max) }),
+  isByteLength: (min, max) =>
+    text({
+      description: `From ${Number(min)} ${max === undefined ? 'bytes up' : `to ${Number(max)} bytes`}`,
+    }),
+  matches: matching,
+  isEmail: (options) => (options ? TEXT : text({ format: 'email' })),
+  isUuid: (version) =>
+    text({
+      format: 'uuid',
+      description: /^\d/.test(String(version)) ? `UUID version ${String(version)}` : undefined,
+    }),
+  isUrl: (options) => (option(options, 'require_protocol') ? text({ format: 'uri' }) : TEXT),
+  isIp: (version) => (/^[46]$/.test(String(version)) ? text({ format: `ipv${String(version)}` }) : TEXT),
+  isRFC3339: () => text({ format: 'date-time' }),
+  isMongoId: () => text({ minLength: 24, maxLength: 24, told: true }),
+  isStrongPassword: (options) => {
+    const defaults = { minLength: 8, minLowercase: 1, minUppercase: 1, minNumbers: 1, minSymbols: 1 };
+    const need = { ...defaults, ...(options as Partial<typeof defaults>) };
+    const description = `Needs at least ${need.minLowercase} lowercase, ${need.minUppercase} uppercase, ${need.minNumbers} numeric and ${need.minSymbols} symbol characters, and ${need.minLength} in all`;
+    return text({ description });
+  },
+  arrayNotEmpty: () => ({ type: 'array', minItems: 1 }),
+  arrayMinSize: limit('array', 'minItems'),
+  arrayMaxSize: limit('array', 'maxItems'),
+  // It compares objects by identity or by a function of the app's, so `uniqueItems` would be too strict for them.
+  arrayUnique: () => ({ type: 'array', uniqueItems: true }),
+  arrayContains: () => ({ type: 'array', told: true }),
+  arrayNotContains: () => ({ type: 'array', told: true }),
+};
+
+/** The library exports each rule's name as a constant. All that are not in the table above judge a string. */
+const BUILT_IN_NAMES = new Set<unknown>(
+  Object.values(classValidator).filter((value) => typeof value === 'string'),
+);
+
+const builtIn = new WeakMap<Rule, boolean>();
+
+/** An app may give its own rule a name such as `matches`, so the library's way of wording is required too. */
+export function isBuiltIn(rule: Rule): boolean {
+  return cached(builtIn, rule, () => {
+    if (!BUILT_IN_NAMES.has(rule.name)) return false;
+    const wording = attempt(() => inlineValidator(rule)?.defaultMessage?.(argumentsFor(rule, {}, '')));
+    return (
+      typeof wording === 'string' && /\$property|^(each value in )?(minimal|maximal) allowed/.test(wording)
+    );
+  });
+}
+
+export function keywordsOf(rule: Rule): Keywords {
+  if (!isBuiltIn(rule)) return TOLD;
+  return KEYWORDS[rule.name as string]?.(rule.constraints?.[0], rule.constraints?.[1]) ?? TEXT;
+}
+
+/** A rule as a sentence for the model, where it has one that does not depend on the value. */
+export function tell(rule: Rule): string | undefined {
+  const worded = isBuiltIn(rule) ? { ...rule, message: undefined } : rule;
+  const validator =
+    inlineValidator(rule) ??
+    (rule.constraintCls?.prototype as classValidator.ValidatorConstraintInterface | undefined);
+  const message = messageOf(worded, validator, argumentsFor(rule, {}, undefined));
+  if (message === 'is not valid' || message.includes('undefined')) return undefined;
+  if (!/^(must|should) /.test(message) && !isBuiltIn(rule)) return `May be refused with "${message}"`;
+  return message.charAt(0).toUpperCase() + message.slice(1);
+}

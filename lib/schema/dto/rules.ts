@@ -1,0 +1,110 @@
+import {
+  getMetadataStorage,
+  type ValidationArguments,
+  type ValidatorConstraintInterface,
+  type ValidatorOptions,
+} from 'class-validator';
+import { attempt, cached } from '../json.js';
+import type { Class } from '../types.js';
+
+export type Condition = (object: object, value: unknown) => unknown;
+
+/** One of class-validator's decorators on one property. */
+export interface Rule {
+  type: string;
+  name?: string;
+  propertyName: string;
+  constraints?: unknown[];
+  constraintCls?: new () => ValidatorConstraintInterface;
+  each?: boolean;
+  message?: string | ((args: ValidationArguments) => string);
+  validateIf?: Condition;
+}
+
+/** A property's rules, by the part that each plays. */
+export interface PropertyRules {
+  /** `@IsOptional` and `@ValidateIf`. */
+  conditions: Condition[];
+  /** `@IsDefined`, which no `skip…` option spares. */
+  defined: Rule[];
+  checks: Rule[];
+  nested: boolean;
+  nestedEach: boolean;
+  awaited: boolean;
+}
+
+export const noRules = (): PropertyRules => ({
+  conditions: [],
+  defined: [],
+  checks: [],
+  nested: false,
+  nestedEach: false,
+  awaited: false,
+});
+
+/** The rules that class-validator would apply to an instance under these options, inherited ones included. */
+export function rulesOf(target: Class, options: ValidatorOptions): Map<string, PropertyRules> {
+  const { always = false, strictGroups = false, groups } = options;
+  const byProperty = new Map<string, PropertyRules>();
+  const found = getMetadataStorage().getTargetValidationMetadatas(target, '', always, strictGroups, groups);
+  for (const rule of found as unknown as Rule[]) {
+    const rules = cached(byProperty, rule.propertyName, noRules);
+    if (rule.type === 'conditionalValidation') rules.conditions.push(rule.constraints?.[0] as Condition);
+    else if (rule.type === 'isDefined') rules.defined.push(rule);
+    else if (rule.type === 'customValidation') rules.checks.push(rule);
+    else if (rule.type === 'nestedValidation') [rules.nested, rules.nestedEach] = [true, rule.each === true];
+    else if (rule.type === 'promiseValidation') rules.awaited = true;
+  }
+  return byProperty;
+}
+
+/** Whether the options let this value past every rule but `@IsDefined`. */
+export function isSkipped(value: unknown, options: ValidatorOptions): boolean {
+  if (value === undefined)
+    return options.skipUndefinedProperties === true || options.skipMissingProperties === true;
+  return value === null && (options.skipNullProperties === true || options.skipMissingProperties === true);
+}
+
+export function argumentsFor(
+  rule: Rule,
+  object: object,
+  value: unknown,
+  targetName = '',
+): ValidationArguments {
+  return {
+    targetName,
+    property: rule.propertyName,
+    object,
+    value,
+    constraints: rule.constraints as unknown[],
+  };
+}
+
+/** A rule's message with its tokens filled in, less the name of the field: `must not be less than 1`. */
+export function messageOf(
+  rule: Rule,
+  validator: ValidatorConstraintInterface | undefined,
+  args: ValidationArguments,
+): string {
+  const template = rule.message || attempt(() => validator?.defaultMessage?.(args));
+  const text: unknown = typeof template === 'function' ? attempt(() => template(args)) : template;
+  if (typeof text !== 'string' || !text) return 'is not valid';
+  const fill = (token: string, name: string, index?: string): string => {
+    if (name === 'property') return args.property;
+    if (name === 'target') return args.targetName;
+    const value: unknown = index ? args.constraints?.[Number(index) - 1] : args.value;
+    if (Array.isArray(value) && index) return value.join(', ');
+    if (value instanceof Date) return value.toJSON();
+    return index || typeof value !== 'object' ? (attempt(() => String(value)) ?? token) : token;
+  };
+  const filled = text
+    .replace(/\$(property|target|value|constraint(\d+))/g, fill)
+    .replace(/^each value in /, '');
+  const rest = filled.slice(args.property.length + 1);
+  return filled.startsWith(`${args.property} `) && /^(must|should|is|has) /.test(rest) ? rest : filled;
+}
+
+/** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
+export function inlineValidator(rule: Rule): ValidatorConstraintInterface | undefined {
+  return rule.constraintCls?.name === 'CustomConstraint' ? new rule.constraintCls() : undefined;
+}

@@ -1,0 +1,57 @@
+import { attempt, isRecord } from '../json.js';
+import type { Class, JsonObject } from '../types.js';
+
+const FACTORY = '_OPENAPI_METADATA_FACTORY';
+
+export function metadataOf(key: string, target: object, property?: string): unknown {
+  const reflect = Reflect as { getMetadata?(key: string, target: object, property?: string): unknown };
+  return reflect.getMetadata?.(key, target, property);
+}
+
+/** The class and its ancestors, the oldest first. */
+export function lineage(target: Class): Class[] {
+  const parent = Object.getPrototypeOf(target) as Class;
+  return parent.prototype ? [...lineage(parent), target] : [target];
+}
+
+/** What `@ApiProperty` and the Swagger CLI plugin say of each property. */
+export function swaggerProperties(target: Class): Map<string, JsonObject> {
+  const prototype = target.prototype as object;
+  const properties = new Map<string, JsonObject>();
+  for (const owner of lineage(target).filter((owner) => Object.hasOwn(owner, FACTORY))) {
+    const generated =
+      attempt(() => (owner as unknown as Record<string, () => JsonObject>)[FACTORY]?.()) ?? {};
+    for (const [name, options] of Object.entries(generated))
+      if (isRecord(options)) properties.set(name, options);
+  }
+  for (const key of (metadataOf('swagger/apiModelPropertiesArray', prototype) ?? []) as string[]) {
+    const name = key.slice(1);
+    const options = metadataOf('swagger/apiModelProperties', prototype, name) as JsonObject | undefined;
+    const generated = properties.get(name);
+    const merged = { required: true, ...generated, ...options } as JsonObject;
+    // The decorator falls back on the reflected type, which says less than the plugin's.
+    if (generated?.type && [Object, Array, undefined].includes(merged.type as undefined))
+      merged.type = generated.type;
+    properties.set(name, merged);
+  }
+  return properties;
+}
+
+/** The values of an enum as Swagger takes one: a list, a TypeScript enum, or a function that gives either. */
+export function enumValues(declared: unknown): unknown[] | undefined {
+  if (typeof declared === 'function') return enumValues(attempt(declared as () => unknown));
+  if (Array.isArray(declared)) return declared as unknown[];
+  if (!isRecord(declared)) return undefined;
+  // A numeric enum also maps each number back to its name.
+  const isReverse = (key: string, value: unknown): boolean =>
+    typeof value === 'string' && typeof declared[value] === 'number' && String(declared[value]) === key;
+  return [
+    ...new Set(Object.entries(declared).flatMap(([key, value]) => (isReverse(key, value) ? [] : [value]))),
+  ];
+}
+
+/** A type as Swagger and TypeORM take one: itself, or an arrow function that gives it later. */
+export function resolveLazy(type: unknown): unknown {
+  const isLazy = typeof type === 'function' && type !== BigInt && (!type.prototype || type.name === 'type');
+  return isLazy ? attempt(type as () => unknown) : type;
+}

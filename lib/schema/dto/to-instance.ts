@@ -1,0 +1,204 @@
+import { attempt, cached, isPlain, isRecord, kindOf } from '../json.js';
+import type { Findings } from '../problems.js';
+import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
+import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
+import type { Class, JsonObject } from '../types.js';
+import { mustBe } from '../wording.js';
+import { acceptingJson, chain, isMisreading, type Apply } from './custom-transforms.js';
+import type { DtoInput } from './dto-input.js';
+import { isComputed, type Field } from './fields.js';
+import { metadataOf } from './swagger-metadata.js';
+import { discriminatorOf, typeMetadataOf, type Exposure, type TypeMetadata } from './transformer-metadata.js';
+
+/** What becomes of one key of a plain object. */
+interface Step {
+  property: string;
+  /** The class or primitive to convert to. */
+  type: unknown;
+  /** Set where the type depends on the value. */
+  choosing: TypeMetadata | undefined;
+  collection: unknown;
+  /** Set where a string is first read as the declared type. */
+  textAs: Shape | undefined;
+  apply: Apply | undefined;
+  shape: Shape;
+}
+
+interface ClassPlan {
+  exposure: Exposure;
+  /** `null` for a key that is left out. */
+  steps: Map<string, Step | null>;
+}
+
+/** Converts as class-transformer does, but for reading "false" as false. */
+export function toPrimitive(value: unknown, type: unknown): unknown {
+  if (type === String) return String(value);
+  if (type === Number) return Number(value);
+  if (type === Boolean) return (typeof value === 'string' ? readBoolean(value) : undefined) ?? Boolean(value);
+  return type === Date ? new Date(value as string) : Buffer.from(value as string);
+}
+
+export const isPrimitiveType = (type: unknown): boolean =>
+  type === String || type === Number || type === Boolean || type === Date || type === Buffer;
+
+function readText(shape: Shape, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => readText(shape.items, item));
+  if (typeof value !== 'string') return value;
+  if (shape.date) return isIsoDate(value) ? new Date(value) : value;
+  return mendScalar(shape, value) ?? value;
+}
+
+/** `plainToInstance`, with what it looks up for every key of every object worked out once per class. */
+export class Instantiator {
+  private readonly plans = new WeakMap<Class, ClassPlan>();
+
+  constructor(private readonly input: DtoInput) {}
+
+  convert(value: unknown, type: unknown, findings: Findings): unknown {
+    if (value === null || value === undefined) return value;
+    if (Array.isArray(value))
+      return this.convertItems(value, findings, (item) => this.convert(item, type, findings));
+    if (type !== undefined && isPrimitiveType(type)) return attempt(() => toPrimitive(value, type)) ?? value;
+    if (typeof value !== 'object') return value;
+    // An object is no array, whatever class-transformer would make of its keys.
+    if (isPlain(value))
+      return this.instantiate(
+        value as JsonObject,
+        (type && type !== Array ? type : Object) as Class,
+        findings,
+      );
+    return this.input.transformer.delegate(value, type);
+  }
+
+  private convertItems(items: unknown[], { path }: Findings, convert: (item: unknown) => unknown): unknown[] {
+    const depth = path.push(0) - 1;
+    const converted = items.map((item, index) => ((path[depth] = index), convert(item)));
+    path.pop();
+    return converted;
+  }
+
+  private instantiate(source: JsonObject, target: Class, findings: Findings): object {
+    const plan = this.plans.get(target) ?? this.plan(target);
+    const instance = new (target as unknown as new () => JsonObject)();
+    for (const key in source) {
+      let step = plan.steps.get(key);
+      if (step === undefined) step = this.step(target, plan.exposure, key);
+      if (step !== null) this.assign(instance, step, source, key, source[key], findings);
+    }
+    for (const key of plan.exposure.always) {
+      const step = plan.steps.get(key);
+      if (step && !Object.hasOwn(source, key)) this.assign(instance, step, source, key, undefined, findings);
+    }
+    return instance;
+  }
+
+  private assign(
+    instance: JsonObject,
+    step: Step,
+    source: JsonObject,
+    key: string,
+    sent: unknown,
+    findings: Findings,
+  ): void {
+    const { options } = this.input.transformer;
+    let value = step.textAs ? readText(step.textAs, sent) : sent;
+    if (value === undefined && options.exposeDefaultValues) {
+      value = instance[step.property];
+    } else {
+      if (typeof value === 'object' || step.type !== undefined || step.choosing) {
+        findings.path.push(key);
+        value = this.convertField(value, step, instance, source, findings);
+        findings.path.pop();
+      }
+      try {
+        if (step.apply) value = step.apply(value, source);
+      } catch (error) {
+        // A transform that trips on a value of the wrong type is the caller's mistake, not the server's.
+        if (!isMisreading(error) || (sent !== null && sent !== undefined && step.shape.kinds & kindOf(sent)))
+          throw error;
+        findings.addAt(key, mustBe(step.shape));
+      }
+    }
+    if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;
+  }
+
+  private convertField(
+    value: unknown,
+    step: Step,
+    instance: object,
+    source: object,
+    findings: Findings,
+  ): unknown {
+    const { choosing, collection } = step;
+    const type =
+      choosing?.typeFunction?.({ newObject: instance, object: source, property: step.property }) ?? step.type;
+    if (collection === Map && isRecord(value)) {
+      return new Map(Object.entries(value).map(([key, item]) => [key, this.convert(item, type, findings)]));
+    }
+    const discriminator = discriminatorOf(choosing);
+    const convertVariant = (item: unknown): unknown => {
+      if (!discriminator || !isRecord(item)) return this.convert(item, type, findings);
+      const { [discriminator.property]: tag, ...untagged } = item;
+      const variant = discriminator.subTypes.find(({ name }) => name === tag)?.value ?? type;
+      return this.convert(choosing?.options?.keepDiscriminatorProperty ? item : untagged, variant, findings);
+    };
+    if (!Array.isArray(value)) return convertVariant(value);
+    const items = this.convertItems(value, findings, convertVariant);
+    return collection === Set ? new Set(items) : items;
+  }
+
+  private plan(target: Class): ClassPlan {
+    const { transformer } = this.input;
+    const plan: ClassPlan = { exposure: transformer.exposure(target), steps: new Map() };
+    for (const field of target === Object ? [] : this.input.fields(target)) {
+      const key = transformer.wireName(target, field.property);
+      plan.steps.set(key, this.step(target, plan.exposure, key, field));
+    }
+    return cached(this.plans, target, () => plan);
+  }
+
+  /** Keys that no field names are the caller's to choose, so their steps are not kept. */
+  private step(target: Class, exposure: Exposure, key: string, field?: Field): Step | null {
+    if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
+    const step: Step = {
+      property: key,
+      type: undefined,
+      choosing: undefined,
+      collection: undefined,
+      textAs: undefined,
+      apply: undefined,
+      shape: ANY_SHAPE,
+    };
+    if (target === Object) return key in Object.prototype ? null : step;
+
+    const { transformer, fromUrl, source } = this.input;
+    const property = (step.property = transformer.propertyOf(target, key));
+    if (isComputed(target, property) || property in Object.prototype) return null;
+    const metadata = typeMetadataOf(target, property);
+    const transforms = transformer.transforms(target, property);
+    if (field) step.shape = shapeOf(this.input.nodeOf(target, field));
+    if (transforms.length > 0)
+      step.apply = acceptingJson(chain(transforms, property, transformer), source !== 'body');
+
+    if (metadata) {
+      step.collection = metadata.reflectedType;
+      if (metadata.typeFunction?.length || discriminatorOf(metadata)) step.choosing = metadata;
+      else step.type = metadata.typeFunction ? metadata.typeFunction() : metadata.reflectedType;
+      return step;
+    }
+    const { targetMaps, enableImplicitConversion } = transformer.options;
+    const implicit =
+      enableImplicitConversion && metadataOf('design:type', target.prototype as object, property);
+    if (targetMaps)
+      step.type = targetMaps.findLast((map) => map.target === target && map.properties[property])?.properties[
+        property
+      ];
+    else if (typeof implicit === 'function') step.type = implicit;
+
+    const { date, items, owner } = step.shape;
+    if (!step.apply && (fromUrl || date || items.date)) step.textAs = step.shape;
+    // Without `@Type`, `@ValidateNested` would check nothing of the class that the schema shows.
+    if (field?.rules.nested && !step.apply && (owner ?? items.owner)) step.type = owner ?? items.owner;
+    return step;
+  }
+}

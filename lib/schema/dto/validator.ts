@@ -1,0 +1,173 @@
+import { cached, isPlain, isThenable } from '../json.js';
+import { Findings, type Path } from '../problems.js';
+import { shapeOf } from '../shape.js';
+import type { Class, JsonObject } from '../types.js';
+import { mustBe } from '../wording.js';
+import { checksOf, type Check } from './checks.js';
+import type { DtoInput } from './dto-input.js';
+import { verdictOn } from './presence.js';
+import { isSkipped, type Condition } from './rules.js';
+
+interface PropertyPlan {
+  property: string;
+  /** Its name on the wire, for paths. */
+  name: string;
+  conditions: Condition[];
+  defined: Check[];
+  checks: Check[];
+  nested: boolean;
+  awaited: boolean;
+  /** What to say of a missing nested object, if it is required. */
+  whenMissing: string | undefined;
+}
+
+interface ClassPlan {
+  properties: PropertyPlan[];
+  whitelist: Set<string>;
+}
+
+/** The findings of one call, and the rules that have yet to answer. */
+export class Validation extends Findings {
+  private pending: Promise<unknown>[] | undefined;
+
+  later<T>(promise: PromiseLike<T>, then: (value: T, path: Path) => void): void {
+    const path = [...this.path];
+    const settled = Promise.resolve(promise).then((value) => then(value, path));
+    // If another rule throws first, nothing is left to await this one.
+    settled.catch(() => undefined);
+    (this.pending ??= []).push(settled);
+  }
+
+  /** Calls `finish` once every rule has answered: at once, if none is asynchronous. */
+  whenSettled<T>(finish: () => T): T | Promise<T> {
+    const waiting = this.pending;
+    this.pending = undefined;
+    return waiting ? Promise.all(waiting).then(() => this.whenSettled(finish)) : finish();
+  }
+}
+
+const isCollection = (value: unknown): value is unknown[] | Set<unknown> | Map<string, unknown> =>
+  Array.isArray(value) || value instanceof Set || value instanceof Map;
+
+const entriesOf = (
+  value: unknown[] | Set<unknown> | Map<string, unknown>,
+): Iterable<[string | number, unknown]> => (value instanceof Set ? [...value] : value).entries();
+
+/** class-validator's `validate`, with its search of all metadata for every object done once per class. */
+export class Validator {
+  private readonly plans = new WeakMap<Class, ClassPlan>();
+
+  constructor(private readonly input: DtoInput) {}
+
+  validate(object: object, run: Validation): void {
+    const options = this.input.validatorOptions;
+    const target = (object.constructor ?? Object) as Class;
+    const plan = this.plans.get(target) ?? this.plan(isPlain(object) ? Object : target);
+    if (plan.whitelist.size === 0 && options.forbidUnknownValues !== false) {
+      return run.add('is of a class without validation rules, which the server refuses');
+    }
+    const record = object as JsonObject;
+    if (options.whitelist) {
+      for (const key of Object.keys(record)) {
+        if (plan.whitelist.has(key)) continue;
+        if (options.forbidNonWhitelisted) run.addAt(key, 'should not exist');
+        else delete record[key];
+      }
+    }
+    for (const property of plan.properties) {
+      const value = record[property.property];
+      run.path.push(property.name);
+      if (property.awaited && value instanceof Promise) {
+        run.later(value, (resolved, path) => {
+          run.path.splice(0, Infinity, ...path);
+          this.validateProperty(property, object, resolved, run);
+        });
+      } else {
+        this.validateProperty(property, object, value, run);
+      }
+      run.path.pop();
+    }
+  }
+
+  private validateProperty(plan: PropertyPlan, object: object, value: unknown, run: Validation): void {
+    for (const applies of plan.conditions) if (!applies(object, value)) return;
+    const options = this.input.validatorOptions;
+    let passed = plan.defined.length === 0 || this.runChecks(plan.defined, object, value, run);
+    if (isSkipped(value, options) || (!passed && options.stopAtFirstError)) return;
+    passed = this.runChecks(plan.checks, object, value, run) && passed;
+    if (!plan.nested || (!passed && options.stopAtFirstError)) return;
+    if (value !== undefined) this.validateNested(value, run);
+    else if (passed && plan.whenMissing) run.add(plan.whenMissing);
+  }
+
+  private runChecks(checks: Check[], object: object, value: unknown, run: Validation): boolean {
+    let passed = true;
+    for (const check of checks) {
+      if (check.rule.validateIf && !check.rule.validateIf(object, value)) continue;
+      if (check.each && isCollection(value)) {
+        for (const [key, item] of entriesOf(value)) {
+          if (run.full) return false;
+          run.path.push(key);
+          passed = this.runCheck(check, object, item, run) && passed;
+          run.path.pop();
+        }
+      } else {
+        passed = this.runCheck(check, object, value, run) && passed;
+      }
+      if (!passed && this.input.validatorOptions.stopAtFirstError) break;
+    }
+    return passed;
+  }
+
+  private runCheck(check: Check, object: object, value: unknown, run: Validation): boolean {
+    const outcome = check.passes(value, object);
+    if (outcome === true) return true;
+    const refuse = (path: Path): void => {
+      if (value === undefined) run.add('is required', path);
+      if (!run.full) run.add(check.explain(value, object), path);
+    };
+    if (isThenable(outcome)) run.later(outcome, (passed, path) => passed || refuse(path));
+    else if (!outcome) refuse(run.path);
+    return Boolean(outcome);
+  }
+
+  private validateNested(value: unknown, run: Validation): void {
+    if (isCollection(value)) {
+      for (const [key, item] of entriesOf(value)) {
+        if (run.full) return;
+        if (item === undefined || isSkipped(item, this.input.validatorOptions)) continue;
+        run.path.push(key);
+        this.validateNested(item, run);
+        run.path.pop();
+      }
+    } else if (typeof value === 'object' && value !== null) {
+      this.validate(value, run);
+    } else {
+      run.add('must be an object');
+    }
+  }
+
+  private plan(target: Class): ClassPlan {
+    return cached(this.plans, target, () => {
+      const { input } = this;
+      const fields = input.fields(target).filter((field) => field.whitelisted);
+      const properties = fields.map((field): PropertyPlan => {
+        const { conditions, defined, checks, nested, awaited } = field.rules;
+        // Under `@ValidateIf`, the object is needed whenever the rules apply.
+        const unconditional = { ...field, rules: { ...field.rules, conditions: [] } };
+        const needed = nested && verdictOn(undefined, unconditional, input.validatorOptions) === 'refused';
+        return {
+          property: field.property,
+          name: input.transformer.wireName(target, field.property),
+          conditions,
+          defined: defined.flatMap((rule) => checksOf(rule, target.name)),
+          checks: checks.flatMap((rule) => checksOf(rule, target.name)),
+          nested,
+          awaited,
+          whenMissing: needed ? `is required, ${mustBe(shapeOf(input.nodeOf(target, field)))}` : undefined,
+        };
+      });
+      return { properties, whitelist: new Set(fields.map(({ property }) => property)) };
+    });
+  }
+}

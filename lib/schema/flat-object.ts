@@ -1,0 +1,35 @@
+import { isDeepStrictEqual } from 'node:util';
+import { cached } from './json.js';
+import { alternatives, fieldsOf, otherFields, type SchemaNode } from './schema-node.js';
+
+const isObjectNode = (node: SchemaNode): boolean =>
+  node.type === undefined ? node.properties !== undefined : [node.type].flat().includes('object');
+
+/**
+ * An object schema as the root of a tool's schema must be: with no union. The variants of one are laid over each
+ * other. Gives nothing for a schema of anything but objects.
+ */
+export function flatObject(node: SchemaNode): SchemaNode | undefined {
+  const variants = alternatives(node).filter((variant) => variant.type !== 'null');
+  const [first] = variants;
+  if (!first || !variants.every(isObjectNode)) return undefined;
+
+  const choices = new Map<string, SchemaNode[]>();
+  for (const [name, field] of variants.flatMap((variant) => Object.entries(fieldsOf(variant)))) {
+    const known = cached(choices, name, () => []);
+    if (!known.some((other) => isDeepStrictEqual(other, field))) known.push(field);
+  }
+  const [others, ...moreOthers] = variants.map(otherFields).filter((rest) => rest !== undefined);
+  return {
+    ...(variants.length === 1 && first),
+    $notes: { owner: variants.length === 1 ? first.$notes?.owner : undefined },
+    type: 'object',
+    properties: Object.fromEntries(
+      [...choices].map(([name, anyOf]) => [name, anyOf.length > 1 ? { anyOf } : (anyOf[0] as SchemaNode)]),
+    ),
+    required: (first.required ?? []).filter((name) =>
+      variants.every(({ required }) => required?.includes(name)),
+    ),
+    additionalProperties: others && (moreOthers.length > 0 || Object.keys(others).length === 0 || others),
+  };
+}

@@ -1,0 +1,94 @@
+import type { JsonObject } from './types.js';
+
+/** JSON's kinds of value, as bits, so that a set of them is one number. */
+export const NULL = 1;
+export const BOOLEAN = 2;
+export const INTEGER = 4;
+export const FRACTION = 8;
+export const STRING = 16;
+export const ARRAY = 32;
+export const OBJECT = 64;
+export const NUMBER = INTEGER | FRACTION;
+export const ANY_KIND = 127;
+
+export const KIND_OF_TYPE: Record<string, number> = {
+  string: STRING,
+  number: NUMBER,
+  integer: INTEGER,
+  boolean: BOOLEAN,
+  array: ARRAY,
+  object: OBJECT,
+  null: NULL,
+};
+
+export function kindOf(value: unknown): number {
+  if (typeof value === 'string') return STRING;
+  if (typeof value === 'number') return Number.isInteger(value) ? INTEGER : FRACTION;
+  if (typeof value === 'boolean') return BOOLEAN;
+  if (value === null || value === undefined) return NULL;
+  return Array.isArray(value) ? ARRAY : OBJECT;
+}
+
+/** The names that JSON Schema gives to a set of kinds. */
+export function typeNames(kinds: number): string[] {
+  return Object.entries(KIND_OF_TYPE)
+    .filter(([name, bits]) => (kinds & bits) === bits && !(name === 'integer' && kinds & FRACTION))
+    .map(([name]) => name);
+}
+
+/** The `type` keyword that covers these values. */
+export function typeOfValues(values: readonly unknown[]): string | string[] | undefined {
+  const kinds = values.reduce<number>((all, value) => all | kindOf(value), 0);
+  const names = typeNames(kinds & FRACTION ? kinds | INTEGER : kinds);
+  return names.length > 1 ? names : names[0];
+}
+
+export function isRecord(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** True of object literals from any realm, and of the prototype-less objects that query parsers make. */
+export function isPlain(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype || prototype === null) return true;
+  return Object.getPrototypeOf(prototype) === null;
+}
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof value === 'object' && typeof (value as PromiseLike<unknown> | null)?.then === 'function';
+}
+
+/** Assigns, without letting the key `__proto__` reach the prototype. */
+export function setOwn(target: JsonObject, key: string, value: unknown): void {
+  if (key !== '__proto__') target[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function mapValues<From, To>(
+  record: Record<string, From>,
+  map: (value: From, key: string) => To,
+): Record<string, To> {
+  const mapped: Record<string, To> = {};
+  for (const key of Object.keys(record)) setOwn(mapped, key, map(record[key] as From, key));
+  return mapped;
+}
+
+interface Cache<Key, Value> {
+  get(key: Key): Value | undefined;
+  set(key: Key, value: Value): unknown;
+}
+
+export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, make: (key: Key) => Value): Value {
+  let value = cache.get(key);
+  if (value === undefined) cache.set(key, (value = make(key)));
+  return value;
+}
+
+/** Runs the app's own code for a hint, where a failure only means that there is none. */
+export function attempt<T>(run: () => T): T | undefined {
+  try {
+    return run();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,97 @@
+import { ANY_KIND, isRecord, mapValues, NULL, typeNames } from './json.js';
+import {
+  allowedValues,
+  alternatives,
+  ANYTHING,
+  flatten,
+  otherFields,
+  sentences,
+  type SchemaNode,
+} from './schema-node.js';
+import { findTag, kindsOf } from './shape.js';
+import type { SecretTest } from './types.js';
+import { list } from './wording.js';
+
+const promised = new WeakMap<SecretTest, WeakMap<SchemaNode, SchemaNode>>();
+
+/**
+ * Cuts a schema down to what a result is held to: types, and the tags of unions. Clients throw on a mismatch, and
+ * stored rows are often older than the limits on their values.
+ */
+export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNode {
+  const targets = promised.get(isSecret) ?? new WeakMap<SchemaNode, SchemaNode>();
+  promised.set(isSecret, targets);
+
+  const linkTo = (target: SchemaNode): SchemaNode => {
+    let node = targets.get(target);
+    if (!node) {
+      targets.set(target, (node = {}));
+      Object.assign(node, cut(target, false));
+    }
+    return node;
+  };
+
+  const cut = (node: SchemaNode, secret: boolean): SchemaNode => {
+    const { $link, $notes, title, description } = node;
+    const isBareLink = $link && !node.properties && !node.allOf && !node.anyOf && !node.oneOf;
+    if (isBareLink && !(secret && allowedValues(flatten(node)))) {
+      return {
+        $link: linkTo($link),
+        $notes,
+        ...(title !== undefined && { title }),
+        ...(description && { description }),
+      };
+    }
+    const variants = alternatives(node);
+    if (variants.length === 1) return cutOne(variants[0] as SchemaNode, secret);
+    const tag = findTag(variants);
+    const anyOf = variants.map((variant) => linkVariant(variant, secret, tag));
+    return { anyOf, title, description, $notes: flatten(node).$notes };
+  };
+
+  // A variant is a merged copy of its class's node. Its fields are the stable part by which a cycle is recognised.
+  const linkVariant = (variant: SchemaNode, secret: boolean, tag?: string): SchemaNode => {
+    const bare = {
+      ...variant,
+      description: undefined,
+      $notes: { name: variant.$notes?.name, owner: variant.$notes?.owner },
+    };
+    const key = variant.properties ?? variant.items ?? variant.additionalProperties;
+    if (!isRecord(key) || !variant.properties) return cutOne(bare, secret, tag);
+    let node = targets.get(key);
+    if (!node) {
+      targets.set(key, (node = {}));
+      Object.assign(node, cutOne(bare, secret, tag));
+    }
+    return { $link: node };
+  };
+
+  const cutOne = (node: SchemaNode, secret: boolean, tag?: string): SchemaNode => {
+    const kinds = kindsOf({ ...node, $notes: undefined });
+    const types = kinds === ANY_KIND ? [] : typeNames(kinds);
+    const values = secret || kinds === NULL ? undefined : allowedValues(node);
+    const others = otherFields(node);
+    const field = (child: SchemaNode, name: string): SchemaNode =>
+      name === tag && !isSecret(name)
+        ? { ...cut(child, true), enum: allowedValues(child) }
+        : cut(child, isSecret(name));
+    return {
+      type: types.length > 1 ? types : types[0],
+      title: node.title,
+      description: sentences(
+        node.description,
+        values && `Known values: ${list(values)}`,
+        node.$notes?.date && 'An ISO 8601 date',
+      ),
+      items: isRecord(node.items) ? cut(node.items, secret) : undefined,
+      prefixItems: node.prefixItems?.map((item) => cut(item, secret)),
+      properties: node.properties && mapValues(node.properties, field),
+      required: node.required,
+      additionalProperties:
+        others === ANYTHING ? (node.properties ? true : undefined) : others && cut(others, false),
+      $notes: { ...node.$notes, date: false },
+    };
+  };
+
+  return linkTo(root);
+}

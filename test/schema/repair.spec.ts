@@ -1,0 +1,306 @@
+import { BadRequestException } from '@nestjs/common';
+import { Expose, Transform, Type } from 'class-transformer';
+import * as v from 'class-validator';
+import { planArguments } from '../../lib/schema/arguments-plan.js';
+import { describeProblems } from '../../lib/schema/problems.js';
+import { pipeOf, planOf, send, type Setting } from './plans.js';
+
+enum Status {
+  Open = 'open',
+  Closed = 'closed',
+}
+class Line {
+  @v.IsString() sku: string;
+  @v.IsInt() @v.Min(1) quantity: number;
+}
+class Card {
+  @v.IsString() number: string;
+}
+class Transfer {
+  @v.IsString() iban: string;
+}
+class Search {
+  @v.IsOptional() @v.IsInt() count?: number;
+  @v.IsOptional() @Type(() => Number) @v.IsInt() page?: number;
+  @v.IsOptional() @v.IsNumber() price?: number;
+  @v.IsOptional() @v.IsString() zip?: string;
+  @v.IsOptional() @v.IsBoolean() flag?: boolean;
+  @v.IsOptional() @v.IsEnum(Status) status?: Status;
+  @v.IsOptional() @v.IsDate() since?: Date;
+  @v.IsOptional() @Type(() => Date) @v.IsDate() until?: Date;
+  @v.IsOptional() @v.IsInt({ each: true }) ids?: number[];
+  @v.IsOptional() @v.IsInt() limit: number = 20;
+}
+class Order {
+  @v.ValidateNested() @Type(() => Line) first: Line;
+  @v.IsOptional() @v.ValidateNested({ each: true }) @Type(() => Line) lines?: Line[];
+  @v.IsOptional() @v.IsObject() meta?: object;
+  @v.IsOptional()
+  @v.ValidateNested()
+  @Type(() => Object, {
+    discriminator: {
+      property: 'kind',
+      subTypes: [
+        { name: 'card', value: Card },
+        { name: 'transfer', value: Transfer },
+      ],
+    },
+  })
+  payment?: Card | Transfer;
+}
+const first = { sku: 'a', quantity: 1 };
+const implicit = pipeOf({ transform: true, transformOptions: { enableImplicitConversion: true } });
+
+describe.each<[string, Setting]>([
+  ['a service method', {}],
+  ['a body', { source: 'body', pipe: pipeOf({ transform: true, whitelist: true }) }],
+  ['a body with implicit conversion', { source: 'body', pipe: implicit }],
+  ['a query', { source: 'query', pipe: pipeOf({ transform: true }) }],
+  ['a query with implicit conversion', { source: 'query', pipe: implicit }],
+])('arguments of %s', (_, setting) => {
+  it.each<[string, unknown, unknown]>([
+    ['count', '5', 5],
+    ['count', 5, 5],
+    ['page', ' -5 ', -5],
+    ['price', '1.5e2', 150],
+    ['zip', '01234', '01234'],
+    ['zip', '{"a":1}', '{"a":1}'],
+    ['flag', 'false', false],
+    ['flag', 'False', false],
+    ['flag', false, false],
+    ['status', 'Open', 'open'],
+    ['since', '2026-03-04T10:00:00Z', new Date('2026-03-04T10:00:00Z')],
+    ['until', '2028-02-29', new Date('2028-02-29')],
+    ['ids', '[1, "2"]', [1, 2]],
+    ['limit', null, 20],
+  ])('reads %s: %j by its one meaning', async (name, sent, meant) => {
+    expect((await send(Search, { [name]: sent }, setting))[name]).toEqual(meant);
+  });
+
+  it.each<[string, unknown[], string]>([
+    ['count', ['', '10abc', '1,5', '9007199254740993', '1.000', '0x10', 1.5], 'count must be an integer'],
+    ['page', ['', ' ', '10abc', '9007199254740993', true, []], 'page must be an integer'],
+    ['flag', ['yes', '', 0], 'flag must be a boolean'],
+    ['status', ['opened'], 'status must be one of the following values: open, closed'],
+    ['since', ['03/04/2026', '2027-02-30', 1772618400], 'ISO 8601'],
+    ['until', ['03/04/2026', '2027-02-29T10:00:00Z', '2026-03-04T25:00:00Z', 1772618400], 'ISO 8601'],
+    ['ids', ['1,2', '[1', '{}'], 'ids must be an array'],
+    ['stauts', ['draft'], 'stauts is not a known field (did you mean status?)'],
+    ['colour', ['red'], 'the fields are count, page'],
+  ])('refuses %s: %j, saying what would be right', async (name, values, message) => {
+    for (const sent of values) expect(await send(Search, { [name]: sent }, setting)).toContain(message);
+  });
+});
+
+describe('null', () => {
+  it('is absent in a query, and clears an optional field in a body', async () => {
+    expect((await send(Search, { zip: null }, { source: 'query' })).zip).toBeUndefined();
+    expect((await send(Search, { zip: null }, { source: 'body' })).zip).toBeNull();
+  });
+
+  it('is refused for a required field', async () => {
+    expect(await send(Line, { sku: null, quantity: 1 })).toBe('sku must be a string');
+  });
+});
+
+describe('nested objects', () => {
+  it('parses JSON in a string, and mends and prunes what was inside before a guard reads it', () => {
+    const { value, problems } = planOf(Order).repair({ first: '{"sku":"a","quantity":"2","owner":1}' });
+    expect(value).toEqual({ first: { sku: 'a', quantity: 2 } });
+    expect(problems.map(({ path }) => path)).toEqual(['first.owner']);
+  });
+
+  it.each([[undefined], [[]], [null], ['a']])('refuses %j for a required one', async (sent) => {
+    expect(await send(Order, { first: sent })).toMatch(/^first .*must be an object/);
+  });
+
+  it('names each bad path, and every fault in one answer', async () => {
+    expect(await send(Order, { first, lines: [first, { sku: 1, quantity: 0 }, { quantity: 1 }] })).toBe(
+      'lines[1].sku must be a string; lines[1].quantity must not be less than 1; lines[2].sku is required, must be a string',
+    );
+  });
+
+  it('builds the variant that the tag names, in any letter case', async () => {
+    const { payment } = await send(Order, { first, payment: { kind: 'Transfer', iban: 'x' } });
+    expect(payment).toBeInstanceOf(Transfer);
+  });
+
+  it.each([['cash'], [undefined]])('lists the tags when the tag is %j', async (kind) => {
+    expect(await send(Order, { first, payment: { kind } })).toBe('payment.kind must be one of the following values: card, transfer');
+  });
+
+  it('validates a nested class that lacks @Type', async () => {
+    class Untyped {
+      @v.ValidateNested() line: Line;
+    }
+    expect(await send(Untyped, { line: { sku: 'a', quantity: 0 } })).toContain('line.quantity');
+  });
+
+  it('strips unknown fields at every depth when asked to', async () => {
+    const order = await send(Order, { x: 1, first: { ...first, y: 2 } }, { unknownArguments: 'strip' });
+    expect(JSON.stringify(order)).toBe(JSON.stringify({ first }));
+  });
+});
+
+describe('hostile and oversized input', () => {
+  it.each(['reject', 'strip'] as const)('refuses keys that reach a prototype, at any depth, under %s', (unknownArguments) => {
+    const args = JSON.parse('{"__proto__":{"admin":true},"meta":{"a":[{"constructor":{"prototype":{"admin":true}}}],"prototype":1}}');
+    const { value, problems } = planOf(Order, { unknownArguments }).repair(args);
+    expect(problems.map(({ path }) => path)).toEqual(['__proto__', 'meta.a[0].constructor']);
+    expect(JSON.stringify(value)).toBe('{"meta":{"a":[{}],"prototype":1}}');
+    expect(value.admin ?? ({} as any).admin).toBeUndefined();
+  });
+
+  it('refuses deep nesting that arrives inside a string', async () => {
+    const meta = `{"a":${'['.repeat(10_000)}${']'.repeat(10_000)}}`;
+    expect(await send(Order, { first, meta })).toContain('is nested more than 64 levels deep');
+  });
+
+  it('names twenty problems and says that there are more', async () => {
+    const text = await send(Order, { first, lines: Array.from({ length: 5000 }, () => ({ sku: 'a', quantity: 0 })) });
+    expect(text.match(/lines\[/g)).toHaveLength(20);
+    expect(text).toMatch(/more problems/);
+  });
+
+  it('keeps mending after it has stopped explaining', () => {
+    const lines = Array.from({ length: 50 }, () => ({ sku: 'a', quantity: '1', extra: 1 }));
+    expect((planOf(Order).repair({ lines }).value.lines as object[])[49]).toEqual(first);
+  });
+
+  it('bounds the text, and keeps it on one line, whatever was sent', async () => {
+    const text = await send(Line, { ...first, [`a\nb${'x'.repeat(100_000)}`]: 1 });
+    expect(text).toMatch(/^\["a\\nbx+…"\] is not a known field/);
+    expect(describeProblems([{ path: 'p'.repeat(1e5), message: 'm\n'.repeat(1e5) }])).toMatch(/^.{1,1300}$/);
+  });
+
+  it('judges @ArrayUnique on a list too long to search item by item', async () => {
+    class Ids {
+      @v.ArrayUnique() ids: number[];
+    }
+    const ids = Array.from({ length: 400_000 }, (_, index) => index + 0.5);
+    expect((await send(Ids, { ids })).ids).toHaveLength(ids.length);
+    expect(await send(Ids, { ids: [...ids, 7.5] })).toContain('must be unique');
+  });
+});
+
+describe("the app's own transforms", () => {
+  class Filter {
+    @v.IsOptional() @Transform(({ value }) => value === 'true') @v.IsBoolean() flag?: boolean;
+    @v.IsOptional() @Transform(({ value }) => !value) @v.IsBoolean() negated?: boolean;
+    @v.IsOptional() @Type(() => Boolean) @v.IsBoolean() typed?: boolean;
+    @v.IsOptional() @Transform(({ value }) => value.split(',')) @v.IsString({ each: true }) tags?: string[];
+    @v.IsOptional() @Transform(({ value }) => JSON.parse(value)) @v.IsObject() where?: object;
+    @v.IsOptional() @Transform(({ value }) => value.trim()) @v.IsString() name?: string;
+    @v.IsOptional() @Transform(({ value }) => parseInt(value)) @v.IsInt() size?: number;
+  }
+
+  it.each<Setting>([{}, { source: 'query' }, { source: 'query', pipe: implicit }])(
+    'give what the model meant when they were written for a URL: %j',
+    async (setting) => {
+      for (const flag of [true, false]) {
+        expect(await send(Filter, { flag, typed: flag }, setting)).toMatchObject({ flag, typed: flag });
+      }
+      expect(await send(Filter, { tags: ['a', 'b'], where: { a: 'b' } }, setting)).toMatchObject({ tags: ['a', 'b'], where: { a: 'b' } });
+    },
+  );
+
+  it('still take the text that they were written for', async () => {
+    expect((await send(Filter, { tags: 'a,b' })).tags).toEqual(['a', 'b']);
+  });
+
+  it('are not second-guessed when they mean to change a boolean', async () => {
+    expect((await send(Filter, { negated: false })).negated).toBe(true);
+  });
+
+  it('never split an item that holds a comma', async () => {
+    expect(await send(Filter, { tags: ['a,b', 'c'] })).toMatch(/^tags /);
+  });
+
+  it("make a wrong type the caller's mistake rather than the server's", async () => {
+    expect(await send(Filter, { name: 5 })).toBe('name must be a string');
+    expect(await send(Filter, { size: '10abc' })).toBe('size must be an integer');
+  });
+
+  it('may throw a refusal of their own', async () => {
+    class Strict {
+      @Transform(() => {
+        throw new BadRequestException('no');
+      })
+      name: string;
+    }
+    await expect(send(Strict, { name: 'a' })).rejects.toThrow(BadRequestException);
+  });
+
+  it('are reported under the name on the wire', async () => {
+    class Person {
+      @Expose({ name: 'first_name' }) @v.IsString() firstName: string;
+    }
+    expect(await send(Person, { first_name: 'A' })).toEqual({ firstName: 'A' });
+    expect(await send(Person, { firstName: 'A' })).toBe(
+      'firstName is not a known field (did you mean first_name?); first_name is required, must be a string',
+    );
+  });
+});
+
+describe('several parameters', () => {
+  const value = (name: string, declared: any, rest: object = {}): any => ({
+    kind: 'value', source: 'query', label: `@Query('${name}')`, name, required: false, declared, ...rest,
+  });
+  const body = (declared: any): any => ({ kind: 'object', source: 'body', label: `@Body() ${declared.name}`, declared });
+  const plan = (...parts: any[]) => planArguments(parts, { unknownArguments: 'reject' });
+
+  it('become one object, with suggestions across them', () => {
+    const { schema, parts, repair } = plan(value('carId', Number, { source: 'param', required: true, hints: { type: 'integer' } }), body(Line));
+    expect(schema.properties.carId).toEqual({ type: 'integer' });
+    expect(schema.required).toEqual(['carId', 'sku', 'quantity']);
+    expect(parts.map(({ names }) => names)).toEqual([['carId'], ['sku', 'quantity']]);
+    expect(repair({ car_id: 1 }).problems[0].message).toContain('did you mean carId?');
+  });
+
+  it('take no argument when there are none', () => {
+    expect(plan().schema).toEqual({ type: 'object', properties: {}, additionalProperties: false });
+    expect(plan().repair({ a: 1 })).toMatchObject({ value: {}, problems: [{ path: 'a' }] });
+  });
+
+  it('may read one value twice', () => {
+    expect(plan(value('id', Object), value('id', Number, { required: true })).schema).toMatchObject({
+      properties: { id: { type: 'number' } },
+      required: ['id'],
+    });
+  });
+
+  it.each([
+    [[value('sku', String), body(Line)], /"sku" is claimed by both @Query\('sku'\) and @Body\(\) Line/],
+    [[body({ type: 'object' }), body({ type: 'object' })], /take arguments of any name/],
+    [[body(String)], /@Body\(\) String: its schema is not of an object/],
+    [[body({ type: 'object', properties: { a: { type: 'text' } } })], /schema is invalid/],
+    [[body({ type: 'object', properties: { a: { $ref: 'other.json' } } })], /\$ref "other.json"/],
+    [[value('a', undefined)], /circular import/],
+  ])('fail the boot on a mistake: %#', (parts, message) => {
+    expect(() => plan(...parts)).toThrow(message);
+  });
+
+  it.each<[any, unknown, unknown]>([
+    [value('a', Number), undefined, undefined],
+    [value('a', Number), '5', 5],
+    [value('a', Date), '2026-03-04', new Date('2026-03-04')],
+    [value('a', Array, { hints: { type: 'array', items: { type: 'integer' } } }), ['1'], [1]],
+    [value('a', Line, { source: 'body' }), first, expect.any(Line)],
+    [value('a', [Line], { source: 'body' }), [first], [expect.any(Line)]],
+    [value('a', Line, { source: 'body' }), null, null],
+    [value('a', { type: 'integer', minimum: 1 }), '2', 2],
+  ])('give a named value: %#', (part, sent, meant) => {
+    expect(plan(part).parts[0].validate(sent)).toEqual({ ok: true, value: meant });
+  });
+
+  it.each<[any, unknown, string]>([
+    [value('a', String, { required: true }), undefined, 'a is required, must be a string'],
+    [value('a', Number, { hints: { type: 'integer' } }), '1.5', 'a must be an integer'],
+    [value('a', Number, { hints: { minimum: 1 } }), '0', 'a must be >= 1'],
+    [value('a', String, { hints: { format: 'uuid' } }), 'x', 'a must match format "uuid"'],
+    [value('a', String, { hints: { enum: ['x', 'y'] } }), 'z', 'a must be one of the following values: x, y'],
+    [value('a', [Line], { source: 'body' }), [first, { sku: 'a', quantity: 0 }], 'a[1].quantity must not be less than 1'],
+  ])('refuse a named value: %#', (part, sent, message) => {
+    expect(describeProblems((plan(part).parts[0].validate(sent) as any).problems)).toBe(message);
+  });
+});
