@@ -17,6 +17,7 @@ export interface Authorizer {
 }
 
 const START_AGAIN = 'Nothing was shared. Go back to the application and connect again.';
+const BAD_LINK = 'This link cannot be used';
 const DENIED = { error: 'access_denied', error_description: 'access was not granted' };
 
 const logger = new Logger('McpOAuth');
@@ -43,12 +44,22 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
     }
   }
 
+  /** Anyone can register any site, so redirecting there unasked would lend the app's name to it (RFC 9700 4.11.2). */
+  function returnWithError(location: string): Answer {
+    const url = new URL(location);
+    if (isLoopback(url)) return { location };
+    return refuse(400, BAD_LINK, {
+      detail: new URLSearchParams(url.hash.slice(1) || url.search).get('error_description') ?? '',
+      back: { url: location, host: describeRedirect(location).redirectHost },
+    });
+  }
+
   async function ask(visit: Visit): Promise<Answer> {
     const query = new URLSearchParams(splitTarget(visit.raw).query);
     const verdict = await authorizer.check(query, visit.raw.ip);
-    if ('location' in verdict) return verdict;
+    if ('location' in verdict) return returnWithError(verdict.location);
     if ('problem' in verdict) {
-      return refuse(verdict.status, 'This link cannot be used', { detail: verdict.problem });
+      return refuse(verdict.status, BAD_LINK, { detail: verdict.problem });
     }
 
     const userId = await signedInUserId(visit);
