@@ -43,6 +43,15 @@ function combine(parts: Part[]): SchemaNode {
   };
 }
 
+/** The arguments as repair sees them where a part is a union: a field of another variant is then unknown. */
+function withVariants(parts: Part[]): SchemaNode | undefined {
+  const union = parts.find(({ variants }) => variants);
+  const anyOf = union?.variants?.map((node) =>
+    combine(parts.map((part) => (part === union ? { ...part, node } : part))),
+  );
+  return anyOf && { anyOf };
+}
+
 /**
  * Describes a method's parameters as one flat object of arguments, with the means to repair and validate them.
  * Throws, naming the part and the fix, on a mistake in the declarations.
@@ -77,7 +86,7 @@ export function planArguments(
       ),
     repair(args) {
       const repair = new Repair(unknownArguments);
-      repair.mend((shape ??= shapeOf(root)), args);
+      repair.mend((shape ??= shapeOf(withVariants(parts) ?? root)), args);
       return { value: args, problems: repair.problems };
     },
   };

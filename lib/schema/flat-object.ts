@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { cached } from './json.js';
-import { alternatives, fieldsOf, otherFields, type SchemaNode } from './schema-node.js';
+import { alternatives, ANYTHING, fieldsOf, otherFields, type SchemaNode } from './schema-node.js';
 
 const isObjectNode = (node: SchemaNode): boolean =>
   node.type === undefined ? node.properties !== undefined : [node.type].flat().includes('object');
@@ -18,6 +18,10 @@ export function flatObject(node: SchemaNode): SchemaNode | undefined {
   for (const [name, field] of variants.flatMap((variant) => Object.entries(fieldsOf(variant)))) {
     const known = cached(choices, name, () => []);
     if (!known.some((other) => isDeepStrictEqual(other, field))) known.push(field);
+  }
+  // A variant that is open may hold anything under the names of the others.
+  for (const variant of variants.filter(otherFields)) {
+    for (const [name, known] of choices) if (!Object.hasOwn(fieldsOf(variant), name)) known.push(ANYTHING);
   }
   const [others, ...moreOthers] = variants.map(otherFields).filter((rest) => rest !== undefined);
   return {

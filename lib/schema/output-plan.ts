@@ -1,23 +1,28 @@
 import { dtoOutput, type DtoOutput } from './dto/dto-output.js';
 import { isDtoClass, typeNode } from './dto/field-node.js';
+import { isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
 import { ARRAY, attempt, isRecord, mapValues, NULL } from './json.js';
+import { Layouts } from './layouts.js';
 import { link } from './link.js';
-import { Projection, Projector } from './projection.js';
+import { Projection } from './projection.js';
 import { promisedTypes } from './promised-types.js';
 import { publish } from './publish.js';
 import { alternatives, flatten, withNotes, type SchemaNode } from './schema-node.js';
 import { ANY_SHAPE, kindsOf, shapeOf, type Shape } from './shape.js';
-import { asStandardSchema, readStandardSchema } from './standard-schema.js';
-import type { DeclaredSchema, JsonSchema, OutputOptions, OutputPlan } from './types.js';
+import { asStandardSchema, assertSchema, readStandardSchema } from './standard-schema.js';
+import type {
+  Checked,
+  DeclaredSchema,
+  ShapedResult,
+  JsonSchema,
+  OutputOptions,
+  OutputPlan,
+} from './types.js';
 
 function read(declared: unknown, output: DtoOutput): SchemaNode {
   if (Array.isArray(declared)) return { type: 'array', items: { $link: read(declared[0], output) } };
-  if (typeof declared !== 'function' && !isRecord(declared)) {
-    throw new Error(
-      'it is not a class, a Standard Schema or a JSON Schema. If it is imported, look for a circular import.',
-    );
-  }
+  assertSchema(declared);
   const standard = asStandardSchema(declared);
   if (standard) return readStandardSchema(standard, 'output');
   if (typeof declared !== 'function') return link(declared as JsonSchema);
@@ -44,6 +49,7 @@ interface Promised {
   value: SchemaNode;
   /** The same, as clients receive it. */
   advertised: SchemaNode;
+  isList: boolean;
 }
 
 function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: OutputOptions): Promised {
@@ -55,10 +61,11 @@ function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: O
     return {
       value,
       advertised: { type: 'object', properties: { items: value }, required: inferred ? [] : ['items'] },
+      isList: true,
     };
   }
   const advertised = flatObject(value);
-  if (advertised) return { value, advertised };
+  if (advertised) return { value, advertised, isList: false };
   throw new Error(
     'it must describe an object or a list. Return the value in an object, or leave `output` out.',
   );
@@ -71,6 +78,30 @@ function lostEverything(shape: Shape, value: unknown, json: unknown): boolean {
   return isRecord(value) && Object.values(value).some((field) => typeof field === 'object' && field !== null);
 }
 
+/** Whether a type that was only found says enough to be advertised. */
+function isTelling(declared: unknown): boolean {
+  const [item] = [declared].flat();
+  if (typeof item !== 'function' || asStandardSchema(item)) return true;
+  return isDtoClass(item) && isDecorated(item);
+}
+
+function tryPromise(declared: unknown, output: DtoOutput, options: OutputOptions): Promised | undefined {
+  if (declared === undefined) return undefined;
+  if (options.inferred)
+    return isTelling(declared) ? attempt(() => promise(declared, output, options)) : undefined;
+  try {
+    return promise(declared, output, options);
+  } catch (cause) {
+    throw new Error(`output: ${(cause as Error).message}`, { cause });
+  }
+}
+
+function resultOf(json: unknown): Checked<ShapedResult> {
+  if (json === undefined) return { ok: true, value: { kind: 'nothing', json: '' } };
+  const kind = typeof json === 'object' && json !== null ? 'object' : 'scalar';
+  return { ok: true, value: { kind, json: JSON.stringify(Array.isArray(json) ? { items: json } : json) } };
+}
+
 /**
  * Plans what a tool advertises and how its results are shaped. Throws on an `output` that cannot be read.
  *
@@ -81,41 +112,28 @@ export function planOutput(
   options: OutputOptions,
 ): OutputPlan {
   const output = dtoOutput(options.serializeOptions);
+  const promised = tryPromise(declared, output, options);
   const inferred = options.inferred === true;
-  let promised: Promised | undefined;
-  try {
-    if (declared !== undefined)
-      promised = inferred
-        ? attempt(() => promise(declared, output, options))
-        : promise(declared, output, options);
-  } catch (cause) {
-    throw new Error(`output: ${(cause as Error).message}`, { cause });
-  }
-  const projector = new Projector(output, options.isSecret, inferred);
-  const isList = promised !== undefined && promised.advertised.properties?.items === promised.value;
+  const layouts = new Layouts(output, options.isSecret, inferred);
+  if (!promised) return { shape: (value) => resultOf(new Projection(layouts).project(ANY_SHAPE, value)) };
 
   return {
-    schema: promised && publish(promised.advertised, false),
+    schema: publish(promised.advertised, false),
     shape(value) {
-      const shape = promised ? shapeOf(promised.value) : ANY_SHAPE;
-      const projection = new Projection(projector);
-      const json = projection.project(shape, value, false, '');
+      const isWrapped = promised.isList && isRecord(value) && Object.hasOwn(value, 'items');
+      const shape = shapeOf(isWrapped ? promised.advertised : promised.value);
+      const projection = new Projection(layouts);
+      const json = projection.project(shape, value);
       const isContainer = typeof json === 'object' && json !== null;
-      let result = Array.isArray(json) ? { items: json } : json;
-
-      if (promised && inferred) {
+      if (inferred) {
         // A guess never fails a call, and clients refuse an answer that breaks it, so such a value is set apart.
-        const fits =
-          isContainer &&
-          !(projection.problems.length > 0 && (isList ? Object.hasOwn(result as object, 'items') : false));
-        if (!fits) result = { result: json };
-      } else if (promised) {
-        if (!isContainer) projection.add(isList ? 'must be an array' : 'must be an object');
-        else if (lostEverything(shape, value, json)) projection.add('has none of the declared fields');
-        if (projection.problems.length > 0) return { ok: false, problems: projection.problems };
+        const hasItems = promised.isList && isContainer && (Array.isArray(json) || 'items' in json);
+        const fits = isContainer && (!hasItems || projection.problems.length === 0);
+        return resultOf(fits ? json : { result: json });
       }
-      const kind = result === undefined ? 'nothing' : isRecord(result) ? 'object' : 'scalar';
-      return { ok: true, value: { kind, json: result === undefined ? '' : JSON.stringify(result) } };
+      if (!isContainer) projection.add(promised.isList ? 'must be an array' : 'must be an object');
+      else if (lostEverything(shape, value, json)) projection.add('has none of the declared fields');
+      return projection.problems.length > 0 ? { ok: false, problems: projection.problems } : resultOf(json);
     },
   };
 }

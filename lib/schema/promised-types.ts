@@ -83,7 +83,8 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNod
         values && `Known values: ${list(values)}`,
         node.$notes?.date && 'An ISO 8601 date',
       ),
-      items: isRecord(node.items) ? cut(node.items, secret) : undefined,
+      // A client that knows only draft 7 would hold a tuple's first items to `items` too.
+      items: isRecord(node.items) && !node.prefixItems ? cut(node.items, secret) : undefined,
       prefixItems: node.prefixItems?.map((item) => cut(item, secret)),
       properties: node.properties && mapValues(node.properties, field),
       required: node.required,

@@ -1,4 +1,4 @@
-import { isRecord, isThenable } from './json.js';
+import { isPlain, isRecord, isThenable } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
@@ -58,6 +58,24 @@ const LIBRARY_OPTIONS: Record<string, JsonObject> = {
 export function asStandardSchema(declared: object): StandardSchema | undefined {
   const schema = 'isZodDto' in declared && 'schema' in declared ? (declared.schema as object) : declared;
   return '~standard' in schema ? (schema as StandardSchema) : undefined;
+}
+
+/** Refuses what would otherwise be read as a JSON Schema that allows anything. */
+export function assertSchema(declared: unknown): asserts declared is object {
+  if (typeof declared === 'function') return;
+  if (!isRecord(declared)) {
+    throw new Error(
+      'it is not a class, a Standard Schema or a JSON Schema. If it is imported, look for a circular import.',
+    );
+  }
+  const holdsStandard = Object.values(declared).some(
+    (field) => Object(field) === field && '~standard' in (field as object),
+  );
+  if (!('~standard' in declared) && (holdsStandard || !isPlain(declared))) {
+    throw new Error(
+      'it is neither JSON Schema nor a Standard Schema. Give one schema, such as z.object({ … }) of Zod 4.',
+    );
+  }
 }
 
 export function readStandardSchema(schema: StandardSchema, side: 'input' | 'output'): SchemaNode {

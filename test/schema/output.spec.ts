@@ -32,7 +32,11 @@ describe('a result with no declared output', () => {
     [2n ** 70n, 'scalar', '"1180591620717411303424"'],
     [new Date(0), 'scalar', '"1970-01-01T00:00:00.000Z"'],
     [[1, undefined, NaN, () => 1], 'object', '{"items":[1,null,null,null]}'],
-    [{ a: new Decimal('1.10'), b: new Map(), c: Object('x'), d() {} }, 'object', '{"a":"1.1","b":{},"c":"x"}'],
+    [
+      { a: new Decimal('1.10'), b: new Map(), c: Object('x'), d() {} },
+      'object',
+      '{"a":"1.1","b":{},"c":"x"}',
+    ],
     [JSON.parse('{"__proto__":{"a":1},"constructor":1}'), 'object', '{"__proto__":{"a":1},"constructor":1}'],
   ])('follows JSON.stringify: %#', (value, kind, json) => {
     expect(outputOf(undefined).shape(value)).toEqual({ ok: true, value: { kind, json } });
@@ -67,12 +71,18 @@ describe('a result with no declared output', () => {
         return Object.assign({ extra: 1 }, this);
       }
     }
-    expect(shaped(undefined, make(Spread, { fullName: 'Ab', pin: '1' }))).toEqual({ fullName: 'Ab', extra: 1 });
+    expect(shaped(undefined, make(Spread, { fullName: 'Ab', pin: '1' }))).toEqual({
+      fullName: 'Ab',
+      extra: 1,
+    });
   });
 
   it("respects a Mongoose document's toJSON", () => {
     const toJSON = { transform: (_: unknown, { hash: _hash, ...rest }: any) => rest };
-    const Account = mongoose.model('Account', new mongoose.Schema({ name: String, hash: String }, { toJSON }));
+    const Account = mongoose.model(
+      'Account',
+      new mongoose.Schema({ name: String, hash: String }, { toJSON }),
+    );
     const account = new Account({ name: 'a', hash: 'h' });
     expect(shaped(undefined, account)).toEqual({ name: 'a', _id: account.id });
   });
@@ -84,7 +94,9 @@ describe('a declared output', () => {
   it('promises types, and no limits on values', () => {
     expect(outputOf(Car).schema).toMatchObject({ required: ['id', 'state'] });
     expect(outputOf(Car).schema?.properties.id).toEqual({ type: 'integer' });
-    expect(shaped([Car], [car])).toEqual({ items: [{ id: 0, state: 'scrapped', sold: '1970-01-01T00:00:00.000Z' }] });
+    expect(shaped([Car], [car])).toEqual({
+      items: [{ id: 0, state: 'scrapped', sold: '1970-01-01T00:00:00.000Z' }],
+    });
   });
 
   it('gives the same for an instance as for what the serializer made of it', () => {
@@ -94,7 +106,9 @@ describe('a declared output', () => {
   });
 
   it('drops excluded and undeclared fields from plain objects, at every depth', () => {
-    expect(shaped(Car, { ...car, owner: { fullName: 'Ab', pin: '1', salary: 9, x: 1 } }).owner).toEqual({ full_name: 'Ab' });
+    expect(shaped(Car, { ...car, owner: { fullName: 'Ab', pin: '1', salary: 9, x: 1 } }).owner).toEqual({
+      full_name: 'Ab',
+    });
   });
 
   it('accepts a field whether or not its transform has run', () => {
@@ -112,8 +126,16 @@ describe('a declared output', () => {
     [Car, undefined, 'the value must be an object'],
     [Car, [car], 'the value must be an object'],
     [[Car], car, 'the value must be an array'],
-    [{ type: 'object', properties: { a: {} } }, { data: { a: 1 } }, 'the value has none of the declared fields'],
-    [{ type: 'object', additionalProperties: { type: 'number' } }, { 'someone@example.com': 'x' }, '["*"] must be a number'],
+    [
+      { type: 'object', properties: { a: {} } },
+      { data: { a: 1 } },
+      'the value has none of the declared fields',
+    ],
+    [
+      { type: 'object', additionalProperties: { type: 'number' } },
+      { 'someone@example.com': 'x' },
+      '["*"] must be a number',
+    ],
   ])('refuses what does not fit, quoting nothing of it: %#', (declared, value, message) => {
     expect(shaped(declared, value)).toBe(message);
   });
@@ -126,15 +148,29 @@ describe('a declared output', () => {
       @v.IsString() breed: string;
       @v.IsOptional() @Type(() => Home) home?: object;
     }
-    const subTypes = [{ name: 'cat', value: Cat }, { name: 'dog', value: Dog }];
+    const subTypes = [
+      { name: 'cat', value: Cat },
+      { name: 'dog', value: Dog },
+    ];
     class Home {
       @Type(() => Object, { discriminator: { property: 'kind', subTypes } }) pets: object[];
     }
-    const pets = [{ kind: 'cat', lives: 9, breed: 'x' }, make(Dog, { breed: 'pug', lives: 1, home: { pets: [], x: 1 } })];
-    expect(shaped(Home, { pets })).toEqual({ pets: [{ kind: 'cat', lives: 9 }, { breed: 'pug', home: { pets: [] } }] });
+    const pets = [
+      { kind: 'cat', lives: 9, breed: 'x' },
+      make(Dog, { breed: 'pug', lives: 1, home: { pets: [], x: 1 } }),
+    ];
+    expect(shaped(Home, { pets })).toEqual({
+      pets: [
+        { kind: 'cat', lives: 9 },
+        { breed: 'pug', home: { pets: [] } },
+      ],
+    });
   });
 
-  it.each([[class Empty {}, /Empty has no fields/], [String, /an object or a list/]])('fails the boot for %p', (declared, message) => {
+  it.each([
+    [class Empty {}, /Empty has no fields/],
+    [String, /an object or a list/],
+  ])('fails the boot for %p', (declared, message) => {
     expect(() => outputOf(declared)).toThrow(message);
   });
 });
@@ -142,9 +178,12 @@ describe('a declared output', () => {
 describe('an inferred output', () => {
   const inferred = { inferred: true };
 
-  it.each([class Empty {}, Object, Promise, String, Array, [Object]])('advertises nothing for %p', (declared) => {
-    expect(outputOf(declared, inferred).schema).toBeUndefined();
-  });
+  it.each([class Empty {}, Object, Promise, String, Array, [Object]])(
+    'advertises nothing for %p',
+    (declared) => {
+      expect(outputOf(declared, inferred).schema).toBeUndefined();
+    },
+  );
 
   it('shows the fields, and neither drops data nor fails when the guess is wrong', () => {
     expect(Object.keys(outputOf(Car, inferred).schema!.properties)).toEqual(['id', 'state', 'sold', 'owner']);
@@ -167,9 +206,21 @@ describe('an inferred output', () => {
 });
 
 describe('secrets', () => {
-  const value = { rows: [{ API_KEY: 'a', 'refresh-token': ['b', ['c']], token: 5, secret: { id: 'd' }, nextPageToken: 'e' }] };
+  const value = {
+    rows: [
+      { API_KEY: 'a', 'refresh-token': ['b', ['c']], token: 5, secret: { id: 'd' }, nextPageToken: 'e' },
+    ],
+  };
   const redacted = {
-    rows: [{ API_KEY: '[redacted]', 'refresh-token': ['[redacted]', ['[redacted]']], token: 5, secret: { id: 'd' }, nextPageToken: 'e' }],
+    rows: [
+      {
+        API_KEY: '[redacted]',
+        'refresh-token': ['[redacted]', ['[redacted]']],
+        token: 5,
+        secret: { id: 'd' },
+        nextPageToken: 'e',
+      },
+    ],
   };
 
   it('are redacted by whole name, in any style, at any depth', () => {

@@ -14,10 +14,17 @@ export interface Setting {
 
 /** The settings that a `ValidationPipe` made with these options holds. */
 export function pipeOf({ transform = false, transformOptions, ...validatorOptions }: any = {}): PipeSettings {
-  return { transform, transformOptions, validatorOptions: { forbidUnknownValues: false, ...validatorOptions } };
+  return {
+    transform,
+    transformOptions,
+    validatorOptions: { forbidUnknownValues: false, ...validatorOptions },
+  };
 }
 
-export function planOf(declared: any, { source = 'arguments', pipe, unknownArguments = 'reject' }: Setting = {}) {
+export function planOf(
+  declared: any,
+  { source = 'arguments', pipe, unknownArguments = 'reject' }: Setting = {},
+) {
   return planArguments([{ kind: 'object', source, label: 'input', declared, pipe }], { unknownArguments });
 }
 
@@ -33,7 +40,9 @@ export function asUrlText(value: any): any {
 export async function send(declared: any, args: object, setting: Setting = {}): Promise<any> {
   const plan = planOf(declared, setting);
   const repaired = plan.repair(JSON.parse(JSON.stringify(args)));
-  const checked = await plan.parts[0].validate(setting.source === 'query' ? asUrlText(repaired.value) : repaired.value);
+  const checked = await plan.parts[0].validate(
+    setting.source === 'query' ? asUrlText(repaired.value) : repaired.value,
+  );
   if (checked.ok && repaired.problems.length === 0) return checked.value;
   return describeProblems([...repaired.problems, ...(checked.ok ? [] : checked.problems)]);
 }
@@ -44,7 +53,8 @@ export const accepts = (schema: object, value: unknown): boolean => ajv.validate
 
 export const isSecret = secretTest([], []);
 
-export const outputOf = (declared: any, options?: Partial<OutputOptions>) => planOutput(declared, { isSecret, ...options });
+export const outputOf = (declared: any, options?: Partial<OutputOptions>) =>
+  planOutput(declared, { isSecret, ...options });
 
 /** Gives the shaped result, having checked it against the advertised schema as a client would; or the refusal's text. */
 export function shaped(declared: any, value: unknown, options?: Partial<OutputOptions>): any {
@@ -52,6 +62,7 @@ export function shaped(declared: any, value: unknown, options?: Partial<OutputOp
   const result = plan.shape(value) as Awaited<ReturnType<typeof plan.shape>>;
   if (!result.ok) return describeProblems(result.problems);
   const json = result.value.kind === 'nothing' ? undefined : JSON.parse(result.value.json);
-  if (plan.schema && !accepts(plan.schema, json)) throw new Error(`${result.value.json}: ${ajv.errorsText()}`);
+  if (plan.schema && !accepts(plan.schema, json))
+    throw new Error(`${result.value.json}: ${ajv.errorsText()}`);
   return json;
 }

@@ -126,7 +126,9 @@ describe('nested objects', () => {
   });
 
   it.each([['cash'], [undefined]])('lists the tags when the tag is %j', async (kind) => {
-    expect(await send(Order, { first, payment: { kind } })).toBe('payment.kind must be one of the following values: card, transfer');
+    expect(await send(Order, { first, payment: { kind } })).toBe(
+      'payment.kind must be one of the following values: card, transfer',
+    );
   });
 
   it('validates a nested class that lacks @Type', async () => {
@@ -143,13 +145,18 @@ describe('nested objects', () => {
 });
 
 describe('hostile and oversized input', () => {
-  it.each(['reject', 'strip'] as const)('refuses keys that reach a prototype, at any depth, under %s', (unknownArguments) => {
-    const args = JSON.parse('{"__proto__":{"admin":true},"meta":{"a":[{"constructor":{"prototype":{"admin":true}}}],"prototype":1}}');
-    const { value, problems } = planOf(Order, { unknownArguments }).repair(args);
-    expect(problems.map(({ path }) => path)).toEqual(['__proto__', 'meta.a[0].constructor']);
-    expect(JSON.stringify(value)).toBe('{"meta":{"a":[{}],"prototype":1}}');
-    expect(value.admin ?? ({} as any).admin).toBeUndefined();
-  });
+  it.each(['reject', 'strip'] as const)(
+    'refuses keys that reach a prototype, at any depth, under %s',
+    (unknownArguments) => {
+      const args = JSON.parse(
+        '{"__proto__":{"admin":true},"meta":{"a":[{"constructor":{"prototype":{"admin":true}}}],"prototype":1}}',
+      );
+      const { value, problems } = planOf(Order, { unknownArguments }).repair(args);
+      expect(problems.map(({ path }) => path)).toEqual(['__proto__', 'meta.a[0].constructor']);
+      expect(JSON.stringify(value)).toBe('{"meta":{"a":[{}],"prototype":1}}');
+      expect(value.admin ?? ({} as any).admin).toBeUndefined();
+    },
+  );
 
   it('refuses deep nesting that arrives inside a string', async () => {
     const meta = `{"a":${'['.repeat(10_000)}${']'.repeat(10_000)}}`;
@@ -157,7 +164,10 @@ describe('hostile and oversized input', () => {
   });
 
   it('names twenty problems and says that there are more', async () => {
-    const text = await send(Order, { first, lines: Array.from({ length: 5000 }, () => ({ sku: 'a', quantity: 0 })) });
+    const text = await send(Order, {
+      first,
+      lines: Array.from({ length: 5000 }, () => ({ sku: 'a', quantity: 0 })),
+    });
     expect(text.match(/lines\[/g)).toHaveLength(20);
     expect(text).toMatch(/more problems/);
   });
@@ -200,7 +210,10 @@ describe("the app's own transforms", () => {
       for (const flag of [true, false]) {
         expect(await send(Filter, { flag, typed: flag }, setting)).toMatchObject({ flag, typed: flag });
       }
-      expect(await send(Filter, { tags: ['a', 'b'], where: { a: 'b' } }, setting)).toMatchObject({ tags: ['a', 'b'], where: { a: 'b' } });
+      expect(await send(Filter, { tags: ['a', 'b'], where: { a: 'b' } }, setting)).toMatchObject({
+        tags: ['a', 'b'],
+        where: { a: 'b' },
+      });
     },
   );
 
@@ -244,13 +257,27 @@ describe("the app's own transforms", () => {
 
 describe('several parameters', () => {
   const value = (name: string, declared: any, rest: object = {}): any => ({
-    kind: 'value', source: 'query', label: `@Query('${name}')`, name, required: false, declared, ...rest,
+    kind: 'value',
+    source: 'query',
+    label: `@Query('${name}')`,
+    name,
+    required: false,
+    declared,
+    ...rest,
   });
-  const body = (declared: any): any => ({ kind: 'object', source: 'body', label: `@Body() ${declared.name}`, declared });
+  const body = (declared: any): any => ({
+    kind: 'object',
+    source: 'body',
+    label: `@Body() ${declared.name}`,
+    declared,
+  });
   const plan = (...parts: any[]) => planArguments(parts, { unknownArguments: 'reject' });
 
   it('become one object, with suggestions across them', () => {
-    const { schema, parts, repair } = plan(value('carId', Number, { source: 'param', required: true, hints: { type: 'integer' } }), body(Line));
+    const { schema, parts, repair } = plan(
+      value('carId', Number, { source: 'param', required: true, hints: { type: 'integer' } }),
+      body(Line),
+    );
     expect(schema.properties.carId).toEqual({ type: 'integer' });
     expect(schema.required).toEqual(['carId', 'sku', 'quantity']);
     expect(parts.map(({ names }) => names)).toEqual([['carId'], ['sku', 'quantity']]);
@@ -299,7 +326,11 @@ describe('several parameters', () => {
     [value('a', Number, { hints: { minimum: 1 } }), '0', 'a must be >= 1'],
     [value('a', String, { hints: { format: 'uuid' } }), 'x', 'a must match format "uuid"'],
     [value('a', String, { hints: { enum: ['x', 'y'] } }), 'z', 'a must be one of the following values: x, y'],
-    [value('a', [Line], { source: 'body' }), [first, { sku: 'a', quantity: 0 }], 'a[1].quantity must not be less than 1'],
+    [
+      value('a', [Line], { source: 'body' }),
+      [first, { sku: 'a', quantity: 0 }],
+      'a[1].quantity must not be less than 1',
+    ],
   ])('refuse a named value: %#', (part, sent, message) => {
     expect(describeProblems((plan(part).parts[0].validate(sent) as any).problems)).toBe(message);
   });

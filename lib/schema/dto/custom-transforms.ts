@@ -1,6 +1,9 @@
 import type { TransformFnParams } from 'class-transformer';
-import { attempt } from '../json.js';
+import { attempt, kindOf } from '../json.js';
+
+import type { Shape } from '../shape.js';
 import type { JsonObject } from '../types.js';
+import { mustBe } from '../wording.js';
 import type { TransformerView, TransformFn } from './transformer-metadata.js';
 
 export type Apply = (value: unknown, source: JsonObject) => unknown;
@@ -19,9 +22,10 @@ export function chain(
   };
 }
 
+const isWord = (item: unknown): boolean => typeof item !== 'object' && !/,|^$/.test(String(item as string));
+
 /** How a list or an object would be written in a URL, where that loses nothing. */
 function textForms(value: object): string[] {
-  const isWord = (item: unknown): boolean => typeof item !== 'object' && !/,|^$/.test(String(item as string));
   const joined = Array.isArray(value) && value.length > 0 && value.every(isWord) ? [value.join(',')] : [];
   return [...joined, JSON.stringify(value)];
 }
@@ -42,6 +46,7 @@ export function acceptingJson(apply: Apply, mendBooleans: boolean): Apply {
     } catch (error) {
       if (!isMisreading(error) || value === null || value === undefined || typeof value === 'string')
         throw error;
+      if (Array.isArray(value) && value.length === 0) return value;
       const forms =
         typeof value === 'object' ? textForms(value) : typeof value === 'boolean' ? [String(value)] : [];
       for (const text of forms) {
@@ -60,4 +65,15 @@ function keepsMeaning(sent: unknown, result: unknown): boolean {
   const isJsonText = (item: unknown, index: number): boolean =>
     item !== sent[index] && typeof item === 'string' && /^[[{]/.test(item);
   return Array.isArray(result) && result.length === sent.length && !result.some(isJsonText);
+}
+
+/** Why a transform may have tripped on this value, if the value is to blame rather than the transform. */
+export function callersFault(shape: Shape, sent: unknown): string | undefined {
+  if (sent === undefined) return 'is required';
+  if (sent === null || !(shape.kinds & kindOf(sent))) return mustBe(shape);
+  if (!Array.isArray(sent)) return undefined;
+  if (sent.some((item) => !(shape.items.kinds & kindOf(item))))
+    return `has an item that ${mustBe(shape.items)}`;
+  const unjoinable = sent.some((item) => typeof item === 'string' && !isWord(item));
+  return unjoinable ? 'must not have an item that is empty or holds a comma' : undefined;
 }

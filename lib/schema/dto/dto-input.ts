@@ -107,7 +107,7 @@ export class DtoInput {
     const typed = fieldNode(field, this.readClass);
     const told = annotations(field);
     const hasDefault = this.hasDefault(target, field) && field.initial !== null;
-    const initial = hasDefault ? field.constant : field.swagger?.default;
+    const initial = hasDefault ? field.constant() : field.swagger?.default;
     const loose = isConditional(field);
     const nullIsAbsent = this.fromUrl || hasDefault;
     const onNull = verdictOn(null, field, this.validatorOptions);

@@ -4,13 +4,11 @@ import { withNotes, type SchemaNode } from '../schema-node.js';
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { Class, JsonObject } from '../types.js';
 import { classReader } from './class-nodes.js';
-import { annotations, fieldNode, typeNode, type ClassReader } from './field-node.js';
-import { fieldsOfClass, type Field } from './fields.js';
+import { annotations, fieldNode, isDtoClass, typeNode, type ClassReader } from './field-node.js';
+import { fieldsOfClass, isDecorated, type Field } from './fields.js';
 import { isConditional, verdictOn } from './presence.js';
-import { TransformerView } from './transformer-metadata.js';
+import { fixedType, TransformerView, typeMetadataOf } from './transformer-metadata.js';
 import type { Column } from './typeorm-metadata.js';
-
-const REMEMBERED_KEYS = 1024;
 
 /** Says whether a key of a class's objects stays out of results. */
 export type Hides = (key: string) => boolean;
@@ -18,7 +16,7 @@ export type Hides = (key: string) => boolean;
 /** How classes read as results, under one `@SerializeOptions`. */
 export class DtoOutput {
   private readonly transformer: TransformerView;
-  private readonly hidden = new WeakMap<Class, Hides | null>();
+
   private readonly readDto = classReader((target) => {
     const hides = this.hiddenBy(target);
     return fieldsOfClass(target)
@@ -37,24 +35,28 @@ export class DtoOutput {
   readonly readClass: ClassReader = (target, tag) => {
     const standard = asStandardSchema(target);
     if (standard) return readStandardSchema(standard, 'output');
+    // An id or a decimal: its fields are not what its JSON shows.
+    if ('toJSON' in target.prototype && !isDecorated(target)) return undefined;
     const node = this.readDto(target, tag);
     // Only the serializer adds the tag, so an instance may come without it.
     if (node?.required && tag) node.required = node.required.filter((name) => name !== tag.property);
     return node;
   };
 
-  /** What the serializer would leave out of an instance, under a field's own name or its name on the wire. */
+  /** What the serializer would leave out of an instance. */
   hiddenBy(target: Class): Hides | undefined {
-    const hides = cached(this.hidden, target, () => {
-      const exposure = this.transformer.exposure(target);
-      if (!exposure.filters) return null;
-      const verdicts = new Map<string, boolean>();
-      const judge = (key: string): boolean =>
-        !exposure.admits(this.transformer.propertyOf(target, key)) || this.excludedBy(target).includes(key);
-      return (key: string) =>
-        verdicts.size < REMEMBERED_KEYS ? cached(verdicts, key, judge) : (verdicts.get(key) ?? judge(key));
-    });
-    return hides ?? undefined;
+    const exposure = this.transformer.exposure(target);
+    return exposure.filters ? (property) => !exposure.admits(property) : undefined;
+  }
+
+  propertyOf(target: Class, wireName: string): string {
+    return this.transformer.propertyOf(target, wireName);
+  }
+
+  /** The class whose exclusions the serializer would apply to a plain object in this property. */
+  nestedClass(target: Class, property: string): Class | undefined {
+    const type = fixedType(typeMetadataOf(target, property));
+    return isDtoClass(type) ? type : undefined;
   }
 
   /** The fields that `@Exclude()` names one by one. */

@@ -6,7 +6,7 @@ import type { Field } from './fields.js';
 import { keywordsOf, tell } from './rule-keywords.js';
 import type { Rule } from './rules.js';
 import { enumValues, resolveLazy } from './swagger-metadata.js';
-import { discriminatorOf } from './transformer-metadata.js';
+import { discriminatorOf, fixedType } from './transformer-metadata.js';
 
 /** Gives the node of a nested class, as a variant if it has a tag; or nothing, if it has no fields to read. */
 export type ClassReader = (target: Class, tag?: { property: string; name: string }) => SchemaNode | undefined;
@@ -104,11 +104,9 @@ function rulesNode(rules: Rule[]): SchemaNode {
   return node;
 }
 
-/** The class that `@Type` names. One that it chooses by looking at the value is not known beforehand. */
 function transformerNode({ type }: Field, readClass: ClassReader): SchemaNode {
   const discriminator = discriminatorOf(type);
-  if (!discriminator)
-    return typeNode(type?.typeFunction?.length === 0 ? attempt(type.typeFunction) : undefined, readClass);
+  if (!discriminator) return typeNode(fixedType(type), readClass);
   const { property, subTypes } = discriminator;
   return { anyOf: subTypes.map(({ name, value }) => ({ $link: readClass(value, { property, name }) })) };
 }
@@ -173,8 +171,10 @@ export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
   }
   const rules = eachRules.length > 0 ? rulesNode(checks) : whole;
   const node = settle(rules, dynamic ? [] : [transformed, documented, designed]);
-  if (isKnown(node) || field.constant === undefined || field.constant === null) return node;
-  const guessed = typeOfValues([field.constant]);
+  const example = field.rules.nested ? {} : field.initial;
+  if (isKnown(node) || example === undefined || (typeof example === 'object' && !field.rules.nested))
+    return node;
+  const guessed = typeOfValues([example]);
   return { ...node, type: guessed === 'integer' ? 'number' : guessed, $notes: { lenient: true } };
 }
 

@@ -14,6 +14,8 @@ export interface Field {
   decorated: boolean;
   /** Whether class-validator's `whitelist` keeps it. */
   whitelisted: boolean;
+  /** Whether it has rules, but none in the groups that apply. */
+  ofOtherGroups: boolean;
   rules: PropertyRules;
   /** The type that the compiler recorded. */
   designType: unknown;
@@ -23,7 +25,7 @@ export interface Field {
   /** What a new instance holds. */
   initial: unknown;
   /** The same, if it is JSON and alike in every instance. */
-  constant: unknown;
+  constant(): unknown;
   /** A method, or a getter with no setter. */
   computed: boolean;
 }
@@ -43,13 +45,15 @@ export function isComputed(target: Class, property: string): boolean {
 function readFields(target: Class, options: ValidatorOptions): Field[] {
   const create = (): JsonObject =>
     attempt(() => ({ ...new (target as unknown as new () => object)() })) ?? {};
-  const [instance, twin] = [create(), create()];
+  const instance = create();
+  let twin: JsonObject | undefined;
   const rules = rulesOf(target, options);
+  const inAnyGroup = options.groups?.length || options.strictGroups ? rulesOf(target, {}) : rules;
   const swagger = swaggerProperties(target);
   const columns = typeormColumns(target);
   const decorated = new Set([
     ...swagger.keys(),
-    ...rules.keys(),
+    ...inAnyGroup.keys(),
     ...columns.keys(),
     ...transformedProperties(target),
   ]);
@@ -57,22 +61,29 @@ function readFields(target: Class, options: ValidatorOptions): Field[] {
 
   return [...new Set([...visible, ...decorated])].map((property) => {
     const initial = Object.hasOwn(instance, property) ? instance[property] : undefined;
-    const isConstant =
-      initial !== undefined && attempt(() => isJson(initial)) && isDeepStrictEqual(initial, twin[property]);
+    const isConstant = (): boolean =>
+      attempt(() => isJson(initial)) === true && isDeepStrictEqual(initial, (twin ??= create())[property]);
     return {
       property,
       decorated: decorated.has(property),
       whitelisted: rules.has(property),
+      ofOtherGroups: !rules.has(property) && inAnyGroup.has(property),
       rules: rules.get(property) ?? noRules(),
       designType: metadataOf('design:type', target.prototype as object, property),
       type: typeMetadataOf(target, property),
       swagger: swagger.get(property),
       column: columns.get(property),
       initial,
-      constant: isConstant ? initial : undefined,
+      constant: () => (isConstant() ? initial : undefined),
       computed: isComputed(target, property),
     };
   });
+}
+
+/** Whether any library knows a field of the class. Unlike reading its fields, this runs none of its code. */
+export function isDecorated(target: Class): boolean {
+  const known = [rulesOf(target, {}), swaggerProperties(target), typeormColumns(target)];
+  return known.some(({ size }) => size > 0) || transformedProperties(target).length > 0;
 }
 
 const fieldsByGroups = new Map<string, WeakMap<Class, Field[]>>();

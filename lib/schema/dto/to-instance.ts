@@ -1,10 +1,10 @@
-import { attempt, cached, isPlain, isRecord, kindOf } from '../json.js';
+import { attempt, cached, isPlain, isRecord } from '../json.js';
 import type { Findings } from '../problems.js';
 import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
 import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
-import { mustBe } from '../wording.js';
-import { acceptingJson, chain, isMisreading, type Apply } from './custom-transforms.js';
+
+import { acceptingJson, callersFault, chain, isMisreading, type Apply } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
 import { isComputed, type Field } from './fields.js';
 import { metadataOf } from './swagger-metadata.js';
@@ -113,10 +113,9 @@ export class Instantiator {
       try {
         if (step.apply) value = step.apply(value, source);
       } catch (error) {
-        // A transform that trips on a value of the wrong type is the caller's mistake, not the server's.
-        if (!isMisreading(error) || (sent !== null && sent !== undefined && step.shape.kinds & kindOf(sent)))
-          throw error;
-        findings.addAt(key, mustBe(step.shape));
+        const fault = isMisreading(error) ? callersFault(step.shape, sent) : undefined;
+        if (!fault) throw error;
+        findings.addAt(key, fault);
       }
     }
     if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;

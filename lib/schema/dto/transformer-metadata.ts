@@ -4,6 +4,7 @@ import { TransformationType, type ClassTransformOptions, type TransformFnParams 
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
 // @ts-ignore: as above.
 import { TransformOperationExecutor } from 'class-transformer/cjs/TransformOperationExecutor.js';
+import { attempt, cached } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 
 export interface TypeMetadata {
@@ -75,6 +76,7 @@ const EVERYTHING: Exposure = { filters: false, always: [], admits: () => true };
 export class TransformerView {
   readonly options: ClassTransformOptions;
   private readonly executor: Executor;
+  private readonly exposures = new WeakMap<Class, Exposure>();
 
   constructor(
     readonly direction: TransformationType,
@@ -86,6 +88,10 @@ export class TransformerView {
 
   /** Asks the library's own key filter, so strategies, groups, versions and prefixes mean what they do there. */
   exposure(target: Class): Exposure {
+    return cached(this.exposures, target, () => this.readExposure(target));
+  }
+
+  private readExposure(target: Class): Exposure {
     const { strategy, excludePrefixes, excludeExtraneousValues } = this.options;
     const decorated =
       storage.getExposedMetadatas(target).length + storage.getExcludedMetadatas(target).length > 0;
@@ -138,6 +144,10 @@ export class TransformerView {
 
 export const typeMetadataOf = (target: Class, property: string): TypeMetadata | undefined =>
   storage.findTypeMetadata(target, property);
+
+/** The type that `@Type` names. One that it chooses by looking at the value is not known beforehand. */
+export const fixedType = (type: TypeMetadata | undefined): unknown =>
+  type?.typeFunction?.length === 0 ? attempt(type.typeFunction) : undefined;
 
 export function discriminatorOf(type: TypeMetadata | undefined): Discriminator | undefined {
   const discriminator = type?.options?.discriminator;

@@ -1,0 +1,89 @@
+import { droppedFields } from './dto/dropped-fields.js';
+import { dtoCheck } from './dto/dto-check.js';
+import { dtoInput } from './dto/dto-input.js';
+import { isDtoClass, typeNode } from './dto/field-node.js';
+import { compileJsonSchema } from './json-schema.js';
+import { link } from './link.js';
+import { Findings, type Path } from './problems.js';
+import { copyJson, Repair } from './repair.js';
+import type { SchemaNode } from './schema-node.js';
+import { shapeOf } from './shape.js';
+import { asStandardSchema, assertSchema, readStandardSchema, runStandardSchema } from './standard-schema.js';
+import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from './types.js';
+
+/** A declared schema, of whatever kind. */
+interface Reading {
+  node: SchemaNode;
+  /** Fields that lack a decorator. */
+  dropped: string[];
+  check(value: unknown, path: Path): Checked | Promise<Checked>;
+}
+
+/** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
+export function typed(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
+  return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
+}
+
+function readList(item: Reading): Reading {
+  return {
+    node: { type: 'array', items: { $link: item.node } },
+    dropped: item.dropped,
+    check(value, path) {
+      const findings = new Findings(path);
+      if (!Array.isArray(value)) return (findings.add('must be an array'), findings.verdict(value));
+      const conclude = (all: Checked[]): Checked => {
+        const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
+        return problems.length > 0
+          ? { ok: false, problems }
+          : { ok: true, value: all.map((checked) => checked.ok && checked.value) };
+      };
+      const all = value.map((each, index) => item.check(each, [...path, index]));
+      return all.some((checked) => checked instanceof Promise)
+        ? Promise.all(all.map(async (checked) => checked)).then(conclude)
+        : conclude(all as Checked[]);
+    },
+  };
+}
+
+/** Reads what a parameter declares, as input from its source. */
+export function read(declared: DeclaredSchema | [DeclaredSchema], part: ArgumentPart): Reading {
+  const many = Array.isArray(declared);
+  const schema: unknown = many ? declared[0] : declared;
+  assertSchema(schema);
+  const input = dtoInput(part.source, part.pipe);
+  const standard = asStandardSchema(schema);
+
+  if (!standard && isDtoClass(schema)) {
+    const node = input.readClass(schema) ?? { type: 'object', properties: {}, $notes: { owner: schema } };
+    return {
+      node: many ? { type: 'array', items: { $link: node } } : node,
+      dropped: droppedFields(schema, input),
+      check: (value, path) => dtoCheck(input)(schema, value, path, many),
+    };
+  }
+  if (!standard && typeof schema === 'function') {
+    const node = typeNode(declared, input.readClass);
+    return { node, dropped: [], check: (value) => ({ ok: true, value: typed(node, value, true) }) };
+  }
+  if (many) return readList(read(schema as DeclaredSchema, part));
+  if (standard) {
+    const node = readStandardSchema(standard, 'input');
+    return {
+      node,
+      dropped: [],
+      check: (value, path) => runStandardSchema(standard, typed(node, value, true), new Findings(path)),
+    };
+  }
+  const node = link(schema as JsonSchema);
+  const judge = compileJsonSchema(schema as JsonSchema);
+  return {
+    node,
+    dropped: [],
+    check(sent, path) {
+      const findings = new Findings(path);
+      const value = input.fromUrl ? typed(node, sent, false) : sent;
+      judge(value, findings);
+      return findings.verdict(value);
+    },
+  };
+}
