@@ -27,7 +27,7 @@ export class Holding implements Lease {
   /** The running record as this call last saw it. Writes are conditional on it, so a late one changes nothing. */
   private written = '';
   private renewal?: NodeJS.Timeout;
-  private ended = false;
+  private ending?: Promise<void>;
 
   constructor(
     private readonly settings: HoldingSettings,
@@ -85,16 +85,19 @@ export class Holding implements Lease {
 
   private async renew(): Promise<void> {
     try {
-      await bounded(this.replace(this.running(), () => !this.ended));
+      await bounded(this.replace(this.running(), () => !this.ending));
     } catch (error) {
       this.settings.onError(error);
     }
-    if (!this.ended) this.scheduleRenewal();
+    if (!this.ending) this.scheduleRenewal();
   }
 
-  private async end(record: KeyRecord | undefined): Promise<void> {
-    if (this.ended) return;
-    this.ended = true;
+  /** The first ending counts. A later one waits for its write, as a shutdown must. */
+  private end(record: KeyRecord | undefined): Promise<void> {
+    return (this.ending ??= this.writeEnding(record));
+  }
+
+  private async writeEnding(record: KeyRecord | undefined): Promise<void> {
     clearTimeout(this.renewal);
     const next = record && { value: encode(record), ttlMs: this.settings.ttlMs };
     const write = () => bounded(this.replace(next));
@@ -118,7 +121,7 @@ export class Holding implements Lease {
       if (record?.state !== 'running' || record.owner !== this.owner || !stillWanted()) return;
       this.written = held;
     }
-    if (next && !this.ended) this.written = next.value;
+    if (next && !this.ending) this.written = next.value;
   }
 }
 

@@ -19,8 +19,11 @@ export interface LedgerOptions {
 }
 
 export interface Ledger {
-  /** Gives the right to run the call, or its kept answer. Otherwise throws an `McpToolError` that says why not. */
-  claim(call: KeyedCall): Promise<Claim>;
+  /**
+   * Gives the right to run the call, or its kept answer. Otherwise throws an `McpToolError` that says why not.
+   * `maxWaitMs` shortens `waitMs`, so that a retry hears `IN_PROGRESS` before its own time is up.
+   */
+  claim(call: KeyedCall, maxWaitMs?: number): Promise<Claim>;
 }
 
 const FIRST_POLL_MS = 10;
@@ -49,10 +52,10 @@ export function createLedger(store: McpStore, options: LedgerOptions): Ledger {
   const settings = { store, ttlMs, leaseMs, onError, backlog: new Backlog(onError) };
 
   return {
-    async claim(call) {
+    async claim(call, maxWaitMs = waitMs) {
       const { key, digest } = identify(call);
       const holding = new Holding(settings, key, digest);
-      const waitUntil = Date.now() + waitMs;
+      const waitUntil = Date.now() + Math.min(waitMs, maxWaitMs);
 
       for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
         const askedAt = Date.now();
