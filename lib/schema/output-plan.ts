@@ -1,8 +1,8 @@
 import { dtoOutput, type DtoOutput } from './dto/dto-output.js';
 import { isDtoClass, typeNode } from './dto/field-node.js';
-import { isDecorated } from './dto/fields.js';
+import { fieldsOfClass, isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
-import { ARRAY, attempt, isRecord, mapValues, NULL } from './json.js';
+import { ARRAY, attempt, isPlain, isRecord, mapValues, NULL } from './json.js';
 import { Layouts } from './layouts.js';
 import { link } from './link.js';
 import { Projection } from './projection.js';
@@ -71,11 +71,14 @@ function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: O
   );
 }
 
-/** Whether an object had fields and kept none, as when an interceptor has wrapped what was declared. */
-function lostEverything(shape: Shape, value: unknown, json: unknown): boolean {
-  if (shape.others || shape.fields.size === 0 || !isRecord(json) || Object.keys(json).length > 0)
+/** Whether all that an object held lay under names that its class has never heard of, as in an envelope. */
+function isEnvelope({ owner, others }: Shape, value: unknown, json: unknown): boolean {
+  if (others || !isRecord(json) || Object.keys(json).length > 0 || !isRecord(value) || !isPlain(value))
     return false;
-  return isRecord(value) && Object.values(value).some((field) => typeof field === 'object' && field !== null);
+  const known = owner ? fieldsOfClass(owner).map(({ property }) => property) : [];
+  return Object.entries(value).some(
+    ([name, held]) => typeof held === 'object' && held !== null && !known.includes(name),
+  );
 }
 
 /** Whether a type that was only found says enough to be advertised. */
@@ -132,7 +135,7 @@ export function planOutput(
         return resultOf(fits ? json : { result: json });
       }
       if (!isContainer) projection.add(promised.isList ? 'must be an array' : 'must be an object');
-      else if (lostEverything(shape, value, json)) projection.add('has none of the declared fields');
+      else if (isEnvelope(shape, value, json)) projection.add('has none of the declared fields');
       return projection.problems.length > 0 ? { ok: false, problems: projection.problems } : resultOf(json);
     },
   };

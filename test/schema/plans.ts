@@ -4,7 +4,7 @@ import { planArguments } from '../../lib/schema/arguments-plan.js';
 import { planOutput } from '../../lib/schema/output-plan.js';
 import { describeProblems } from '../../lib/schema/problems.js';
 import { secretTest } from '../../lib/schema/secrets.js';
-import type { ArgumentSource, OutputOptions, PipeSettings } from '../../lib/schema/types.js';
+import type { ArgumentSource, OutputOptions, OutputPlan, PipeSettings } from '../../lib/schema/types.js';
 
 export interface Setting {
   source?: ArgumentSource;
@@ -57,8 +57,7 @@ export const outputOf = (declared: any, options?: Partial<OutputOptions>) =>
   planOutput(declared, { isSecret, ...options });
 
 /** Gives the shaped result, having checked it against the advertised schema as a client would; or the refusal's text. */
-export function shaped(declared: any, value: unknown, options?: Partial<OutputOptions>): any {
-  const plan = outputOf(declared, options);
+export function shapedBy(plan: OutputPlan, value: unknown): any {
   const result = plan.shape(value) as Awaited<ReturnType<typeof plan.shape>>;
   if (!result.ok) return describeProblems(result.problems);
   const json = result.value.kind === 'nothing' ? undefined : JSON.parse(result.value.json);
@@ -66,3 +65,6 @@ export function shaped(declared: any, value: unknown, options?: Partial<OutputOp
     throw new Error(`${result.value.json}: ${ajv.errorsText()}`);
   return json;
 }
+
+export const shaped = (declared: any, value: unknown, options?: Partial<OutputOptions>): any =>
+  shapedBy(outputOf(declared, options), value);

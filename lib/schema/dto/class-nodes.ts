@@ -2,6 +2,7 @@ import { cached } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import type { Class } from '../types.js';
 import type { ClassReader } from './field-node.js';
+import { isDecorated } from './fields.js';
 
 export interface NamedField {
   name: string;
@@ -27,7 +28,7 @@ export function classReader(fieldsOf: (target: Class) => NamedField[]): ClassRea
       });
     const required = fields.filter((field) => field.required).map(({ name }) => name);
     const node: SchemaNode = { type: 'object', $notes: { name: target.name, owner: target } };
-    variants.set(key, fields.length > 0 ? node : null);
+    variants.set(key, fields.length > 0 || isDecorated(target) ? node : null);
     try {
       node.properties = Object.fromEntries(fields.map((field) => [field.name, field.node()]));
     } catch (error) {

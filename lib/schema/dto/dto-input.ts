@@ -5,7 +5,7 @@ import { sentences, withNotes, type Notes, type SchemaNode } from '../schema-nod
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { ArgumentSource, Class, PipeSettings } from '../types.js';
 import { classReader } from './class-nodes.js';
-import { annotations, fieldNode, type ClassReader } from './field-node.js';
+import { annotations, classesOf, fieldNode, type ClassReader } from './field-node.js';
 import { fieldsOfClass, type Field } from './fields.js';
 import { isConditional, verdictOn } from './presence.js';
 import { TransformerView } from './transformer-metadata.js';
@@ -23,6 +23,7 @@ export class DtoInput {
   readonly validatorOptions: ValidatorOptions;
   readonly transformer: TransformerView;
   readonly fromUrl: boolean;
+  private unlisted: DtoInput | undefined;
   private readonly accepted = new WeakMap<Class, Field[]>();
   private readonly fieldNodes = new WeakMap<Field, SchemaNode>();
   private readonly readDto = classReader((target) =>
@@ -103,12 +104,27 @@ export class DtoInput {
     return field.swagger?.required === true && field.swagger.default === undefined;
   }
 
+  /** `whitelist` reaches only as far as `@ValidateNested` does. */
+  private withoutWhitelist(): DtoInput {
+    const { source, pipe } = this;
+    if (!pipe?.validatorOptions.whitelist) return this;
+    return (this.unlisted ??= dtoInput(source, {
+      ...pipe,
+      validatorOptions: { ...pipe.validatorOptions, whitelist: false },
+    }));
+  }
+
   private describe(target: Class, field: Field): SchemaNode {
-    const typed = fieldNode(field, this.readClass);
+    const typed = fieldNode(field, field.rules.nested ? this.readClass : this.withoutWhitelist().readClass);
     const told = annotations(field);
     const hasDefault = this.hasDefault(target, field) && field.initial !== null;
     const initial = hasDefault ? field.constant() : field.swagger?.default;
-    const loose = isConditional(field);
+    const conditional = isConditional(field);
+    // Without `@ValidateNested`, the rules of a nested class are never run.
+    const unchecked =
+      !field.rules.nested &&
+      classesOf(field).some((nested) => this.fields(nested).some(({ whitelisted }) => whitelisted));
+    const loose = conditional || unchecked;
     const nullIsAbsent = this.fromUrl || hasDefault;
     const onNull = verdictOn(null, field, this.validatorOptions);
     const converts = this.transformer.options.enableImplicitConversion === true || field.type !== undefined;
@@ -125,7 +141,7 @@ export class DtoInput {
         description: sentences(
           told.description,
           typed.description,
-          loose && 'Its rules apply only in some cases',
+          conditional && 'Its rules apply only in some cases',
         ),
         default: typeof initial === 'function' ? undefined : initial,
         'x-mcp-header': header,

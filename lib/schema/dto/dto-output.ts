@@ -55,7 +55,9 @@ export class DtoOutput {
 
   /** The class whose exclusions the serializer would apply to a plain object in this property. */
   nestedClass(target: Class, property: string): Class | undefined {
-    const type = fixedType(typeMetadataOf(target, property));
+    const type = fixedType(
+      typeMetadataOf(target, property) ?? typeMetadataOf(target, this.propertyOf(target, property)),
+    );
     return isDtoClass(type) ? type : undefined;
   }
 

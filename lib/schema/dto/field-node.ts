@@ -37,6 +37,13 @@ export function typeNode(type: unknown, readClass: ClassReader): SchemaNode {
   return $link ? { $link } : { ...BUILT_IN_TYPES.get(type) };
 }
 
+/** The classes that a field, or each of its items, may hold. */
+export function classesOf({ type, designType, swagger }: Field): Class[] {
+  const variants = discriminatorOf(type)?.subTypes.map(({ value }) => value);
+  const documented = [resolveLazy(swagger?.type)].flat();
+  return variants ?? [fixedType(type), ...documented, designType].filter(isDtoClass).slice(0, 1);
+}
+
 const isKnown = (node: SchemaNode): boolean => Boolean(node.type ?? node.$link ?? node.anyOf);
 
 const SWAGGER_KEYWORDS = new Set(

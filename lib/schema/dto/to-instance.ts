@@ -8,7 +8,13 @@ import { acceptingJson, callersFault, chain, isMisreading, type Apply } from './
 import type { DtoInput } from './dto-input.js';
 import { isComputed, type Field } from './fields.js';
 import { metadataOf } from './swagger-metadata.js';
-import { discriminatorOf, typeMetadataOf, type Exposure, type TypeMetadata } from './transformer-metadata.js';
+import {
+  discriminatorOf,
+  typeMetadataOf,
+  Untyped,
+  type Exposure,
+  type TypeMetadata,
+} from './transformer-metadata.js';
 
 /** What becomes of one key of a plain object. */
 interface Step {
@@ -64,7 +70,7 @@ export class Instantiator {
     if (isPlain(value))
       return this.instantiate(
         value as JsonObject,
-        (type && type !== Array ? type : Object) as Class,
+        (type && type !== Array ? type : Untyped) as Class,
         findings,
       );
     return this.input.transformer.delegate(value, type);
@@ -79,7 +85,7 @@ export class Instantiator {
 
   private instantiate(source: JsonObject, target: Class, findings: Findings): object {
     const plan = this.plans.get(target) ?? this.plan(target);
-    const instance = new (target as unknown as new () => JsonObject)();
+    const instance: JsonObject = target === Untyped ? {} : new (target as unknown as new () => JsonObject)();
     for (const key in source) {
       let step = plan.steps.get(key);
       if (step === undefined) step = this.step(target, plan.exposure, key);
@@ -149,7 +155,7 @@ export class Instantiator {
   private plan(target: Class): ClassPlan {
     const { transformer } = this.input;
     const plan: ClassPlan = { exposure: transformer.exposure(target), steps: new Map() };
-    for (const field of target === Object ? [] : this.input.fields(target)) {
+    for (const field of this.input.fields(target)) {
       const key = transformer.wireName(target, field.property);
       plan.steps.set(key, this.step(target, plan.exposure, key, field));
     }
@@ -168,7 +174,7 @@ export class Instantiator {
       apply: undefined,
       shape: ANY_SHAPE,
     };
-    if (target === Object) return key in Object.prototype ? null : step;
+    if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
 
     const { transformer, fromUrl, source } = this.input;
     const property = (step.property = transformer.propertyOf(target, key));

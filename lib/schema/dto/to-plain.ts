@@ -8,6 +8,7 @@ import {
   discriminatorOf,
   TransformerView,
   typeMetadataOf,
+  Untyped,
   type Exposure,
   type TypeMetadata,
 } from './transformer-metadata.js';
@@ -76,7 +77,7 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
       return view.delegate(value, type);
 
     const source = value as JsonObject;
-    const target = (type ?? (isPlain(source) ? Object : source.constructor)) as Class;
+    const target = (type ?? (isPlain(source) ? Untyped : source.constructor)) as Class;
     const { exposure, steps } = cached(plans, target, planOf);
     const plain: JsonObject = {};
     const keys = Object.keys(source);

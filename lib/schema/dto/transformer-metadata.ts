@@ -49,7 +49,7 @@ interface Storage {
 }
 
 interface Executor {
-  getKeys(target: Class, object: JsonObject, isMap: false): string[];
+  getKeys(target: Class | undefined, object: JsonObject, isMap: false): string[];
   checkVersion(since?: number, until?: number): boolean;
   checkGroups(groups?: string[]): boolean;
   transform(source: undefined, value: unknown, type: unknown): unknown;
@@ -69,6 +69,9 @@ export interface Exposure {
   always: string[];
   admits(key: string): boolean;
 }
+
+/** Stands for the class of an object that has none, which some options treat differently from `Object`. */
+export class Untyped {}
 
 const EVERYTHING: Exposure = { filters: false, always: [], admits: () => true };
 
@@ -97,10 +100,11 @@ export class TransformerView {
       storage.getExposedMetadatas(target).length + storage.getExcludedMetadatas(target).length > 0;
     const narrowed = strategy === 'excludeAll' || excludePrefixes?.length || excludeExtraneousValues;
     if (!decorated && !narrowed && storage.getStrategy(target) !== 'excludeAll') return EVERYTHING;
+    const type = target === Untyped ? undefined : target;
     return {
       filters: true,
-      always: this.executor.getKeys(target, {}, false),
-      admits: (key) => this.executor.getKeys(target, { [key]: true }, false).includes(key),
+      always: this.executor.getKeys(type, {}, false),
+      admits: (key) => this.executor.getKeys(type, { [key]: true }, false).includes(key),
     };
   }
 

@@ -1,0 +1,191 @@
+import { BadRequestException, Logger, ValidationPipe } from '@nestjs/common';
+import { instanceToPlain, plainToInstance } from 'class-transformer';
+import fc from 'fast-check';
+import { classOf, classSpecs, inputsFor, pipeOptions, type ClassSpec } from './generated-dtos.js';
+import { accepts, outputOf, pipeOf, planOf, shaped, shapedBy } from './plans.js';
+
+const RUNS = { seed: Number(process.env.SEED ?? 4), numRuns: Number(process.env.RUNS ?? 150) };
+const copy = (json: unknown) => JSON.parse(JSON.stringify(json));
+
+const cases = (clean: boolean) =>
+  classSpecs().chain((spec) =>
+    fc.tuple(fc.constant(spec), fc.array(inputsFor(spec, clean), { minLength: 6, maxLength: 6 })),
+  );
+
+/** What the real pipe makes of a body. It is `undefined` where the libraries crash on the input. */
+async function piped(spec: ClassSpec, options: object, body: unknown) {
+  try {
+    const metadata = { type: 'body', metatype: classOf(spec) } as const;
+    return { ok: true, value: await new ValidationPipe(options).transform(copy(body), metadata) };
+  } catch (error) {
+    return error instanceof BadRequestException ? { ok: false } : undefined;
+  }
+}
+
+/** A value with its classes and its undefined fields made visible. The pipe deletes tags from the body as it goes. */
+function anatomy(value: any): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Date) return ['date', value.getTime()];
+  if (Array.isArray(value)) return value.map(anatomy);
+  const isBody = value.constructor === Object;
+  const fields = Object.entries(value).filter(([key]) => !(isBody && key === 'tag'));
+  return { type: value.constructor, fields: new Map(fields.map(([key, field]) => [key, anatomy(field)])) };
+}
+
+function tally() {
+  const counts = { accepted: 0, refused: 0 };
+  return {
+    count: (ok: boolean) => counts[ok ? 'accepted' : 'refused']++,
+    expectBoth: () => expect(Math.min(counts.accepted, counts.refused)).toBeGreaterThan(RUNS.numRuns / 2),
+  };
+}
+
+beforeAll(() => Logger.overrideLogger(false));
+
+describe('against the real ValidationPipe, under any of its options', () => {
+  it('what repair passes gets the same verdict and the same value', async () => {
+    const { count, expectBoth } = tally();
+    await fc.assert(
+      fc.asyncProperty(cases(false), pipeOptions, async ([spec, inputs], options) => {
+        const plan = planOf(classOf(spec), {
+          source: 'body',
+          pipe: pipeOf(options),
+          unknownArguments: 'strip',
+        });
+        for (const input of inputs) {
+          const { value, problems } = plan.repair(copy(input));
+          const before = copy(value);
+          const ours = await plan.parts[0].validate(value);
+          expect(value).toEqual(before);
+          const theirs = problems.length === 0 && (await piped(spec, options, value));
+          if (!theirs) continue;
+          count(ours.ok);
+          expect(ours.ok).toBe(theirs.ok);
+          if (ours.ok) expect(anatomy(ours.value)).toEqual(anatomy(theirs.value));
+        }
+      }),
+      RUNS,
+    );
+    expectBoth();
+  });
+
+  it('clean input that the pipe accepts needs no repair, and fits the schema', async () => {
+    const { count, expectBoth } = tally();
+    await fc.assert(
+      fc.asyncProperty(cases(true), pipeOptions, async ([spec, inputs], options) => {
+        const plan = planOf(classOf(spec), {
+          source: 'body',
+          pipe: pipeOf(options),
+          unknownArguments: 'strip',
+        });
+        for (const input of inputs) {
+          const theirs = await piped(spec, options, input);
+          count(theirs?.ok === true);
+          if (!theirs?.ok) continue;
+          const { value, problems } = plan.repair(copy(input));
+          expect(problems).toEqual([]);
+          expect(accepts(plan.schema, value)).toBe(true);
+          // Only fields that the pipe would itself have dropped may have gone. It drops none under an unmet condition.
+          const unchecked = options.whitelist && JSON.stringify(spec).includes('conditional');
+          if (!options.transform || unchecked || options.transformOptions?.ignoreDecorators) continue;
+          expect(copy((await piped(spec, options, value))?.value)).toEqual(copy(theirs.value));
+        }
+      }),
+      RUNS,
+    );
+    expectBoth();
+  });
+});
+
+it('repair never throws, and has nothing to do a second time', () => {
+  fc.assert(
+    fc.property(
+      cases(false),
+      fc.dictionary(fc.constantFrom('f0', 'f1', 'tag', '__proto__'), fc.jsonValue()),
+      ([spec, inputs], noise) => {
+        const plan = planOf(classOf(spec));
+        for (const input of [...inputs, noise]) {
+          const { value } = plan.repair(copy(input));
+          expect(plan.repair(copy(value)).value).toEqual(value);
+        }
+      },
+    ),
+    RUNS,
+  );
+});
+
+describe('a result', () => {
+  function expectNoneExcluded(spec: ClassSpec, json: any): void {
+    spec.fields.forEach(({ kind, exposure }, index) => {
+      const value = json?.[`f${index}`];
+      if (exposure === 'excluded' || exposure === 'hidden') expect(value).toBeUndefined();
+      if (typeof kind === 'string' || Array.isArray(kind)) return;
+      for (const nested of [value ?? json?.[`wire_${index}`]].flat()) expectNoneExcluded(kind, nested);
+    });
+  }
+
+  it('fits what is advertised or is refused, and never shows an excluded field', () => {
+    const { count, expectBoth } = tally();
+    fc.assert(
+      fc.property(fc.boolean().chain(cases), ([spec, inputs]) => {
+        const Dto = classOf(spec);
+        const [given, guessed] = [outputOf(Dto), outputOf([Dto], { inferred: true })];
+        for (const input of inputs) {
+          const instance: any =
+            planOf(Dto).repair(copy(input)).problems.length > 0
+              ? Object.assign(new Dto(), input)
+              : plainToInstance(Dto, copy(input));
+          for (const value of [input, instance]) {
+            // `shapedBy` throws on a result that Ajv refuses.
+            const declared = shapedBy(given, value);
+            count(typeof declared === 'object');
+            if (typeof declared === 'object') expectNoneExcluded(spec, declared);
+            expect(shapedBy(guessed, [value])).toEqual({ items: [expect.any(Object)] });
+          }
+          expectNoneExcluded(spec, shaped(undefined, instance));
+        }
+      }),
+      RUNS,
+    );
+    expectBoth();
+  });
+
+  it('that its validators accept is never refused, before or after the serializer', async () => {
+    await fc.assert(
+      fc.asyncProperty(cases(true), async ([spec, inputs]) => {
+        const Dto = classOf(spec);
+        const plan = outputOf(Dto);
+        for (const input of inputs) {
+          const valid = await piped(spec, { transform: true }, input);
+          if (!valid?.ok) continue;
+          expect(shapedBy(plan, valid.value)).toEqual(expect.any(Object));
+          expect(shapedBy(plan, instanceToPlain(valid.value))).toEqual(expect.any(Object));
+        }
+      }),
+      RUNS,
+    );
+  });
+
+  it('with no declared output is what JSON.stringify gives', () => {
+    const plan = outputOf(undefined);
+    fc.assert(
+      fc.property(
+        fc.anything({
+          withDate: true,
+          withBoxedValues: true,
+          withMap: true,
+          withNullPrototype: true,
+          withSparseArray: true,
+          withTypedArray: true,
+        }),
+        (value) => {
+          expect(plan.shape({ value })).toEqual({
+            ok: true,
+            value: { kind: 'object', json: JSON.stringify({ value }) },
+          });
+        },
+      ),
+      RUNS,
+    );
+  });
+});
