@@ -23,7 +23,7 @@ export default {
   },
   // These packages ship only ES modules, which jest loads here by compiling them to CommonJS.
   transformIgnorePatterns: [
-    '/node_modules/(?!(@nestjs|jose|oidc-provider|nanoid|quick-lru|eta|arktype|@ark|arkregex|cookie)/)',
+    '/node_modules/(?!(.*/)?(@nestjs|jose|oidc-provider|nanoid|quick-lru|eta|arktype|@ark|arkregex|cookie|path-to-regexp|raw-body)/)',
   ],
   moduleNameMapper: {
     '^nestjs-mcp-tools$': '<rootDir>/lib/index.ts',

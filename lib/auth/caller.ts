@@ -1,0 +1,63 @@
+import type { McpRequest } from '../mcp-request.js';
+import type { McpServerOptions } from '../mcp.options.js';
+import { andThen, type Awaitable } from '../values.js';
+import type { OAuthCaller } from './mcp-oauth.js';
+
+/** What the endpoint's own authentication found out. */
+export interface Caller {
+  /** Absent unless the endpoint itself set `request.user`. */
+  user?: unknown;
+  /** Whether what `user` holds also bounds any other user that a later guard puts in its place. */
+  bounds?: boolean;
+  /** The permissions that came with the credential, in place of `permissionsOf`. */
+  granted?: readonly string[];
+  oauth?: OAuthCaller;
+  /** How many fields the request had before authentication, to tell which ones it added. */
+  fieldsBefore?: number;
+}
+
+export const NOBODY: Caller = {};
+const NONE: readonly string[] = Object.freeze([]);
+
+/** Anything but a list holds nothing: `'admin:read'.includes('admin')` would be true. */
+export function asPermissions(held: unknown): readonly string[] {
+  return Array.isArray(held) ? (held as string[]) : held instanceof Set ? [...(held as Set<string>)] : NONE;
+}
+
+export function permissionsOfUser(
+  options: McpServerOptions,
+  user: unknown,
+  request: McpRequest,
+): Awaitable<readonly string[]> {
+  if (!user) return NONE;
+  if (!options.permissionsOf) return asPermissions((user as { permissions?: unknown }).permissions);
+  return andThen(options.permissionsOf(user, request), asPermissions);
+}
+
+/** What the request's present user may do. */
+export function permissionsOf(
+  options: McpServerOptions,
+  caller: Caller,
+  request: McpRequest,
+): Awaitable<readonly string[]> {
+  const { user } = request as { user: unknown };
+  if (!caller.bounds) return permissionsOfUser(options, user, request);
+  const own = caller.granted ?? permissionsOfUser(options, caller.user, request);
+  if (user === caller.user) return own;
+  return andThen(own, (bound) =>
+    andThen(permissionsOfUser(options, user, request), (held) => held.filter((name) => bound.includes(name))),
+  );
+}
+
+export function callerIdOf(options: McpServerOptions, request: McpRequest): string | undefined {
+  const user = request.user as Record<string, unknown> | undefined;
+  if (!user) return undefined;
+  const id = options.callerIdOf ? options.callerIdOf(user, request) : (user.id ?? user.sub ?? user.userId);
+  // An ObjectId writes itself as its digits; other objects would all be "[object Object]".
+  const written: unknown = typeof id === 'object' ? (id as { toJSON?(): unknown } | null)?.toJSON?.() : id;
+  const isId =
+    (typeof written === 'string' && written !== '') ||
+    typeof written === 'bigint' ||
+    Number.isFinite(written);
+  return isId ? String(written) : undefined;
+}

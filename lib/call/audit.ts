@@ -1,0 +1,53 @@
+import { callerIdOf } from '../auth/caller.js';
+import type { Exchange } from '../http/exchange.js';
+import { logger, logUnexpected } from '../logger.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { McpCallEvent } from '../mcp.options.js';
+import { quote } from '../protocol/answer.js';
+import { redactSecrets } from '../schema/secrets.js';
+import type { JsonObject } from '../schema/types.js';
+import type { Operation, ServerRuntime } from './operation.js';
+import { withoutToken } from './scrub.js';
+
+/** Takes note of how a call ended. It never throws. */
+export type Audit = (request: McpRequest, outcome: string, replayed?: boolean) => void;
+
+/** Starts the record of a call, where `onCall` or `debug` wants one. The arguments are copied before anything runs. */
+export function startAudit(
+  server: ServerRuntime,
+  exchange: Exchange,
+  kind: Operation['kind'],
+  name: string,
+  sent: JsonObject,
+): Audit | undefined {
+  const { onCall, debug } = server.options;
+  if (!onCall && !debug) return undefined;
+  const startedAt = performance.now();
+  const token = exchange.bearerToken;
+  const args = onCall ? withoutToken(JSON.stringify(redactSecrets(sent, server.isSecret)), token) : '{}';
+
+  const report = async (request: McpRequest, outcome: string, replayed: boolean): Promise<void> => {
+    const id = callerIdOf(server.options, request);
+    const event: McpCallEvent = {
+      source: 'mcp',
+      server: server.key,
+      tool: name,
+      ...(kind !== 'tool' && { kind }),
+      callerId: id && (JSON.parse(withoutToken(JSON.stringify(id), token)) as string),
+      outcome,
+      durationMs: performance.now() - startedAt,
+      replayed,
+      arguments: JSON.parse(args) as JsonObject,
+    };
+    if (debug) {
+      const caller = event.callerId === undefined ? 'anonymous' : quote(event.callerId);
+      const ending = `${quote(outcome).slice(1, -1)}${replayed ? ' (replayed)' : ''}`;
+      logger.log(
+        `Called ${kind} ${quote(name)} as ${caller}: ${ending} in ${event.durationMs.toFixed(1)} ms`,
+      );
+    }
+    await onCall?.(event);
+  };
+  return (request, outcome, replayed = false) =>
+    void report(request, outcome, replayed).catch((error: unknown) => logUnexpected('onCall', error));
+}

@@ -1,0 +1,23 @@
+import type { JsonObject, Problem } from '../schema/types.js';
+import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
+
+export interface CallArguments {
+  /** Repaired, so that the guards and the method see the same values. */
+  args: JsonObject;
+  /** Held until the guards have passed, so that a stranger learns nothing from them. */
+  problems: Problem[];
+  idempotencyKey: string | undefined;
+}
+
+export function callArguments({ pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
+  const { [IDEMPOTENCY_KEY]: sentKey, ...rest } = keyed ? sent : {};
+  const { value: args, problems } = pipeline.binding.plan.repair(keyed && !keyed.declared ? rest : sent);
+  if (!keyed) return { args, problems, idempotencyKey: undefined };
+
+  const key = Number.isSafeInteger(sentKey) ? String(sentKey) : sentKey;
+  if (typeof key === 'string' && key.trim() !== '' && [...key.slice(0, 1024)].length <= MAX_KEY_LENGTH) {
+    return { args, problems, idempotencyKey: key };
+  }
+  const message = `${key === undefined ? 'is required, and ' : ''}must be a string of 1 to ${MAX_KEY_LENGTH} characters`;
+  return { args, problems: [...problems, { path: IDEMPOTENCY_KEY, message }], idempotencyKey: undefined };
+}

@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import type { ClientCapabilities } from '@modelcontextprotocol/server';
+import { McpContext } from '../mcp-context.js';
+import type { McpRequest } from '../mcp-request.js';
+import { isScalar } from '../values.js';
+import type { Call } from './call.js';
+import { progressReporter, sendLog } from './notifications.js';
+import { capabilitiesOf, Questions } from './questions.js';
+
+function sessionIdOf({ operation: { session = '*' }, args }: Call): string {
+  if (typeof session === 'string') {
+    const token = randomUUID();
+    return session.includes('*') ? session.replaceAll('*', token) : session + token;
+  }
+  const given = args[session.fromInput];
+  return isScalar(given) && String(given).trim() !== '' ? String(given) : randomUUID();
+}
+
+/** A method may start several questions and await only the first before it stops. */
+function asking<T>(ask: () => T | Promise<T>): Promise<T> {
+  const answer = new Promise<T>((resolve) => resolve(ask()));
+  answer.catch(() => undefined);
+  return answer;
+}
+
+/** The app's window on a call. Each part is made when it is first read, and its functions need no `this`. */
+export class CallContext extends McpContext {
+  readonly source = 'mcp';
+  readonly server: string;
+  readonly tool: string;
+  readonly idempotencyKey: string | undefined;
+  readonly #call: Call;
+  #sessionId?: string;
+  #reportProgress?: McpContext['reportProgress'];
+  #questions?: Questions;
+
+  constructor(call: Call) {
+    super();
+    this.#call = call;
+    this.server = call.server.key;
+    this.tool = call.operation.name;
+    this.idempotencyKey = call.idempotencyKey;
+  }
+
+  static questionsOf(context: CallContext): Questions | undefined {
+    return context.#questions;
+  }
+
+  static resume(context: CallContext, questions: Questions): void {
+    context.#questions = questions;
+  }
+
+  get user(): unknown {
+    return this.#call.request.user;
+  }
+
+  get permissions(): readonly string[] {
+    return this.#call.permissions;
+  }
+
+  get request(): McpRequest {
+    return this.#call.request;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+
+  get sessionId(): string {
+    return (this.#sessionId ??= sessionIdOf(this.#call));
+  }
+
+  get clientCapabilities(): ClientCapabilities {
+    return capabilitiesOf(this.#call);
+  }
+
+  get reportProgress(): McpContext['reportProgress'] {
+    return (this.#reportProgress ??= progressReporter(this.#call));
+  }
+
+  get log(): McpContext['log'] {
+    return (level, data) => sendLog(this.#call, level, data);
+  }
+
+  get elicit(): McpContext['elicit'] {
+    return (form, message, options) => asking(() => this.#asker().elicit(form, message, options?.key));
+  }
+
+  get sample(): McpContext['sample'] {
+    return (request, options) => asking(() => this.#asker().sample(request, options?.key));
+  }
+
+  get listRoots(): McpContext['listRoots'] {
+    return (options) => asking(() => this.#asker().listRoots(options?.key));
+  }
+
+  #asker(): Questions {
+    if (this.#call.stage === 'waiting')
+      throw new Error('A guard cannot ask the client for input. Ask from the method.');
+    return (this.#questions ??= new Questions(this.#call));
+  }
+}

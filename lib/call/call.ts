@@ -1,0 +1,157 @@
+import { type Caller, NOBODY } from '../auth/caller.js';
+import type { Exchange } from '../http/exchange.js';
+import type { Lease } from '../idempotency/claim.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { Answer } from '../protocol/answer.js';
+import type { Message } from '../protocol/message.js';
+import type { JsonObject, Problem } from '../schema/types.js';
+import { type Audit, startAudit } from './audit.js';
+import { callArguments } from './call-arguments.js';
+import {
+  type Audience,
+  type Failure,
+  IDEMPOTENCY_KEY,
+  type Operation,
+  type ServerRuntime,
+} from './operation.js';
+import { scrubText, withoutToken } from './scrub.js';
+
+/**
+ * How far a call has come. `admitted` is past the guards and permissions, `running` is inside the method, and
+ * `returned` is after it.
+ */
+export type Stage = 'waiting' | 'admitted' | 'running' | 'returned';
+
+const CANCELLED: Failure = { code: 'CANCELLED', message: 'The client cancelled the call.', status: 499 };
+const SHUT_DOWN: Failure = {
+  code: 'UNAVAILABLE',
+  message: 'The server shut down before the call finished. It may have taken effect.',
+  status: 503,
+};
+
+function expire(call: Call): void {
+  const effect = call.hasStarted ? 'It may still take effect.' : 'It did not run.';
+  const message = `The ${call.operation.kind} did not finish within ${call.operation.timeoutMs} ms. ${effect}`;
+  call.interrupt({ code: 'TIMEOUT', message, status: 504 }, 'TimeoutError');
+}
+
+/** The life of one call: it is answered once, in time, and audited once. */
+export class Call implements Audience {
+  readonly args: JsonObject;
+  readonly problems: Problem[];
+  readonly idempotencyKey: string | undefined;
+  /** A copy from before guards and pipes could change `args`, where a key or signed state is bound to them. */
+  readonly original?: JsonObject;
+  stage: Stage = 'waiting';
+  caller: Caller = NOBODY;
+  permissions: readonly string[] = [];
+  /** The endpoint's request, until the method's own is there. */
+  request: McpRequest;
+  lease?: Lease;
+  replayed = false;
+  /** Once set, the method must not start. */
+  isOver = false;
+  private answered = false;
+  private abortion?: AbortController;
+  private readonly audit?: Audit;
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(
+    readonly server: ServerRuntime,
+    readonly operation: Operation,
+    readonly exchange: Exchange,
+    readonly message: Message,
+    sent: JsonObject,
+    /** A fault of the request that is told only to a caller who may make the call. */
+    readonly heldRefusal?: Error,
+  ) {
+    ({
+      args: this.args,
+      problems: this.problems,
+      idempotencyKey: this.idempotencyKey,
+    } = callArguments(operation, sent));
+    this.request = exchange.request;
+    const { kind, name, timeoutMs, keyed } = operation;
+    const args = keyed ? { ...this.args, [IDEMPOTENCY_KEY]: this.idempotencyKey } : this.args;
+    if (keyed || (message.modern && server.options.secret))
+      this.original = JSON.parse(JSON.stringify(args)) as JsonObject;
+    this.audit = startAudit(server, exchange, kind, name, args);
+    this.timer = setTimeout(expire, timeoutMs, this);
+    server.running.add(this);
+  }
+
+  get modern(): boolean {
+    return this.message.modern;
+  }
+
+  get params(): JsonObject {
+    return this.message.params;
+  }
+
+  get hasStarted(): boolean {
+    return this.stage === 'running' || this.stage === 'returned';
+  }
+
+  /** In 2025 a disconnect is no cancellation, and under a key the retry will want the answer. */
+  get isCancellable(): boolean {
+    return this.modern && !this.operation.keyed;
+  }
+
+  /** Made on demand: a controller costs more than the rest of a small call. */
+  get signal(): AbortSignal {
+    if (!this.abortion) {
+      this.abortion = new AbortController();
+      if (this.isCancellable && !this.answered) this.exchange.raw.once('close', () => this.cancel());
+      this.noticeCancellation();
+    }
+    return this.abortion.signal;
+  }
+
+  noticeCancellation(): void {
+    if (this.isCancellable && this.exchange.clientLeft) this.cancel();
+  }
+
+  scrubJson(json: string): string {
+    return withoutToken(json, this.exchange.bearerToken);
+  }
+
+  scrubText(text: string): string {
+    return scrubText(text, this.operation.isSecret, this.exchange.bearerToken, this.args);
+  }
+
+  failed(failure: Failure): Answer {
+    const answer = this.operation.fail({ ...failure, message: this.scrubText(failure.message) }, this);
+    return { ...answer, appStatus: failure.status };
+  }
+
+  /** Only the first answer counts. A call that holds a key stays running until its lease has ended. */
+  answer(answer: Answer): void {
+    if (!this.lease) this.server.running.remove(this);
+    if (this.answered) return;
+    this.answered = this.isOver = true;
+    clearTimeout(this.timer);
+    this.audit?.(this.request, answer.outcome, this.replayed);
+    this.exchange.send(answer);
+  }
+
+  interrupt(failure: Failure, reason = 'AbortError'): void {
+    if (this.answered) return;
+    this.answer(this.failed(failure));
+    (this.abortion ??= new AbortController()).abort(new DOMException(failure.message, reason));
+  }
+
+  watch(): void {
+    void this.signal;
+  }
+
+  async giveUp(): Promise<void> {
+    const { lease } = this;
+    this.lease = undefined;
+    this.interrupt(SHUT_DOWN);
+    await (this.hasStarted ? lease?.abandon() : lease?.release());
+  }
+
+  private cancel(): void {
+    this.interrupt(CANCELLED);
+  }
+}

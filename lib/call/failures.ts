@@ -1,0 +1,108 @@
+import { STATUS_CODES } from 'node:http';
+import { BadRequestException, HttpException } from '@nestjs/common';
+import { codeOfStatus, httpRefusal } from '../auth/refusals.js';
+import type { Recording } from '../http/recording.js';
+import { logUnexpected } from '../logger.js';
+import { McpToolError } from '../mcp-tool.error.js';
+import { runFilters } from '../pipeline/filters.js';
+import { messageOf } from '../pipeline/http-error.js';
+import type { Scene } from '../pipeline/scene.js';
+import { type Answer, Refusal } from '../protocol/answer.js';
+import { describeProblems } from '../schema/problems.js';
+import { redactSecrets } from '../schema/secrets.js';
+import type { Problem } from '../schema/types.js';
+import type { Call } from './call.js';
+
+export const INTERNAL_ERROR = 'INTERNAL_ERROR';
+const MAX_MESSAGE_LENGTH = 4000;
+
+/** A `BadRequestException`, so that the app's interceptors and filters see what `ValidationPipe` would have thrown. */
+export class InvalidArguments extends BadRequestException {
+  readonly description: string;
+
+  constructor(problems: Problem[]) {
+    const description = describeProblems(problems);
+    super([description]);
+    this.description = description;
+  }
+}
+
+export function unexpected(call: Call, error: unknown): Answer {
+  const { kind, name, pipeline } = call.operation;
+  const place = `The ${kind} ${name} (${pipeline.handler.label})`;
+  const reference = logUnexpected(place, error, (text) => call.scrubText(text));
+  return call.failed({
+    code: INTERNAL_ERROR,
+    message: `The ${kind} failed. Reference: ${reference}.`,
+    status: 500,
+  });
+}
+
+/** The throttler names the header after each of its limits: `Retry-After-short`. */
+function waitOf(scene: Pick<Scene, 'recording'> & { response?: object }): string {
+  const platformHeaders = (scene.response as { getHeaders?(): object } | undefined)?.getHeaders?.();
+  const headers = Object.entries(platformHeaders ?? scene.recording?.raw.getHeaders() ?? {});
+  const [, wait] = headers.find(([name]) => name.startsWith('retry-after')) ?? [];
+  if (wait === undefined) return '';
+  return ` Retry after ${String(wait)}${Number.isFinite(Number(wait)) ? ' seconds' : ''}.`;
+}
+
+/** The answer to a status of 400 or more, which the app chose by an exception, a filter or the response. */
+export function answerToStatus(
+  call: Call,
+  scene: Pick<Scene, 'recording'> & { response?: object },
+  status: number,
+  body: unknown,
+  cause?: unknown,
+): Answer {
+  if (status >= 500)
+    return unexpected(call, cause ?? new Error(`The app answered ${status}: ${messageOf(body) ?? ''}`));
+  const safeBody = redactSecrets(body, call.operation.isSecret);
+  const told =
+    messageOf(safeBody) ?? (safeBody ? JSON.stringify(safeBody) : (STATUS_CODES[status] ?? 'Refused'));
+  const message = told.slice(0, MAX_MESSAGE_LENGTH);
+  // After the method has started, a 401 would have the client sign in and run it again.
+  if (status === 401 && !call.hasStarted)
+    return httpRefusal(call.exchange, call.server.gate.oauth, 401, call.scrubText(message));
+  const wait = status === 429 ? waitOf(scene) : '';
+  return call.failed({
+    code: codeOfStatus(status),
+    message: wait ? message.replace(/\.?$/, '.') + wait : message,
+    status,
+  });
+}
+
+/** Middleware or a guard answered in the method's place. Its body is no result: no permission was checked for it. */
+export function answerToRecording(call: Call, recording: Recording): Answer {
+  const status = recording.raw.statusCode;
+  if (status >= 400) return answerToStatus(call, { recording }, status, recording.body);
+  return answerToStatus(
+    call,
+    { recording },
+    403,
+    `The app answered with status ${status} before the method could run.`,
+  );
+}
+
+export async function answerToError(call: Call, error: unknown, scene?: Scene): Promise<Answer> {
+  if (error instanceof Refusal) return error.answer;
+  // A filter that catches everything would take this for a 500.
+  if (error instanceof McpToolError)
+    return call.failed({ code: error.code, message: error.message, status: 400 });
+  if (!scene) return unexpected(call, error);
+
+  const { filters, handler } = call.operation.pipeline;
+  const filtered = await runFilters(filters, error, scene, handler).catch((fault: unknown) => {
+    logUnexpected(`An exception filter of ${handler.label}`, fault, (text) => call.scrubText(text));
+  });
+  if (error instanceof InvalidArguments) {
+    return call.failed({ code: 'INVALID_ARGUMENTS', message: error.description, status: 400 });
+  }
+  // A filter that answers errors with 200 or a redirect does not make them results.
+  const status = filtered ? scene.recording!.raw.statusCode : 0;
+  if (status >= 400) return answerToStatus(call, scene, status, scene.recording!.body, error);
+  const isRefusal = error instanceof HttpException && error.getStatus() >= 400;
+  return isRefusal
+    ? answerToStatus(call, scene, error.getStatus(), error.getResponse(), error)
+    : unexpected(call, error);
+}

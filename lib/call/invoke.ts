@@ -1,0 +1,79 @@
+import { StreamableFile } from '@nestjs/common';
+import { fromEvent, isObservable, lastValueFrom, type Observable, takeUntil, tap } from 'rxjs';
+import { McpResult } from '../mcp-result.js';
+import { intercept } from '../nest/nest-internals.js';
+import { parameterValues } from '../pipeline/binding.js';
+import type { Scene } from '../pipeline/scene.js';
+import type { Call } from './call.js';
+import { unwrapped } from './envelope.js';
+import { InvalidArguments } from './failures.js';
+
+/** Thrown in place of starting a method whose call already has its answer. */
+export class CallIsOver extends Error {}
+
+export function isContent(value: unknown): value is McpResult | StreamableFile | Buffer {
+  return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
+}
+
+async function callMethod(call: Call, scene: Scene, host: object): Promise<unknown> {
+  const { binding, handler } = call.operation.pipeline;
+  const parameters = await parameterValues(binding, scene, call.args);
+  if (!parameters.ok) throw new InvalidArguments(parameters.problems);
+  call.noticeCancellation();
+  if (call.isOver || scene.recording?.ended) throw new CallIsOver();
+  call.stage = 'running';
+  try {
+    // Looked up now, since tracing and transaction libraries replace methods after the boot.
+    const returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
+      ...parameters.value,
+    );
+    return isObservable(returned) ? untilDone(call, returned) : returned;
+  } finally {
+    call.stage = 'returned';
+  }
+}
+
+/** An Observable does its work once subscribed. It is dropped with the call, unless a key wants its answer. */
+function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
+  const done = (): void => void (call.stage = 'returned');
+  const watched = values.pipe(
+    tap({ subscribe: () => (call.stage = 'running'), complete: done, error: done }),
+  );
+  if (call.lease) return watched;
+  call.signal.throwIfAborted();
+  return watched.pipe(takeUntil(fromEvent(call.signal, 'abort')));
+}
+
+/** The method's instance for this call. */
+export async function scopedHost(call: Call, scene: Scene): Promise<object> {
+  const { host, handler } = call.operation.pipeline;
+  const instance = await scene.scope.get(host);
+  // A scoped factory may give a subclass, whose guards the boot never saw.
+  if (!host.wrapper?.isFactory || instance.constructor === handler.type) return instance;
+  throw new Error(
+    `The factory of ${handler.type.name} gave a ${instance.constructor.name}. Provide it under its own class.`,
+  );
+}
+
+/** Runs the interceptors, the pipes and the method, and gives what a route would have sent. */
+export async function invoke(call: Call, scene: Scene): Promise<unknown> {
+  const { pipeline, outputSchema } = call.operation;
+  const host = pipeline.host.instance ?? (await scopedHost(call, scene));
+  if (pipeline.interceptors.length === 0) {
+    const value = await callMethod(call, scene, host);
+    return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;
+  }
+
+  const chain = [];
+  for (const interceptor of pipeline.interceptors)
+    chain.push(interceptor.instance ?? (await scene.scope.get(interceptor)));
+  let returned: unknown;
+  const values = await intercept(chain, scene.contextFor(pipeline.handler), host, async () => {
+    const value = await callMethod(call, scene, host);
+    return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
+  });
+  const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });
+  // A serializer or a wrapper would turn content into data.
+  if (isContent(returned) && !isContent(value)) return returned;
+  return outputSchema ? unwrapped(value, returned, outputSchema) : value;
+}

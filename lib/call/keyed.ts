@@ -1,0 +1,43 @@
+import type { Answer } from '../protocol/answer.js';
+import type { Call } from './call.js';
+import { INTERNAL_ERROR } from './failures.js';
+import { CallIsOver } from './invoke.js';
+import { IDEMPOTENCY_KEY } from './operation.js';
+import { requireCallerId } from './request-state.js';
+
+/** What is kept of an answer. It belongs to the store's record, so a change needs a new format version. */
+type Kept = [outcome: string, result: string];
+
+/** Gives the kept answer of the call's key, or else leaves the call holding the key's lease. */
+export async function claimKey(call: Call): Promise<Answer | undefined> {
+  const { server, operation } = call;
+  const { [IDEMPOTENCY_KEY]: _key, ...args } = call.original!;
+  const { lease, kept } = await server.ledger!.claim({
+    server: server.key,
+    tool: operation.name,
+    callerId: requireCallerId(call),
+    key: call.idempotencyKey!,
+    arguments: args,
+  });
+  call.lease = lease;
+  if (lease && call.isOver) throw new CallIsOver();
+  if (lease) return undefined;
+  const [outcome, result] = JSON.parse(kept) as Kept;
+  call.replayed = true;
+  return { outcome, status: 200, result };
+}
+
+export async function endLease(call: Call, answer: Answer, stoppedToAsk: boolean): Promise<void> {
+  const lease = call.lease!;
+  const { outcome, result } = answer;
+  if (outcome !== 'OK' && (stoppedToAsk || !call.hasStarted)) await lease.release();
+  // Still running means that an interceptor gave up on the method, which may yet take effect.
+  else if (
+    outcome === INTERNAL_ERROR ||
+    result === undefined ||
+    (outcome !== 'OK' && call.stage === 'running')
+  )
+    await lease.abandon();
+  else await lease.keep(JSON.stringify([outcome, result] satisfies Kept));
+  call.lease = undefined;
+}

@@ -1,0 +1,15 @@
+import type { Operation } from './operation.js';
+import { planOutput } from '../schema/output-plan.js';
+
+/** Turns a value into plain JSON as a tool's result is turned: `toJSON`, `@Exclude()` and redaction. */
+export function plainData({
+  isSecret,
+  serializeOptions,
+}: Pick<Operation, 'isSecret' | 'serializeOptions'>): (value: unknown) => Promise<unknown> {
+  const plan = planOutput(undefined, { isSecret, serializeOptions });
+  return async (value) => {
+    // Wrapped, so that a list stays a list.
+    const shaped = await plan.shape({ value });
+    return shaped.ok ? (JSON.parse(shaped.value.json) as { value?: unknown }).value : undefined;
+  };
+}

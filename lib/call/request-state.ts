@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import { createRequestStateCodec, type ServerContext } from '@modelcontextprotocol/server';
+import { callerIdOf } from '../auth/caller.js';
+import { McpToolError } from '../mcp-tool.error.js';
+import { ErrorCode, refuse } from '../protocol/answer.js';
+import { isRecord } from '../values.js';
+import type { Call } from './call.js';
+
+/** Each question so far, by key: the digest of what was asked, and the answer once there is one. */
+export type Transcript = Record<string, { asked: string; answer?: unknown }>;
+
+const LIFETIME_SECONDS = 600;
+
+/** The same for any order of keys. */
+export function digestOf(value: unknown): string {
+  const sorted = (_key: string, held: unknown): unknown =>
+    isRecord(held) ? Object.fromEntries(Object.entries(held).sort(([a], [b]) => (a < b ? -1 : 1))) : held;
+  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('base64url');
+}
+
+/** Whose keys and state these are. Callers without an id would all be one, so they are refused. */
+export function requireCallerId(call: Call): string {
+  const id = callerIdOf(call.server.options, call.request);
+  if (id !== undefined) return id;
+  const message =
+    'This call needs a caller with an id, and the server found none (see its callerIdOf option).';
+  throw new McpToolError('PERMISSION_DENIED', message);
+}
+
+const invalidState = (): Error =>
+  refuse(200, ErrorCode.invalidParams, 'Invalid or expired requestState. Make the call again without it.');
+
+export interface StateCodec {
+  seal(transcript: Transcript): Promise<string>;
+  open(state: unknown): Promise<Transcript>;
+}
+
+/** Signs state that is good for ten minutes, for this caller, method and arguments alone. */
+export function stateCodec(call: Call): StateCodec {
+  const { server, operation } = call;
+  const { secret } = server.options;
+  if (!secret && call.params.requestState !== undefined) throw invalidState();
+  if (!secret)
+    throw new Error(
+      'Asking the client needs signed state. Give McpModule a `secret`, the same on every replica.',
+    );
+  const owner = call.request.user ? requireCallerId(call) : null;
+  const binding = digestOf([server.key, operation.kind, operation.name, owner, call.original]);
+  const codec = createRequestStateCodec<Transcript>({
+    // Derived, so that nothing else that the secret signs can pass as state.
+    key: digestOf(['request state', secret]),
+    ttlSeconds: LIFETIME_SECONDS,
+    bind: () => binding,
+  });
+  const unused = {} as ServerContext;
+  return {
+    seal: (transcript) => codec.mint(transcript, unused),
+    open: (state) =>
+      codec.verify(String(state), unused).catch(() => {
+        throw invalidState();
+      }),
+  };
+}

@@ -1,0 +1,30 @@
+import { serviceScene } from '../pipeline/service-scene.js';
+import { CallContext } from './call-context.js';
+import type { Call } from './call.js';
+import { execute } from './execute.js';
+import { answerToError } from './failures.js';
+import { answeredEarly, callRoute } from './route-call.js';
+
+/** Authenticates a call and sets its scene. It answers the call and never rejects. */
+export async function startCall(call: Call): Promise<void> {
+  const { server, exchange, args } = call;
+  const { route, durable } = call.operation.pipeline;
+  try {
+    if (server.gate.authenticates) call.caller = await server.gate.authenticate(exchange);
+    if (call.isOver) return;
+    const mcp = new CallContext(call);
+    if (route) return callRoute(call, mcp);
+    await execute(
+      call,
+      serviceScene(server.app, exchange, {
+        args,
+        durable,
+        mcp,
+        onEnd: (recording) => answeredEarly(call, recording),
+      }),
+      mcp,
+    );
+  } catch (error) {
+    call.answer(await answerToError(call, error));
+  }
+}

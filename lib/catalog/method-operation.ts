@@ -1,0 +1,78 @@
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import { compilePipeline } from '../pipeline/pipeline.js';
+import { swaggerDescription } from '../pipeline/swagger.js';
+import { secretTest } from '../schema/secrets.js';
+import type { JsonObject } from '../schema/types.js';
+import type { Declared } from './discovery.js';
+
+export interface Compiler extends ServerRuntime {
+  readsBodyOfGet: boolean;
+}
+
+export interface MethodOperation {
+  shared: Omit<Operation, 'listing' | 'present' | 'fail'>;
+  /** The fields that every entry of a list has. */
+  entry: { name: string; description: string } & JsonObject;
+}
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+/** Node fires a longer timer at once. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+function permissionsOf({ handler }: Declared): string[] {
+  const names = [
+    ...declaredPermissions(handler.type),
+    ...declaredPermissions(handler.type.prototype as object, handler.key),
+  ];
+  if (names.every((name) => typeof name === 'string' && name !== '')) return [...new Set(names as string[])];
+  throw new Error('@McpPermissions takes one or more names. Check that none is empty, a list, or undefined.');
+}
+
+/** What tools, resources and prompts share. `extra` names an argument to accept though no parameter may take it. */
+export async function methodOperation(
+  server: Compiler,
+  declared: Declared,
+  extra?: string,
+): Promise<MethodOperation> {
+  const { kind, name, handler, options } = declared;
+  const {
+    title,
+    icons,
+    _meta,
+    input,
+    reveal,
+    timeoutMs = server.options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+  } = options;
+  const description = options.description ?? swaggerDescription(handler);
+  if (typeof description !== 'string' || description.trim() === '') {
+    const orRoute = handler.isRoute
+      ? ' or @ApiOperation({ summary }), or keep the route out with @McpExclude()'
+      : '';
+    throw new Error(
+      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
+    );
+  }
+  if (!(timeoutMs > 0)) throw new Error('`timeoutMs` must be a number above 0.');
+  if ('input' in options && !input) throw new Error('`input` is undefined. Check for a circular import.');
+  const pipeline = await compilePipeline(server.app, handler, {
+    input,
+    extra,
+    unknownArguments: server.options.unknownArguments ?? 'reject',
+    readsBodyOfGet: server.readsBodyOfGet,
+  });
+  return {
+    entry: { name, title, description, icons, _meta },
+    shared: {
+      kind,
+      name,
+      pipeline,
+      permissions: permissionsOf(declared),
+      timeoutMs: Math.min(timeoutMs, MAX_TIMEOUT_MS),
+      isSecret: reveal ? secretTest(server.options.redact ?? [], reveal) : server.isSecret,
+      serializeOptions:
+        nestMetadata('serializeOptions', handler.method) ?? nestMetadata('serializeOptions', handler.type),
+    },
+  };
+}

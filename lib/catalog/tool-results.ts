@@ -1,0 +1,57 @@
+import type { Audience, Failure, Operation } from '../call/operation.js';
+import { McpResult } from '../mcp-result.js';
+import { type Answer, resultAnswer } from '../protocol/answer.js';
+import { describeProblems } from '../schema/problems.js';
+import type { Checked, OutputPlan, Problem, SecretTest, ShapedResult } from '../schema/types.js';
+import { andThen } from '../values.js';
+import { fileBlock, isFile, readFile, safeBlocks } from './content.js';
+
+const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
+
+function invalidOutput(problems: Problem[]): Failure {
+  const message = `The tool did run, but its result does not fit its output schema: ${describeProblems(problems)}`;
+  return { code: 'INVALID_OUTPUT', message, status: 500 };
+}
+
+function dataResult(shaped: Checked<ShapedResult>, audience: Audience): Answer | Failure {
+  if (!shaped.ok) return invalidOutput(shaped.problems);
+  const { kind } = shaped.value;
+  if (kind === 'nothing') return resultAnswer(textBlock('"OK"'));
+  const json = audience.scrubJson(shaped.value.json);
+  if (kind === 'object')
+    return resultAnswer(`${textBlock(JSON.stringify(json))},"structuredContent":${json}`);
+  return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
+}
+
+export function toolFailure({ code, message }: Failure): Answer {
+  return resultAnswer(`${textBlock(JSON.stringify(`${code}: ${message}`))},"isError":true`, code);
+}
+
+export interface ToolOutput {
+  plan: OutputPlan;
+  name: string;
+  isSecret: SecretTest;
+  /** For a returned `Buffer`, or a file that does not say its own type. */
+  mimeType: string | undefined;
+}
+
+export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
+  const contentResult = async (
+    { content, structuredContent }: McpResult,
+    audience: Audience,
+  ): Promise<Answer | Failure> => {
+    const shaped = await plan.shape(structuredContent);
+    if (!shaped.ok) return invalidOutput(shaped.problems);
+    const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
+    return resultAnswer(
+      audience.scrubJson(`"content":${JSON.stringify(safeBlocks(content, isSecret))}${structured}`),
+    );
+  };
+  return (value, audience) => {
+    if (value instanceof McpResult) return contentResult(value, audience);
+    if (!isFile(value)) return andThen(plan.shape(value), (shaped) => dataResult(shaped, audience));
+    return readFile(value).then((file) =>
+      contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, audience),
+    );
+  };
+}

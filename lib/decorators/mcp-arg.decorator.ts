@@ -1,0 +1,33 @@
+import { createParamDecorator, type PipeTransform, type Type } from '@nestjs/common';
+
+type Pipe = Type<PipeTransform> | PipeTransform;
+
+/**
+ * Describes one argument.
+ *
+ * @example
+ * @McpArg('note', { optional: true, description: 'Shown to the buyer.' }) note?: string
+ */
+export interface McpArgOptions {
+  optional?: boolean;
+  description?: string;
+}
+
+export type NamedArgument = McpArgOptions & { name: string };
+
+/** Marks the parameter in Nest's metadata. The value comes from the call, so it gives nothing itself. */
+export const namedArgumentMarker = (): undefined => undefined;
+
+const markArgument = createParamDecorator<NamedArgument>(namedArgumentMarker);
+
+/**
+ * Takes one argument. It is required unless its options, a default value or a pipe say otherwise.
+ *
+ * @example
+ * getCar(@McpArg('id', ParseIntPipe) id: number) { … }
+ */
+export function McpArg(name: string, ...rest: [McpArgOptions, ...Pipe[]] | Pipe[]): ParameterDecorator {
+  const [first] = rest;
+  const hasOptions = typeof first === 'object' && !('transform' in first);
+  return markArgument({ ...(hasOptions && first), name }, ...(rest.slice(hasOptions ? 1 : 0) as Pipe[]));
+}

@@ -1,0 +1,72 @@
+import type { Readable } from 'node:stream';
+import { isJsonContentType } from '@modelcontextprotocol/server';
+import getRawBody from 'raw-body';
+import type { McpRequest } from '../mcp-request.js';
+import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
+import { parseJson } from '../protocol/parse-json.js';
+
+const FAULT = Symbol('body fault');
+
+type Request = McpRequest & { rawBody?: Buffer; [FAULT]?: Refusal | null };
+
+const tooLarge = (limit: number): Refusal =>
+  refuse(413, ErrorCode.invalidRequest, `The body is larger than the limit of ${limit} bytes.`);
+
+/** Form posts need no CORS preflight, so accepting one would open a cookie-authenticated app to other sites. */
+function unsupportedMedia({ headers }: Request): Refusal | null {
+  const encoding = headers['content-encoding'] ?? 'identity';
+  if (isJsonContentType(headers['content-type'] ?? '') && encoding === 'identity') return null;
+  return refuse(
+    415,
+    ErrorCode.invalidRequest,
+    'Send the message uncompressed, with Content-Type: application/json.',
+  );
+}
+
+function parseInto(request: Request, bytes: () => Buffer, limit: number): Refusal | null {
+  try {
+    const rawBody = bytes();
+    if (rawBody.length > limit) return tooLarge(limit);
+    request.body = parseJson(rawBody);
+    request.rawBody ??= rawBody;
+    return null;
+  } catch (error) {
+    return error instanceof Refusal
+      ? error
+      : refuse(400, ErrorCode.parse, 'Parse error: the body is not JSON.');
+  }
+}
+
+/** A host such as a serverless platform may have read the stream before the app saw the request. */
+function bytesOf(body: unknown): Buffer {
+  return Buffer.isBuffer(body) ? body : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body));
+}
+
+/**
+ * Parses the body into `request.body`. A fault waits for the route, so that the app's middleware, CORS among it,
+ * still sees the request.
+ */
+export function readBody(request: Request, stream: Readable, limit: number, done: () => void): void {
+  const finish = (fault: Refusal | null): void => {
+    request[FAULT] = fault;
+    done();
+  };
+  const unsupported = unsupportedMedia(request);
+  if (unsupported) return finish(unsupported);
+  if (!stream.readable) return finish(parseInto(request, () => bytesOf(request.body), limit));
+  if (Number(request.headers['content-length']) > limit) return finish(tooLarge(limit));
+
+  getRawBody(stream, { limit }, (error, bytes) => {
+    if (!error) return finish(parseInto(request, () => bytes, limit));
+    // Discard the rest, so that the client can finish sending and read the refusal.
+    stream.resume();
+    finish(
+      error.status === 413 ? tooLarge(limit) : refuse(400, ErrorCode.parse, 'The body could not be read.'),
+    );
+  });
+}
+
+/** `undefined` where the body was not read, as when middleware rewrote the URL to the endpoint's. */
+export function bodyFault(request: Request): Refusal | null | undefined {
+  return request[FAULT];
+}

@@ -1,0 +1,45 @@
+import { Controller, Delete, Get, Post, SetMetadata, type Type, VERSION_NEUTRAL } from '@nestjs/common';
+
+export interface EndpointController {
+  handle(): never;
+}
+
+function notTakenOver(): never {
+  throw new Error("The MCP endpoint's route ran without McpModule's guard, so nothing was served.");
+}
+
+/** Declares the endpoint's routes, so that prefixes and middleware apply to it. `TakeoverGuard` serves them. */
+export function endpointController(path: string): Type<EndpointController> {
+  @SetMetadata('swagger/apiExcludeController', [true])
+  @Controller({ path, version: VERSION_NEUTRAL })
+  class McpController {
+    @Post()
+    handle(): never {
+      return notTakenOver();
+    }
+
+    @Get()
+    describe(): never {
+      return notTakenOver();
+    }
+
+    @Delete()
+    remove(): never {
+      return notTakenOver();
+    }
+  }
+  return McpController;
+}
+
+/** The class and method that guards see for the endpoint. Each server has its own, for its own decorators. */
+export function decoratedEndpoint(decorators: MethodDecorator[]): { type: Type; method: Function } {
+  class McpController {
+    handle(): never {
+      return notTakenOver();
+    }
+  }
+  const { prototype } = McpController;
+  const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle')!;
+  const decorated = Reflect.decorate(decorators, prototype, 'handle', descriptor);
+  return { type: McpController, method: decorated.value as Function };
+}

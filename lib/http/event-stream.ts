@@ -1,0 +1,45 @@
+import type { ServerResponse } from 'node:http';
+
+export const EVENT_STREAM_HEADERS = {
+  'content-type': 'text/event-stream',
+  // `no-transform` keeps compression middleware from holding events back.
+  'cache-control': 'no-cache, no-transform',
+  'x-accel-buffering': 'no',
+};
+
+const KEEP_ALIVE_MS = 15_000;
+const MAX_UNREAD_BYTES = 64 * 1024;
+
+const event = (json: string): string => `event: message\ndata: ${json}\n\n`;
+
+/** The events of one answer. While the reader is behind, only the newest progress is kept, and logs are dropped. */
+export class EventStream {
+  private newestProgress?: string;
+  private readonly keepAlive = setInterval(() => this.offer(':\n\n'), KEEP_ALIVE_MS).unref();
+
+  constructor(private readonly raw: ServerResponse) {
+    raw.on('drain', () => this.newestProgress && this.progress(this.newestProgress));
+    raw.once('close', () => clearInterval(this.keepAlive));
+  }
+
+  progress(json: string): void {
+    this.newestProgress = this.offer(event(json)) ? undefined : json;
+  }
+
+  log(json: string): void {
+    this.offer(event(json));
+  }
+
+  end(json: string): void {
+    clearInterval(this.keepAlive);
+    const last = this.newestProgress;
+    this.newestProgress = undefined;
+    this.raw.end((last ? event(last) : '') + event(json));
+  }
+
+  private offer(text: string): boolean {
+    if (this.raw.destroyed || this.raw.writableLength > MAX_UNREAD_BYTES) return false;
+    this.raw.write(text);
+    return true;
+  }
+}

@@ -1,0 +1,28 @@
+export type { McpOAuth } from './auth/mcp-oauth.js';
+export { McpArg, type McpArgOptions } from './decorators/mcp-arg.decorator.js';
+export { McpCtx } from './decorators/mcp-ctx.decorator.js';
+export { McpExclude } from './decorators/mcp-exclude.decorator.js';
+export { McpPermissions } from './decorators/mcp-permissions.decorator.js';
+export { McpPrompt, type McpPromptOptions } from './decorators/mcp-prompt.decorator.js';
+export { McpResource, type McpResourceOptions } from './decorators/mcp-resource.decorator.js';
+export { type McpMethodOptions, McpTool, type McpToolOptions } from './decorators/mcp-tool.decorator.js';
+export { McpTools } from './decorators/mcp-tools.decorator.js';
+export { McpContext, type McpElicitation, type McpQuestionOptions } from './mcp-context.js';
+export type { McpRequest } from './mcp-request.js';
+export { McpResult } from './mcp-result.js';
+export { McpToolError } from './mcp-tool.error.js';
+export { McpModule } from './mcp.module.js';
+export type {
+  McpAuthenticate,
+  McpAuthOptions,
+  McpCallEvent,
+  McpModuleAsyncOptions,
+  McpModuleOptions,
+  McpOptions,
+  McpOptionsFactory,
+  McpServerOptions,
+  McpToolInfo,
+} from './mcp.options.js';
+export { McpService } from './mcp.service.js';
+export type { McpStore } from './store/mcp-store.js';
+export { memoryStore, type MemoryStoreOptions } from './store/memory-store.js';

@@ -1,0 +1,18 @@
+import { randomUUID } from 'node:crypto';
+import { inspect } from 'node:util';
+import { Logger } from '@nestjs/common';
+
+export const logger = new Logger('McpModule');
+
+/** Logs an unexpected error, and gives the reference by which the caller's answer points to it. */
+export function logUnexpected(place: string, error: unknown, scrub = (text: string): string => text): string {
+  const reference = randomUUID();
+  // Not the error's other fields: an HTTP client's error holds the request, with its credentials.
+  const { message, stack } = Object(error) as Partial<Error>;
+  const summary = typeof message === 'string' ? message : inspect(error, { depth: 0 });
+  logger.error(
+    `${place} failed (reference ${reference}): ${JSON.stringify(scrub(summary))}`,
+    stack && scrub(stack),
+  );
+  return reference;
+}

@@ -1,0 +1,115 @@
+import {
+  type DynamicModule,
+  Inject,
+  Module,
+  type NestModule,
+  type OnApplicationBootstrap,
+  type OnApplicationShutdown,
+  type OnModuleInit,
+  type Provider,
+} from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
+import { BootError } from './boot-error.js';
+import { RunningCalls } from './call/running-calls.js';
+import { endpointController } from './http/endpoint.controller.js';
+import type {
+  McpModuleAsyncOptions,
+  McpModuleOptions,
+  McpOptions,
+  McpOptionsFactory,
+} from './mcp.options.js';
+import { McpService } from './mcp.service.js';
+import { Mount } from './server/mount.js';
+import { McpShutdownModule } from './server/shutdown.module.js';
+
+const OPTIONS = Symbol('McpOptions');
+
+function optionsProviders({ useFactory, inject, useClass, useExisting }: McpModuleAsyncOptions): Provider[] {
+  if (useFactory) return [{ provide: OPTIONS, useFactory, inject }];
+  const factory = useClass ?? useExisting;
+  if (!factory)
+    throw new BootError('McpModule.forRootAsync needs `useFactory`, `useClass` or `useExisting`.');
+  const create = (source: McpOptionsFactory): unknown => source.createMcpOptions();
+  return [{ provide: OPTIONS, useFactory: create, inject: [factory] }, ...(useClass ? [useClass] : [])];
+}
+
+/**
+ * Serves the app's `@McpTool`, `@McpResource` and `@McpPrompt` methods over stateless Streamable HTTP.
+ *
+ * @example
+ * @Module({ imports: [McpModule.forRoot({ auth: { guards: [JwtAuthGuard] } })] })
+ * export class AppModule {}
+ */
+@Module({})
+export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
+  constructor(
+    @Inject(Mount) private readonly mount: Mount,
+    @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
+  ) {}
+
+  /**
+   * @example
+   * McpModule.forRoot({ instructions: 'Look up cars in stock.' });
+   */
+  static forRoot({ path, imports, ...options }: McpModuleOptions = {}): DynamicModule {
+    path ??= options.servers ? '/mcp/:server' : '/mcp';
+    return McpModule.forRootAsync({ path, imports, useFactory: () => options });
+  }
+
+  /**
+   * @example
+   * McpModule.forRootAsync({
+   *   inject: [ConfigService],
+   *   useFactory: (config: ConfigService) => ({ secret: config.getOrThrow('MCP_SECRET') }),
+   * });
+   */
+  static forRootAsync(options: McpModuleAsyncOptions): DynamicModule {
+    const { path = '/mcp', imports = [], inject, useFactory, useClass, useExisting, ...misplaced } = options;
+    const [stray] = Object.keys(misplaced);
+    if (stray)
+      throw new BootError(`McpModule.forRootAsync does not take \`${stray}\`. Return it from the factory.`);
+    const controller = endpointController(path);
+    const mount: Provider = {
+      provide: Mount,
+      inject: [ApplicationConfig, ModulesContainer, ModuleRef, RunningCalls, OPTIONS],
+      useFactory(
+        config: ApplicationConfig,
+        modules: ModulesContainer,
+        moduleRef: ModuleRef,
+        running: RunningCalls,
+        given: McpOptions,
+      ) {
+        const home = [...modules.values()].find((module) => module.controllers.has(controller))!;
+        return new Mount({ config, modules, moduleRef, home }, controller, running, given);
+      },
+    };
+    return {
+      module: McpModule,
+      global: true,
+      imports: [McpShutdownModule.create(), ...imports],
+      controllers: [controller],
+      providers: [...optionsProviders({ inject, useFactory, useClass, useExisting }), mount, McpService],
+      exports: [McpService],
+    };
+  }
+
+  /** @internal */
+  configure(): Promise<void> {
+    return this.mount.attach(this.adapterHost.httpAdapter);
+  }
+
+  /** @internal */
+  onModuleInit(): Promise<void> {
+    return this.mount.build();
+  }
+
+  /** @internal */
+  onApplicationBootstrap(): Promise<void> {
+    return this.mount.open();
+  }
+
+  /** @internal */
+  onApplicationShutdown(): Promise<void> {
+    return this.mount.close();
+  }
+}

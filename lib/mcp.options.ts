@@ -1,0 +1,186 @@
+import type { ToolAnnotations } from '@modelcontextprotocol/server';
+import type { CanActivate, DynamicModule, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
+import type { ModuleRef } from '@nestjs/core';
+import type { McpOAuth } from './auth/mcp-oauth.js';
+import type { McpRequest, Unchecked } from './mcp-request.js';
+import type { ObjectSchema } from './schema/types.js';
+import type { McpStore } from './store/mcp-store.js';
+import type { Awaitable } from './values.js';
+
+/**
+ * Says who is calling. Anything but `{ user }` is a 401; throw an `HttpException` to choose the refusal.
+ *
+ * @example
+ * const authenticate: McpAuthenticate = async (request, moduleRef) => {
+ *   const key = await moduleRef.get(KeysService, { strict: false }).find(request.headers['x-api-key']);
+ *   return key ? { user: key.owner, permissions: key.scopes } : false;
+ * };
+ */
+export type McpAuthenticate = (
+  request: Unchecked,
+  moduleRef: ModuleRef,
+) => Awaitable<{ user: unknown; permissions?: readonly string[] } | false | null | undefined>;
+
+/**
+ * Who reaches the endpoint.
+ *
+ * @example
+ * McpModule.forRoot({ auth: { guards: [ApiKeyGuard], replaces: [JwtAuthGuard] } });
+ */
+export interface McpAuthOptions {
+  /** Run first on every request, against the endpoint's own handler. */
+  guards?: (Type<CanActivate> | CanActivate)[];
+  /** Runs after `guards`. */
+  authenticate?: McpAuthenticate;
+  /** Needed to reach the endpoint at all. */
+  permissions?: string[];
+  /** Guards that are skipped, by exact class, once the endpoint has set `request.user`. */
+  replaces?: Type<CanActivate>[];
+  oauth?: McpOAuth;
+}
+
+/**
+ * A tool, as `filter` and `McpService.listTools()` see it.
+ *
+ * @example
+ * McpModule.forRoot({ filter: (tool) => tool.enabled && tool.annotations.readOnlyHint === true });
+ */
+export interface McpToolInfo {
+  name: string;
+  description: string;
+  inputSchema: ObjectSchema;
+  outputSchema?: ObjectSchema;
+  annotations: ToolAnnotations;
+  enabled: boolean;
+  permissions: string[];
+  /** By name, in the order in which they run. */
+  guards: string[];
+  /** Such as `'CarsService.searchCars'`. */
+  handler: string;
+  server: string;
+}
+
+/**
+ * What `onCall` receives, once for each call.
+ *
+ * @example
+ * McpModule.forRoot({ onCall: (event) => audit.write(event) });
+ */
+export interface McpCallEvent {
+  source: 'mcp';
+  server: string;
+  /** The name of the tool, or of what `kind` says. */
+  tool: string;
+  /** Absent for a tool. */
+  kind?: 'resource' | 'prompt' | 'completion';
+  callerId: string | undefined;
+  /** `'OK'`, or the error's code. */
+  outcome: string;
+  durationMs: number;
+  /** Whether the answer was the one kept under an idempotency key. */
+  replayed: boolean;
+  /** With secrets redacted. */
+  arguments: Record<string, unknown>;
+}
+
+/**
+ * The options of one server. At the top level they hold for all; an entry of `servers` overrides them.
+ *
+ * @example
+ * McpModule.forRoot({ servers: { billing: { include: [BillingModule], instructions: 'Invoices.' } } });
+ */
+export interface McpServerOptions {
+  /** Reported to clients. Default: the app's package name. */
+  name?: string;
+  /** Default: `1.0.0`. */
+  version?: string;
+  instructions?: string;
+  /** Default: the app's global guards. `false` opens the endpoint, and skips no guard of a tool. */
+  auth?: false | McpAuthenticate | McpAuthOptions;
+  /** Default: `user.permissions`. */
+  permissionsOf?: (user: Unchecked, request: Unchecked) => Awaitable<readonly string[] | undefined>;
+  /** Whose keys and state these are. Default: `user.id`, `user.sub` or `user.userId`. */
+  callerIdOf?: (user: Unchecked, request: McpRequest) => string | number | bigint | null | undefined;
+  /** Which declared tools are served. Default: `(tool) => tool.enabled`. */
+  filter?: (tool: McpToolInfo) => boolean;
+  /** The modules whose providers and controllers are searched. Default: all. */
+  include?: (Type | DynamicModule)[];
+  /** Guards that also decide whether a tool is listed. */
+  listGuards?: (Type<CanActivate> | CanActivate)[];
+  /** Decorators for the endpoint's own handler, such as `@SkipThrottle()`. */
+  endpointDecorators?: MethodDecorator[];
+  /** Default: `'reject'`. */
+  unknownArguments?: 'reject' | 'strip';
+  /** Origins (`https://app.example.com`), host names, or `'*'`. Default: loopback. */
+  allowedOrigins?: string[];
+  /** Default: 4 MiB. */
+  maxBodyBytes?: number;
+  /** Default: 300,000. */
+  timeoutMs?: number;
+  /** How long a 2026-07-28 client may keep the lists. Default: 0. */
+  listTtlMs?: number;
+  /** Parameters of the endpoint's URL that override the arguments of those names. */
+  forwardQueryParams?: string[];
+  /** Answers a plain GET with the server's name, version and path. */
+  manifest?: boolean;
+  /** Logs each call's tool, caller, outcome and time. */
+  debug?: boolean;
+  /** More field names whose values are secrets. */
+  redact?: string[];
+  onCall?: (event: McpCallEvent) => unknown;
+  /** Holds idempotency keys and the built-in issuer's clients and grants. */
+  store?: McpStore;
+  /** How long a key is kept (24 hours), how long a silent process holds it, and how long a retry waits. */
+  idempotency?: { ttlMs?: number; leaseMs?: number; waitMs?: number };
+  /** The same on every replica. Signs the state of `elicit` and the built-in issuer's cookies. */
+  secret?: string;
+}
+
+/**
+ * What `McpModule.forRootAsync`'s factory returns.
+ *
+ * @example
+ * useFactory: (config: ConfigService): McpOptions => ({ secret: config.getOrThrow('MCP_SECRET') })
+ */
+export interface McpOptions extends McpServerOptions {
+  /** Several servers, each at `path` with its key in place of `:server`. */
+  servers?: Record<string, McpServerOptions>;
+  /** How long `app.close()` waits for running calls. Default: 10,000. */
+  shutdownTimeoutMs?: number;
+}
+
+/**
+ * What `McpModule.forRoot` takes.
+ *
+ * @example
+ * McpModule.forRoot({ path: '/tools', imports: [AuthModule], auth: { guards: [JwtAuthGuard] } });
+ */
+export interface McpModuleOptions extends McpOptions, Pick<ModuleMetadata, 'imports'> {
+  /** Under the global prefix. Default: `/mcp`, or `/mcp/:server` with `servers`. */
+  path?: string;
+}
+
+/**
+ * For `forRootAsync`'s `useClass` and `useExisting`.
+ *
+ * @example
+ * class McpConfig implements McpOptionsFactory {
+ *   createMcpOptions() { return { instructions: 'Look up cars.' }; }
+ * }
+ */
+export interface McpOptionsFactory {
+  createMcpOptions(): Awaitable<McpOptions>;
+}
+
+/**
+ * What `McpModule.forRootAsync` takes. `path` stands here, since routes are declared before any factory runs.
+ *
+ * @example
+ * McpModule.forRootAsync({ path: '/tools', useClass: McpConfig });
+ */
+export interface McpModuleAsyncOptions extends Pick<McpModuleOptions, 'imports' | 'path'> {
+  inject?: FactoryProvider['inject'];
+  useFactory?: (...dependencies: Unchecked[]) => Awaitable<McpOptions>;
+  useClass?: Type<McpOptionsFactory>;
+  useExisting?: Type<McpOptionsFactory>;
+}

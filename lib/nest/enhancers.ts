@@ -1,0 +1,149 @@
+import type { CanActivate, ExceptionFilter, NestInterceptor, PipeTransform, Type } from '@nestjs/common';
+import { allProviders, type NestApp, type Target } from './nest-app.js';
+import {
+  addEnhancer,
+  dependenciesOf,
+  type EnhancerKind,
+  globalEnhancers,
+  isScoped,
+  nestMetadata,
+  type NestModuleRecord,
+  type Wrapper,
+} from './nest-internals.js';
+import { TakeoverGuard } from './takeover.guard.js';
+
+/** Something that is either there already, or built for each request by its wrapper. */
+export type Provided<T> = { instance: T; wrapper?: undefined } | { instance?: undefined; wrapper: Wrapper };
+
+/** A guard, interceptor, pipe or filter. `type` is the class that the app named. */
+export type Enhancer<T> = Provided<T> & { type: Function | undefined; name: string };
+
+interface Enhancers {
+  guard: CanActivate;
+  interceptor: NestInterceptor;
+  pipe: PipeTransform;
+  filter: ExceptionFilter;
+}
+
+const METHODS = { guard: 'canActivate', interceptor: 'intercept', pipe: 'transform', filter: 'catch' };
+
+export function provided<T>(wrapper: Wrapper): Provided<T> {
+  return isScoped(wrapper) ? { wrapper } : { instance: wrapper.instance as T };
+}
+
+/** Nest gives a mixin, such as Passport's `AuthGuard('jwt')`, a random name. */
+function nameOf(type: Function | undefined, kind: EnhancerKind): string {
+  const isMixin = /^[0-9a-f]{21}$/.test(type?.name ?? '');
+  const name = isMixin ? /^class (?!extends)(?:Mixin)?(\w+)/.exec(String(type))?.[1] : type?.name;
+  return name && name !== 'Object' ? name : `(unnamed ${kind})`;
+}
+
+function checked<K extends EnhancerKind>(
+  kind: K,
+  type: unknown,
+  source: Provided<unknown>,
+): Enhancer<Enhancers[K]> {
+  const named = typeof type === 'function' ? type : undefined;
+  const name = nameOf(named, kind);
+  const method = METHODS[kind];
+  if (
+    !source.wrapper &&
+    typeof (source.instance as Record<string, unknown> | undefined)?.[method] !== 'function'
+  ) {
+    throw new Error(
+      `the ${kind} ${name} cannot be run: it has no ${method}() method. ` +
+        `Pass a ${kind} class or instance, and check that no circular import left it undefined.`,
+    );
+  }
+  return { ...(source as Provided<Enhancers[K]>), type: named, name };
+}
+
+function ofInstance<K extends EnhancerKind>(kind: K, instance: unknown): Enhancer<Enhancers[K]> {
+  return checked(kind, (instance as object | undefined)?.constructor, { instance });
+}
+
+export function globalsOf<K extends EnhancerKind>(app: NestApp, kind: K): Enhancer<Enhancers[K]>[] {
+  const [instances, wrappers] = globalEnhancers(app.config, kind);
+  return [
+    // Nest skips a global whose factory gave nothing.
+    ...instances
+      .filter((held) => held && !(held instanceof TakeoverGuard))
+      .map((held) => ofInstance(kind, held)),
+    ...wrappers.map((wrapper) => checked(kind, wrapper.metatype, { wrapper })),
+  ];
+}
+
+async function build(
+  app: NestApp,
+  module: NestModuleRecord,
+  type: Type,
+  kind: EnhancerKind,
+): Promise<Wrapper> {
+  // A test's `overrideGuard` replaces only what Nest registered itself, so that one is used here too.
+  const overridden = [...app.modules.values()]
+    .map((other) => other.injectables.get(type))
+    .find((wrapper) => wrapper && wrapper.metatype !== type);
+  try {
+    return overridden ?? (await addEnhancer(module, type, kind));
+  } catch (cause) {
+    const fix =
+      module === app.home
+        ? 'List it in the providers of a module that has its dependencies, or import them with forRoot({ imports }).'
+        : `Make its dependencies available in ${module.name}.`;
+    throw new Error(
+      `the ${kind} ${nameOf(type, kind)} cannot be built. ${fix}\n${(cause as Error).message}`,
+      { cause },
+    );
+  }
+}
+
+/** Resolves what `@UseGuards()` and its like were given, in the module of the class that they stand on. */
+export async function resolveIn<K extends EnhancerKind>(
+  app: NestApp,
+  module: NestModuleRecord,
+  kind: K,
+  references: readonly unknown[] = [],
+): Promise<Enhancer<Enhancers[K]>[]> {
+  const enhancers = [];
+  for (const reference of references) {
+    if (typeof reference !== 'function') {
+      enhancers.push(ofInstance(kind, reference));
+      continue;
+    }
+    const wrapper =
+      module.injectables.get(reference) ??
+      (module === app.home ? providerOf(app, reference) : undefined) ??
+      (await build(app, module, reference as Type, kind));
+    enhancers.push(checked(kind, reference, provided(wrapper)));
+  }
+  return enhancers;
+}
+
+/** A guard in the module's options has no module of its own, so it is taken from the one that provides it. */
+function providerOf(app: NestApp, type: Function): Wrapper | undefined {
+  const all = allProviders(app).filter((wrapper) => wrapper.token === type);
+  const imported = all.filter((wrapper) => app.home.imports.has(wrapper.host!));
+  const [first, ...others] = imported.length > 0 ? imported : all;
+  const identity = (wrapper: Wrapper): string =>
+    dependenciesOf(wrapper).reduce((ids, { id }) => ids + id, '');
+  const rival = others.find((other) => other.metatype !== type || identity(other) !== identity(first!));
+  if (!rival) return first;
+  throw new Error(
+    `${type.name} is provided in different ways by ${first!.host!.name} and ${rival.host!.name}. ` +
+      'Choose one with forRoot({ imports }).',
+  );
+}
+
+/** The global, class and method enhancers of a method, in Nest's order. */
+export async function enhancersOf<K extends EnhancerKind>(
+  app: NestApp,
+  target: Target,
+  kind: K,
+): Promise<Enhancer<Enhancers[K]>[]> {
+  const own = [target.type, target.method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []);
+  return [...globalsOf(app, kind), ...(await resolveIn(app, target.module, kind, own))];
+}
+
+export function isDurable(parts: Provided<unknown>[]): boolean {
+  return parts.every(({ wrapper }) => !wrapper || wrapper.isDependencyTreeDurable());
+}

@@ -1,0 +1,205 @@
+// Every use of Nest's private API stands in this file, and `assertKnownNest` checks it at boot.
+import type { ExecutionContext, NestInterceptor, RequestMethod, Type } from '@nestjs/common';
+import {
+  type ApplicationConfig,
+  type ContextId,
+  ContextIdFactory,
+  type ModulesContainer,
+} from '@nestjs/core';
+import * as constants from '@nestjs/common/constants.js';
+import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
+import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import { Injector } from '@nestjs/core/injector/injector.js';
+import { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import { Module } from '@nestjs/core/injector/module.js';
+import { InterceptorsConsumer } from '@nestjs/core/interceptors/interceptors-consumer.js';
+import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
+import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
+import { BootError } from '../boot-error.js';
+
+export { REQUEST_CONTEXT_ID, RouteParamtypes };
+export type NestModuleRecord = Module;
+export type Wrapper = InstanceWrapper;
+export type EnhancerKind = 'guard' | 'interceptor' | 'pipe' | 'filter';
+/** The arguments of an HTTP handler: request, response and `next`. */
+export type HttpArguments = [request: unknown, response: unknown, next: unknown];
+
+const METADATA = {
+  guard: constants.GUARDS_METADATA,
+  interceptor: constants.INTERCEPTORS_METADATA,
+  pipe: constants.PIPES_METADATA,
+  filter: constants.EXCEPTION_FILTERS_METADATA,
+  caught: constants.FILTER_CATCH_EXCEPTIONS,
+  parameters: constants.ROUTE_ARGS_METADATA,
+  passthrough: constants.RESPONSE_PASSTHROUGH_METADATA,
+  path: constants.PATH_METADATA,
+  verb: constants.METHOD_METADATA,
+  version: constants.VERSION_METADATA,
+  status: constants.HTTP_CODE_METADATA,
+  headers: constants.HEADERS_METADATA,
+  sse: constants.SSE_METADATA,
+  redirect: constants.REDIRECT_METADATA,
+  render: constants.RENDER_METADATA,
+  modulePath: constants.MODULE_PATH,
+  routeSchema: '__fastify_route_schema__',
+  serializeOptions: 'class_serializer:options',
+};
+
+const GLOBALS = {
+  guard: ['getGlobalGuards', 'getGlobalRequestGuards'],
+  interceptor: ['getGlobalInterceptors', 'getGlobalRequestInterceptors'],
+  pipe: ['getGlobalPipes', 'getGlobalRequestPipes'],
+  filter: ['getGlobalFilters', 'getGlobalRequestFilters'],
+} as const;
+
+const injector = new Injector();
+const interceptors = new InterceptorsConsumer();
+
+export function assertKnownNest(config: ApplicationConfig): void {
+  const lacking = (owner: object | undefined, ...names: string[]): string[] =>
+    names.filter((name) => !owner || !(name in owner));
+  const missing = [
+    ...Object.entries({ ...METADATA, REQUEST_CONTEXT_ID }).flatMap(([name, value]) => (value ? [] : [name])),
+    ...lacking(config, ...Object.values(GLOBALS).flat()),
+    ...lacking(injector, 'loadPerContext', 'loadPrototype', 'loadInjectable'),
+    ...lacking(interceptors, 'intercept'),
+    ...lacking(Module?.prototype, 'providers', 'controllers', 'injectables', 'addInjectable', 'distance'),
+    ...lacking(
+      InstanceWrapper?.prototype,
+      'isDependencyTreeStatic',
+      'isDependencyTreeDurable',
+      'isTransient',
+    ),
+    ...lacking(InstanceWrapper?.prototype, 'getCtorMetadata', 'getPropertiesMetadata'),
+    ...lacking(ExecutionContextHost?.prototype, 'switchToHttp'),
+    ...lacking(RouteParamsFactory?.prototype, 'exchangeKeyForValue'),
+    ...lacking(RoutePathFactory?.prototype, 'create'),
+  ];
+  if (missing.length > 0) {
+    throw new BootError(
+      `This release of Nest lacks ${missing.join(', ')}, without which guards cannot be run. ` +
+        'Upgrade nestjs-mcp-tools, or go back to a release of Nest that it supports.',
+    );
+  }
+}
+
+export function nestMetadata<T>(name: keyof typeof METADATA, target: object, key?: string): T | undefined {
+  return Reflect.getMetadata(METADATA[name], target, key!) as T | undefined;
+}
+
+/** The app's global enhancers of one kind: the live list of instances, and the providers that are scoped. */
+export function globalEnhancers(config: ApplicationConfig, kind: EnhancerKind): [unknown[], Wrapper[]] {
+  const [fixed, scoped] = GLOBALS[kind];
+  return [config[fixed](), config[scoped]()];
+}
+
+export function isScoped(wrapper: Wrapper): boolean {
+  return wrapper.isTransient || !wrapper.isDependencyTreeStatic();
+}
+
+export function dependenciesOf(wrapper: Wrapper): Wrapper[] {
+  const properties = wrapper.getPropertiesMetadata() ?? [];
+  return [...(wrapper.getCtorMetadata() ?? []), ...properties.map((property) => property.wrapper)].filter(
+    Boolean,
+  );
+}
+
+/** Builds an enhancer in `module` as Nest would have, had it seen the `@UseGuards()` or its like. */
+export async function addEnhancer(module: Module, type: Type, kind: EnhancerKind): Promise<Wrapper> {
+  module.addInjectable(type, kind);
+  injector.loadPrototype(module.injectables.get(type)!, module.injectables);
+  const wrapper = module.injectables.get(type)!;
+  await injector.loadInjectable(wrapper, module);
+  return wrapper;
+}
+
+export function loadScoped<T>(wrapper: Wrapper, contextId: ContextId): Promise<T> {
+  const module = wrapper.host!;
+  const collection = [module.injectables, module.controllers].find(
+    (held) => held.get(wrapper.token) === wrapper,
+  );
+  return injector.loadPerContext(
+    wrapper.instance as T,
+    module,
+    collection ?? module.providers,
+    contextId,
+    wrapper,
+  );
+}
+
+export function contextIdOf(request: object): ContextId | undefined {
+  const holder = request as { [REQUEST_CONTEXT_ID]?: ContextId; raw?: object };
+  return holder[REQUEST_CONTEXT_ID] ?? (holder.raw as typeof holder | undefined)?.[REQUEST_CONTEXT_ID];
+}
+
+/** The request's context id, made by the app's strategy where it has none. `isNew` tells which. */
+export function claimContextId(request: object, sharesRaw: boolean): { id: ContextId; isNew: boolean } {
+  const isNew = !(request as { [REQUEST_CONTEXT_ID]?: ContextId })[REQUEST_CONTEXT_ID];
+  const id = ContextIdFactory.getByRequest(request, sharesRaw ? ['raw'] : []);
+  if (isNew) Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: id, configurable: true });
+  return { id, isNew };
+}
+
+/** Nest destroys modules nearest to the root first. */
+export function destroyFirst(module: Module): void {
+  module.distance = -1;
+}
+
+export function httpContext(args: HttpArguments, type: Type, handler: Function): ExecutionContext {
+  return new ExecutionContextHost(args, type, handler);
+}
+
+export function intercept(
+  chain: NestInterceptor[],
+  context: ExecutionContext,
+  instance: object,
+  next: () => Promise<unknown>,
+): Promise<unknown> {
+  const handler = context.getHandler() as () => unknown;
+  return interceptors.intercept(chain, context.getArgs(), instance, handler, next, 'http');
+}
+
+/** Reads what `@Headers()`, `@Ip()` and Nest's other built-in parameter decorators give. */
+export function builtInParameter(
+  config: ApplicationConfig,
+  type: number,
+  data: unknown,
+): (request: unknown, response?: unknown) => unknown {
+  const factory = Reflect.construct(RouteParamsFactory, [config]) as RouteParamsFactory;
+  return (req, res) =>
+    factory.exchangeKeyForValue(type, data as string, { req: req as object, res, next: () => undefined });
+}
+
+export type RouteVersion = Parameters<RoutePathFactory['create']>[0]['methodVersion'];
+
+/** The path under which Nest registers a route, and its version. Of several, the first. */
+export function routeAddress(
+  config: ApplicationConfig,
+  modules: ModulesContainer,
+  route: { module: Module; type: Type; method: Function },
+): { path: string; version: RouteVersion } {
+  const first = (target: object): string =>
+    [nestMetadata<string | string[]>('path', target) ?? '/'].flat()[0]!;
+  const versioningOptions = config.getVersioning();
+  const version =
+    versioningOptions &&
+    (nestMetadata<RouteVersion>('version', route.method) ??
+      nestMetadata<RouteVersion>('version', route.type) ??
+      versioningOptions.defaultVersion);
+  const prefix = config.getGlobalPrefix();
+  const [path] = new RoutePathFactory(config).create(
+    {
+      globalPrefix: prefix && `/${prefix.replace(/^\//, '')}`,
+      modulePath:
+        (Reflect.getMetadata(METADATA.modulePath + modules.applicationId, route.module.metatype) as string) ??
+        nestMetadata<string>('modulePath', route.module.metatype),
+      ctrlPath: first(route.type),
+      methodPath: first(route.method),
+      methodVersion: version,
+      versioningOptions,
+    },
+    nestMetadata<RequestMethod>('verb', route.method),
+  );
+  return { path: path!, version };
+}

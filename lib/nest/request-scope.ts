@@ -1,0 +1,63 @@
+import { type ContextId, REQUEST } from '@nestjs/core';
+import type { Awaitable } from '../values.js';
+import type { Provided } from './enhancers.js';
+import { allProviders, type NestApp } from './nest-app.js';
+import { claimContextId, contextIdOf, dependenciesOf, loadScoped, type Wrapper } from './nest-internals.js';
+
+const stateHoldersByApp = new WeakMap<NestApp, Set<unknown>>();
+
+function readsRequest(wrapper: Wrapper, seen = new Set<Wrapper>()): boolean {
+  if (seen.has(wrapper) || wrapper.isDependencyTreeStatic()) return false;
+  seen.add(wrapper);
+  return (
+    wrapper.token === REQUEST || dependenciesOf(wrapper).some((dependency) => readsRequest(dependency, seen))
+  );
+}
+
+/** The tokens of request-scoped providers that never see `REQUEST`, such as a tenant holder that middleware fills. */
+function stateHolders(app: NestApp): Set<unknown> {
+  let tokens = stateHoldersByApp.get(app);
+  if (!tokens) {
+    const scoped = allProviders(app).filter((wrapper) => !wrapper.isDependencyTreeStatic());
+    tokens = new Set(scoped.map((wrapper) => wrapper.token));
+    for (const wrapper of scoped)
+      if (wrapper.isTransient || readsRequest(wrapper)) tokens.delete(wrapper.token);
+    stateHoldersByApp.set(app, tokens);
+  }
+  return tokens;
+}
+
+/** Builds scoped providers for one request, as Nest's router does. Nothing happens until one is needed. */
+export class RequestScope {
+  private contextId?: ContextId;
+
+  /** `endpointRequest` is given where `request` is a view of it, which needs a `REQUEST` of its own. */
+  constructor(
+    private readonly app: NestApp,
+    private readonly request: object,
+    private readonly durable: boolean,
+    private readonly endpointRequest?: object,
+  ) {}
+
+  get<Source extends Provided<object>>(source: Source): Awaitable<NonNullable<Source['instance']>> {
+    return source.wrapper ? loadScoped(source.wrapper, (this.contextId ??= this.open())) : source.instance;
+  }
+
+  private open(): ContextId {
+    const { id, isNew } = claimContextId(this.request, !this.endpointRequest);
+    if (!isNew) return id;
+    const value = this.durable && id.getParent ? id.payload : Object.assign(this.request, id.payload);
+    this.app.moduleRef.registerRequestByContextId(value, id);
+    const outer = this.endpointRequest && contextIdOf(this.endpointRequest);
+    if (outer) this.shareStateHolders(id, outer);
+    return id;
+  }
+
+  /** What the endpoint's middleware and authentication stored for the request must reach the method. */
+  private shareStateHolders(id: ContextId, outer: ContextId): void {
+    const shared = stateHolders(this.app);
+    const ownParent = id.getParent?.bind(id);
+    id.getParent = (info) =>
+      shared.has(info.token) ? (outer.getParent?.(info) ?? outer) : (ownParent?.(info) ?? id);
+  }
+}

@@ -1,0 +1,74 @@
+import { parse, type Token } from 'path-to-regexp';
+import type { JsonObject, Problem } from '../schema/types.js';
+import { isScalar } from '../values.js';
+
+export interface PathParameter {
+  name: string;
+  required: boolean;
+  isWildcard: boolean;
+}
+
+export interface RoutePath {
+  parameters: PathParameter[];
+  /** Parameters that share a segment, as in `:from-:to`, where the router may split their values elsewhere. */
+  crowded: string[];
+  /** The path for these arguments. What cannot stand in a path is added to `problems`. */
+  fill(args: JsonObject, problems: Problem[]): string;
+}
+
+/** Fastify's patterns, and the old ones that Nest still converts, in Express 5's syntax. */
+function inExpressSyntax(path: string): string {
+  return path
+    .replace(/(?<=:\w+)\((?:[^()]|\([^()]*\))*\)/g, '')
+    .replace(/\/(:\w+)\?/g, '{/$1}')
+    .replace(/\(\.\*\)|\*(?![\w"])/g, '*path')
+    .replaceAll('::', '\\:');
+}
+
+function parametersIn(tokens: readonly Token[], required: boolean): PathParameter[] {
+  return tokens.flatMap((token) => {
+    if (token.type === 'text') return [];
+    if (token.type === 'group') return parametersIn(token.tokens, false);
+    return [{ name: token.name, required, isWildcard: token.type === 'wildcard' }];
+  });
+}
+
+// HTTP clients and proxies resolve dot segments, so no route is written to expect one.
+const isSegment = (text: string): boolean =>
+  text !== '' && text !== '.' && text !== '..' && !/\p{Cs}/u.test(text);
+
+function fill(tokens: readonly Token[], args: JsonObject, problems: Problem[]): string {
+  let path = '';
+  for (const token of tokens) {
+    if (token.type === 'text') {
+      path += token.value;
+    } else if (token.type === 'group') {
+      const isGiven = parametersIn(token.tokens, false).some(({ name }) => args[name] !== undefined);
+      if (isGiven) path += fill(token.tokens, args, problems);
+    } else {
+      const value = args[token.name];
+      const text = isScalar(value) ? String(value) : '';
+      const segments = token.type === 'wildcard' ? text.split('/') : [text];
+      if (segments.every(isSegment)) path += segments.map(encodeURIComponent).join('/');
+      else {
+        const message =
+          value === undefined ? 'is required' : 'must be a string or number that is not empty, "." or ".."';
+        problems.push({ path: token.name, message });
+      }
+    }
+  }
+  return path;
+}
+
+export function routePath(pattern: string): RoutePath {
+  const normalized = inExpressSyntax(pattern);
+  const { tokens } = parse(normalized);
+  return {
+    parameters: parametersIn(tokens, true),
+    crowded: normalized.split('/').flatMap((segment) => {
+      const names = segment.match(/(?<=(?<!\\):)\w+/g) ?? [];
+      return names.length > 1 ? names : [];
+    }),
+    fill: (args, problems) => fill(tokens, args, problems),
+  };
+}

@@ -1,0 +1,38 @@
+import type { ExecutionContext } from '@nestjs/common';
+import type { Recording } from '../http/recording.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { Target } from '../nest/nest-app.js';
+import { httpContext } from '../nest/nest-internals.js';
+import type { RequestScope } from '../nest/request-scope.js';
+
+export interface SceneResponse {
+  /** Of the platform's own kind. */
+  response: object;
+  /** Absent where `response` is the endpoint's real one. */
+  recording?: Recording;
+}
+
+const next = (): void => undefined;
+
+/** The request and response that a method's enhancers work on. The response is made only if one of them needs it. */
+export class Scene {
+  constructor(
+    readonly request: McpRequest,
+    readonly scope: RequestScope,
+    private made: SceneResponse | (() => SceneResponse),
+  ) {}
+
+  get response(): object {
+    if (typeof this.made === 'function') this.made = this.made();
+    return this.made.response;
+  }
+
+  get recording(): Recording | undefined {
+    return typeof this.made === 'function' ? undefined : this.made.recording;
+  }
+
+  /** Always of type `http`: Passport throws on any other, and role guards would take the arguments for the request. */
+  contextFor(target: Target): ExecutionContext {
+    return httpContext([this.request, this.response, next], target.type, target.method);
+  }
+}

@@ -1,0 +1,98 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { classifyInboundRequest } from '@modelcontextprotocol/server';
+import { isRecord } from '../values.js';
+import { type Answer, ErrorCode, quote, refuse } from './answer.js';
+import { headerMismatch } from './mirrored-headers.js';
+import { parseJson } from './parse-json.js';
+import { LEGACY_REVISIONS, MODERN_REVISION, REVISIONS } from './revisions.js';
+
+export interface Message {
+  /** Absent where nothing is to be answered: a notification, or a client's response. */
+  id: string | number | undefined;
+  method: string;
+  params: Record<string, unknown>;
+  meta: Record<string, unknown>;
+  /** Whether it speaks revision 2026-07-28. */
+  modern: boolean;
+}
+
+const NAMED_BY = new Map([
+  ['tools/call', 'name'],
+  ['prompts/get', 'name'],
+  ['resources/read', 'uri'],
+]);
+
+function unsupported(requested: string | undefined): Error {
+  const message = `Unsupported protocol version ${quote(requested)}.`;
+  return refuse(400, ErrorCode.unsupportedRevision, message, { supported: REVISIONS, requested });
+}
+
+/** Checks a parsed body against its headers, and throws the refusal that the specification prescribes. */
+export function readMessage(body: unknown, headers: IncomingHttpHeaders): Message {
+  if (Array.isArray(body)) {
+    throw refuse(
+      400,
+      ErrorCode.invalidRequest,
+      'Batches are not accepted. Send one message in each request.',
+    );
+  }
+  const version = headers['mcp-protocol-version'] as string | undefined;
+  const route = classifyInboundRequest({
+    httpMethod: 'POST',
+    protocolVersionHeader: version,
+    mcpMethodHeader: headers['mcp-method'] as string | undefined,
+    body,
+  });
+  if (route.kind === 'reject') throw refuse(route.httpStatus, route.code, route.message, route.data);
+
+  const { id, method, params = {} } = body as Partial<Message>;
+  const message: Message = {
+    id: method === undefined ? undefined : id,
+    method: method ?? '',
+    params,
+    meta: isRecord(params._meta) ? params._meta : {},
+    modern: route.kind === 'modern',
+  };
+  if (route.kind === 'legacy') {
+    if (version && method !== 'initialize' && !LEGACY_REVISIONS.includes(version)) throw unsupported(version);
+  } else if (route.classification.revision !== MODERN_REVISION) {
+    throw unsupported(route.classification.revision);
+  } else if (message.id !== undefined) {
+    const nameField = NAMED_BY.get(message.method);
+    const mismatch =
+      headerMismatch(headers, 'mcp-protocol-version', MODERN_REVISION) ??
+      headerMismatch(headers, 'mcp-method', method) ??
+      (nameField && headerMismatch(headers, 'mcp-name', params[nameField]));
+    if (mismatch) throw mismatch;
+  }
+  return message;
+}
+
+/** The arguments of a call. Some models send them as their JSON text. */
+export function argumentsOf(sent: unknown): Record<string, unknown> | undefined {
+  if (typeof sent !== 'string')
+    return isRecord(sent) ? sent : sent === undefined || sent === null ? {} : undefined;
+  try {
+    const parsed = sent.trim() === '' ? {} : parseJson(Buffer.from(sent));
+    return isRecord(parsed) ? parsed : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The id to answer under, read even from a message that is refused. */
+export function idOf(body: unknown): string | number | null {
+  const id = isRecord(body) ? body.id : undefined;
+  return typeof id === 'string' || typeof id === 'number' ? id : null;
+}
+
+/** `serverMeta` is the `_meta` member that names the server, given only for revision 2026-07-28. */
+export function serializeAnswer(answer: Answer, id: string | number | null, serverMeta?: string): string {
+  const head = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},`;
+  const { result, error, body } = answer;
+  if (error) return `${head}"error":${JSON.stringify(error)}}`;
+  if (result === undefined) return body === undefined ? '' : JSON.stringify(body);
+  if (!serverMeta) return `${head}"result":{${result}}}`;
+  const resultType = answer.resultType ?? 'complete';
+  return `${head}"result":{"resultType":"${resultType}",${serverMeta}${result && ','}${result}}}`;
+}

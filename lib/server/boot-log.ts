@@ -1,0 +1,56 @@
+import type { Operation } from '../call/operation.js';
+import { operationsOf } from '../catalog/catalog.js';
+import { logger } from '../logger.js';
+import type { McpServer } from './mcp-server.js';
+
+const MIN_SECRET_LENGTH = 32;
+
+const listed = (names: string[]): string => names.join(', ') || 'none';
+const namesOf = (operations: Operation[]): string => listed(operations.map(({ name }) => name));
+
+/** One line for each method, as Nest logs one for each route, and then what deserves a warning. */
+export function logServer({ runtime, catalog }: McpServer, path: string): void {
+  const { gate, options } = runtime;
+  const operations = operationsOf(catalog);
+  const endpointChecks = [
+    ...(gate.oauth ? ['OAuth'] : []),
+    ...gate.guards.own.map(({ name }) => name),
+    ...(gate.hasFunction ? ['authenticate()'] : []),
+  ];
+  const authentication = endpointChecks.length > 0 ? `auth: ${listed(endpointChecks)}; ` : '';
+  for (const { kind, name, pipeline, permissions } of operations) {
+    const kept = gate.withoutReplaced(pipeline.guards, { user: true });
+    const guards = pipeline.guards.map((guard) => guard.name + (kept.includes(guard) ? '' : ' (replaced)'));
+    const checks = `${authentication}guards: ${listed(guards)}; permissions: ${listed(permissions)}`;
+    logger.log(`Mapped {${path}, ${name}} ${kind} to ${pipeline.handler.label} (${checks})`);
+  }
+
+  const warn = ({ pipeline }: Operation, warnings: string[]): string[] =>
+    warnings.map((warning) => `${pipeline.handler.label}: ${warning}`);
+  const warnings = [...catalog.tools.values()].flatMap((tool) => warn(tool, tool.warnings));
+  const seen = new Set<string>();
+  for (const operation of operations) {
+    const unseen = operation.pipeline.binding.plan.warnings.filter(
+      (warning) => !seen.has(warning) && seen.add(warning),
+    );
+    warnings.push(...warn(operation, unseen));
+  }
+  const unguarded = operations.filter(
+    ({ pipeline, permissions }) => pipeline.guards.length === 0 && permissions.length === 0,
+  );
+  const unlistable = operations.filter(({ permissions }) => permissions.length > 0);
+  if (!gate.identifies && options.auth !== false && !gate.checksAfterGuards && unguarded.length > 0) {
+    warnings.push(
+      `Anyone who reaches ${path} can call ${namesOf(unguarded)}. Set \`auth\`, or \`auth: false\` if that is meant.`,
+    );
+  }
+  if (!gate.identifies && unlistable.length > 0) {
+    warnings.push(
+      `${path} identifies nobody, so these need permissions and can never be listed: ${namesOf(unlistable)}. Set \`auth\`.`,
+    );
+  }
+  if (options.secret && options.secret.length < MIN_SECRET_LENGTH) {
+    warnings.push(`\`secret\` is short enough to guess. Use ${MIN_SECRET_LENGTH} or more random characters.`);
+  }
+  for (const warning of warnings) logger.warn(warning);
+}

@@ -1,0 +1,83 @@
+import type { Operation } from '../call/operation.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { RESOURCE_NOT_FOUND, rpcFailure } from '../catalog/rpc-failure.js';
+import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
+import { argumentsOf, type Message } from '../protocol/message.js';
+import type { JsonObject } from '../schema/types.js';
+import { isRecord } from '../values.js';
+
+/** The method that a message calls, or else what it asked for and why that cannot be had. */
+export type CallTarget =
+  | { operation: Operation; args: JsonObject }
+  | { operation?: undefined; kind: Operation['kind']; name: string; answer: Answer };
+
+type Finder = (catalog: Catalog, message: Message) => CallTarget;
+
+const nameOf = (name: unknown): string => (typeof name === 'string' ? name.slice(0, 200) : '');
+
+function invalid(kind: Operation['kind'], name: unknown, message: string, outcome: string): CallTarget {
+  return {
+    kind,
+    name: nameOf(name),
+    answer: errorAnswer(200, { code: ErrorCode.invalidParams, message }, outcome),
+  };
+}
+
+function named(kind: 'tool' | 'prompt', table: Map<string, Operation>, params: JsonObject): CallTarget {
+  const { name } = params;
+  const args = argumentsOf(params.arguments);
+  if (typeof name !== 'string')
+    return invalid(kind, name, `params.name must be the name of a ${kind}.`, 'INVALID_REQUEST');
+  if (!args) return invalid(kind, name, 'params.arguments must be an object.', 'INVALID_REQUEST');
+  const operation = table.get(name);
+  return operation
+    ? { operation, args }
+    : invalid(kind, name, `Unknown ${kind}: ${quote(name)}.`, `UNKNOWN_${kind.toUpperCase()}`);
+}
+
+const findResource: Finder = ({ resources }, message) => {
+  const { uri } = message.params;
+  if (typeof uri !== 'string')
+    return invalid('resource', uri, 'params.uri must be a string.', 'INVALID_REQUEST');
+  const fixed = resources.get(uri);
+  if (fixed && !fixed.match) return { operation: fixed, args: {} };
+  for (const operation of resources.values()) {
+    const args = operation.match?.(uri);
+    if (args) return { operation, args };
+  }
+  return { kind: 'resource', name: nameOf(uri), answer: rpcFailure(RESOURCE_NOT_FOUND, message) };
+};
+
+const findCompletion: Finder = ({ prompts, resources }, { params }) => {
+  const { ref, argument, context } = params;
+  const name = isRecord(ref) ? (ref.type === 'ref/prompt' ? ref.name : ref.uri) : undefined;
+  if (
+    typeof name !== 'string' ||
+    !isRecord(argument) ||
+    typeof argument.name !== 'string' ||
+    typeof argument.value !== 'string'
+  ) {
+    return invalid(
+      'completion',
+      name,
+      'A completion needs params.ref, and params.argument with a name and a value.',
+      'INVALID_REQUEST',
+    );
+  }
+  const completed = ((ref as JsonObject).type === 'ref/prompt' ? prompts : resources).get(name);
+  if (!completed)
+    return invalid('completion', name, `Nothing to complete is named ${quote(name)}.`, 'NOT_FOUND');
+  // Guards judge the arguments chosen so far, and the text typed for this one.
+  const chosen = isRecord(context) && isRecord(context.arguments) ? context.arguments : {};
+  return {
+    operation: completed.completer(argument.name, argument.value),
+    args: { ...chosen, [argument.name]: argument.value },
+  };
+};
+
+export const CALL_TARGETS = new Map<string, Finder>([
+  ['tools/call', ({ tools }, { params }) => named('tool', tools, params)],
+  ['prompts/get', ({ prompts }, { params }) => named('prompt', prompts, params)],
+  ['resources/read', findResource],
+  ['completion/complete', findCompletion],
+]);

@@ -1,0 +1,66 @@
+import type { Readable } from 'node:stream';
+import { bodyFault, readBody } from '../http/body.js';
+import { Exchange } from '../http/exchange.js';
+import type { Platform } from '../http/platform.js';
+import type { McpRequest } from '../mcp-request.js';
+import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
+import { DEFAULT_SERVER } from './check-options.js';
+import { answerToFault, type McpServer } from './mcp-server.js';
+
+const DEFAULT_MAX_BODY_BYTES = 4 * 1024 * 1024;
+
+const refusal = (status: number, message: string): Answer =>
+  errorAnswer(status, { code: ErrorCode.invalidRequest, message });
+
+const NOT_ALLOWED: Answer = { ...refusal(405, 'This endpoint takes only POST.'), headers: { Allow: 'POST' } };
+
+/** The HTTP side of the endpoint: which server, which origin, which verb, and the body. */
+export class Endpoint {
+  constructor(
+    private readonly platform: Platform,
+    private readonly servers: Map<string, McpServer>,
+    private readonly path: string,
+    private readonly isNamed: boolean,
+  ) {}
+
+  readBody(request: McpRequest, stream: Readable, done: () => void): void {
+    readBody(
+      request,
+      stream,
+      this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES,
+      done,
+    );
+  }
+
+  serve(request: McpRequest, response: object): void {
+    if (request.method === 'POST' && bodyFault(request) === undefined) {
+      return this.readBody(request, this.platform.rawRequest(request), () => this.serve(request, response));
+    }
+    const exchange = new Exchange(this.platform, request, response);
+    try {
+      const server = this.serverOf(request);
+      const early = server ? this.earlyAnswer(server, request) : refusal(404, 'No MCP server has this name.');
+      if (early) exchange.send(early);
+      else server!.dispatch(exchange);
+    } catch (error) {
+      exchange.send(answerToFault(error));
+    }
+  }
+
+  private serverOf(request: McpRequest): McpServer | undefined {
+    return this.servers.get(this.isNamed ? (request.params as { server: string }).server : DEFAULT_SERVER);
+  }
+
+  private earlyAnswer(server: McpServer, request: McpRequest): Answer | undefined {
+    const { origin, accept } = request.headers;
+    if (origin !== undefined && !server.allowsOrigin(origin)) {
+      return refusal(403, `The origin ${quote(origin)} is not among the server's allowedOrigins.`);
+    }
+    if (request.method === 'POST') return bodyFault(request)?.answer;
+    const { key, options } = server.runtime;
+    const wantsManifest = request.method !== 'DELETE' && !accept?.toLowerCase().includes('text/event-stream');
+    return options.manifest && wantsManifest
+      ? server.manifest(this.path.replace(':server', key))
+      : NOT_ALLOWED;
+  }
+}

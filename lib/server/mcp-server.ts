@@ -1,0 +1,120 @@
+import { SERVER_INFO_META_KEY } from '@modelcontextprotocol/server';
+import { startAudit } from '../call/audit.js';
+import { Call } from '../call/call.js';
+import type { ServerRuntime } from '../call/operation.js';
+import { startCall } from '../call/start-call.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Exchange } from '../http/exchange.js';
+import { originTest } from '../http/origin.js';
+import { logUnexpected } from '../logger.js';
+import {
+  type Answer,
+  ErrorCode,
+  errorAnswer,
+  members,
+  quote,
+  Refusal,
+  refusalCode,
+} from '../protocol/answer.js';
+import { type Message, readMessage } from '../protocol/message.js';
+import { mirrorMismatch } from '../protocol/mirrored-headers.js';
+import { MODERN_REVISION } from '../protocol/revisions.js';
+import { CALL_TARGETS, type CallTarget } from './call-target.js';
+import { takeForwarded, withForwarded } from './forwarding.js';
+import { serverInfoOf } from './handshake.js';
+import { plainMethods } from './plain-methods.js';
+
+const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
+
+export function answerToFault(error: unknown): Answer {
+  if (error instanceof Refusal) return error.answer;
+  const message = `Internal error. Reference: ${logUnexpected('A request to the MCP endpoint', error)}.`;
+  return errorAnswer(500, { code: ErrorCode.internal, message }, 'INTERNAL_ERROR');
+}
+
+/** One server: takes a parsed message to what answers it. */
+export class McpServer {
+  readonly allowsOrigin: (origin: string) => boolean;
+  private readonly serverMeta: string;
+
+  private constructor(
+    readonly runtime: ServerRuntime,
+    readonly catalog: Catalog,
+    private readonly serverInfo: object,
+    private readonly methods: Awaited<ReturnType<typeof plainMethods>>,
+  ) {
+    this.allowsOrigin = originTest(runtime.options.allowedOrigins);
+    this.serverMeta = members({ _meta: { [SERVER_INFO_META_KEY]: serverInfo } });
+  }
+
+  static async create(runtime: ServerRuntime, catalog: Catalog): Promise<McpServer> {
+    const serverInfo = serverInfoOf(runtime.options);
+    return new McpServer(runtime, catalog, serverInfo, await plainMethods(runtime, catalog, serverInfo));
+  }
+
+  manifest(endpoint: string): Answer {
+    return {
+      outcome: 'OK',
+      status: 200,
+      body: { protocolVersion: MODERN_REVISION, serverInfo: this.serverInfo, endpoint },
+    };
+  }
+
+  dispatch(exchange: Exchange): void {
+    const { request } = exchange;
+    const message = readMessage(request.body, request.headers);
+    if (message.modern) exchange.serverMeta = this.serverMeta;
+    const { forwardQueryParams } = this.runtime.options;
+    const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);
+    const target =
+      message.id === undefined ? undefined : CALL_TARGETS.get(message.method)?.(this.catalog, message);
+    if (!target?.operation) return void this.answerPlainly(exchange, message, target);
+
+    if (this.runtime.running.closing) return this.refuseWhileClosing(exchange, target.operation);
+    const { operation } = target;
+    const mismatch =
+      message.modern && operation.mirrored
+        ? mirrorMismatch(operation.mirrored, request.headers, target.args)
+        : undefined;
+    const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
+    void startCall(new Call(this.runtime, operation, exchange, message, args, mismatch));
+  }
+
+  private refuseWhileClosing(exchange: Exchange, { kind, name }: NonNullable<CallTarget['operation']>): void {
+    const error = {
+      code: refusalCode(503, exchange.modern),
+      message: 'The server is shutting down. The call did not run.',
+    };
+    startAudit(this.runtime, exchange, kind, name, {})?.(exchange.request, 'UNAVAILABLE');
+    exchange.send({ ...errorAnswer(503, error), headers: { 'Retry-After': '1' } });
+  }
+
+  /** For all that runs no method of the app. Even that something does not exist is told only to who is admitted. */
+  private async answerPlainly(
+    exchange: Exchange,
+    message: Message,
+    missed?: CallTarget & { operation?: undefined },
+  ): Promise<void> {
+    const audit = missed && startAudit(this.runtime, exchange, missed.kind, missed.name, {});
+    let answer: Answer;
+    try {
+      const caller = await this.runtime.gate.admit(exchange);
+      const method = this.methods[message.modern ? 'modern' : 'legacy'].get(message.method);
+      answer =
+        message.id === undefined
+          ? ACCEPTED
+          : (missed?.answer ?? (await method?.(exchange, caller, message)) ?? unknownMethod(message));
+    } catch (error) {
+      answer = answerToFault(error);
+    }
+    audit?.(exchange.request, answer.outcome);
+    exchange.send(answer);
+  }
+}
+
+function unknownMethod({ method, modern }: Message): Answer {
+  return errorAnswer(modern ? 404 : 200, {
+    code: ErrorCode.methodNotFound,
+    message: `Method not found: ${quote(method)}.`,
+  });
+}

@@ -1,0 +1,108 @@
+import type { Server } from 'node:http';
+import type { HttpServer, Type } from '@nestjs/common';
+import type { OAuthGate } from '../auth/mcp-oauth.js';
+import { BootError } from '../boot-error.js';
+import type { RunningCalls } from '../call/running-calls.js';
+import type { EndpointController } from '../http/endpoint.controller.js';
+import { expressPlatform } from '../http/express.platform.js';
+import { fastifyPlatform } from '../http/fastify.platform.js';
+import type { Platform } from '../http/platform.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { McpOptions, McpServerOptions } from '../mcp.options.js';
+import { globalsOf } from '../nest/enhancers.js';
+import type { NestApp } from '../nest/nest-app.js';
+import { assertKnownNest, routeAddress } from '../nest/nest-internals.js';
+import { TakeoverGuard } from '../nest/takeover.guard.js';
+import { announceVersions, claimInnerRequest } from '../pipeline/inner-request.js';
+import { logServer } from './boot-log.js';
+import { buildServer, startOAuth } from './build-server.js';
+import { serverOptions } from './check-options.js';
+import { Endpoint } from './endpoint.js';
+import type { McpServer } from './mcp-server.js';
+
+const PLATFORMS = new Map([
+  ['express', expressPlatform],
+  ['fastify', fastifyPlatform],
+]);
+
+function platformOf(adapter: HttpServer): Platform {
+  const create = PLATFORMS.get(adapter.getType());
+  if (create) return create(adapter.getInstance());
+  throw new BootError(`McpModule runs on Express and Fastify, not on ${adapter.getType()}.`);
+}
+
+/** One `McpModule` in one app, from its boot to its end. */
+export class Mount {
+  readonly servers = new Map<string, McpServer>();
+  private readonly optionsByServer: Map<string, McpServerOptions>;
+  private readonly oauthByServer = new Map<string, OAuthGate | undefined>();
+  private http?: { server: Server; platform: Platform; guard: TakeoverGuard };
+  private builtWith?: number;
+
+  constructor(
+    private readonly app: NestApp,
+    private readonly controller: Type<EndpointController>,
+    private readonly running: RunningCalls,
+    private readonly options: McpOptions,
+  ) {
+    assertKnownNest(app.config);
+    this.optionsByServer = serverOptions(options, this.path);
+    running.waitMs = options.shutdownTimeoutMs ?? running.waitMs;
+  }
+
+  get path(): string {
+    const { app, controller: type } = this;
+    const { handle: method } = type.prototype as { handle: Function };
+    return routeAddress(app.config, app.modules, { module: app.home, type, method }).path;
+  }
+
+  /** Runs before Nest registers the routes, which fix their guards, and before its hooks, which new guards need. */
+  async attach(adapter: HttpServer): Promise<void> {
+    const { app, controller, path } = this;
+    const platform = platformOf(adapter);
+    const guard = TakeoverGuard.of(app.config);
+    const endpoint = new Endpoint(platform, this.servers, path, this.options.servers !== undefined);
+    guard.add(path, (context) => {
+      if (claimInnerRequest(context)) return true;
+      if (context.getClass() !== controller) return false;
+      endpoint.serve(context.getArgByIndex<McpRequest>(0), context.getArgByIndex<object>(1));
+      return true;
+    });
+    platform.readBodies(path, (request, stream, done) => endpoint.readBody(request, stream, done));
+    announceVersions(app.config);
+    this.http = { server: adapter.getHttpServer() as Server, platform, guard };
+    for (const [key, options] of this.optionsByServer)
+      this.oauthByServer.set(key, await startOAuth(app, adapter, options));
+    await this.build();
+  }
+
+  /** Builds the servers, anew if a module has added a global enhancer since. */
+  async build(): Promise<void> {
+    const { app, running, http } = this;
+    const globals = (['guard', 'interceptor', 'pipe', 'filter'] as const).flatMap((kind) =>
+      globalsOf(app, kind),
+    ).length;
+    if (globals === this.builtWith) return;
+    this.builtWith = globals;
+    const host = {
+      app,
+      running,
+      httpServer: http?.server,
+      readsBodyOfGet: http?.platform.readsBodyOfGet ?? true,
+    };
+    for (const [key, options] of this.optionsByServer) {
+      this.servers.set(key, await buildServer(host, key, options, this.oauthByServer.get(key)));
+    }
+  }
+
+  async open(): Promise<void> {
+    await this.build();
+    if (!this.http) return;
+    this.http.guard.assertFirst(this.app.config);
+    for (const [key, server] of this.servers) logServer(server, this.path.replace(':server', key));
+  }
+
+  async close(): Promise<void> {
+    for (const oauth of this.oauthByServer.values()) await oauth?.close?.();
+  }
+}
