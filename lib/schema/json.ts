@@ -49,6 +49,7 @@ export function isRecord(value: unknown): value is JsonObject {
 
 /** True of object literals from any realm, and of the prototype-less objects that query parsers make. */
 export function isPlain(value: object): boolean {
+  if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Object.prototype || prototype === null) return true;
   return Object.getPrototypeOf(prototype) === null;

@@ -12,6 +12,7 @@ export interface Step {
   label: string;
   shape: Shape;
   secret: boolean;
+  required: boolean;
 }
 
 /** How the objects of one class are projected onto one shape. */
@@ -74,6 +75,7 @@ export class Layouts {
       return {
         key,
         name: kept ? (inferred ? key : name) : undefined,
+        required: shape.required.includes(name),
         label: shape.fields.has(name) ? name : '*',
         shape: field && field !== ANY_SHAPE ? field : ownedBy(typed && output.nestedClass(typed, property)),
         secret: isSecret(key) || isSecret(name) || isSecret(field?.property ?? property),

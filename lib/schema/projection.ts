@@ -14,8 +14,8 @@ const UNCHECKED_DEPTH = 16;
 type Place = string | number | undefined;
 
 /**
- * One walk over one result, which it copies and never changes. It follows `JSON.stringify`, and on the way excludes,
- * projects, redacts and checks.
+ * One walk over one result, which follows `JSON.stringify` and on the way excludes, projects, redacts and checks.
+ * It never changes the result, and copies only the parts that come out different.
  */
 export class Projection extends Findings {
   private readonly ancestors: object[] = [];
@@ -81,7 +81,7 @@ export class Projection extends Findings {
     if (place !== undefined) path.push(place);
     if (declared.loose) this.tolerance++;
     const copy = isArray
-      ? this.projectItems(shape, json, secret)
+      ? this.projectItems(shape, json, secret, json !== original)
       : this.projectFields(shape, json as JsonObject, original);
     if (declared.loose) this.tolerance--;
     if (place !== undefined) path.pop();
@@ -89,14 +89,18 @@ export class Projection extends Findings {
     return copy;
   }
 
-  private projectItems(shape: Shape, items: unknown[], secret: boolean): unknown[] {
-    const copy: unknown[] = [];
+  /** @param converted What `toJSON` gave is always copied, so that no `toJSON` of its own is called later. */
+  private projectItems(shape: Shape, items: unknown[], secret: boolean, converted: boolean): unknown[] {
+    let copy: unknown[] | undefined = converted ? [] : undefined;
     for (let index = 0; index < items.length; index++) {
-      const item = shape.leadingItems?.[index] ?? shape.items;
-      const json = this.project(item, items[index], secret, index, index);
-      copy.push(json === undefined ? this.project(item, null, false, index, index) : json);
+      const itemShape = shape.leadingItems?.[index] ?? shape.items;
+      const item = items[index];
+      let json = this.project(itemShape, item, secret, index, index);
+      if (json === undefined) json = this.project(itemShape, null, false, index, index);
+      if (json !== item) copy ??= Array.from({ length: index }, (_, before) => items[before]);
+      copy?.push(json);
     }
-    return copy;
+    return copy ?? items;
   }
 
   private layoutOf(shape: Shape, source: JsonObject, original: object): Layout {
@@ -115,9 +119,10 @@ export class Projection extends Findings {
   private projectFields(shape: Shape, source: JsonObject, original: object): JsonObject {
     const layout = this.layoutOf(shape, source, original);
     const { recent, getters } = layout;
-    const copy: JsonObject = {};
     const keys = Object.keys(source);
+    let copy: JsonObject | undefined = source !== original || getters.length > 0 ? {} : undefined;
     for (const getter of getters) if (!keys.includes(getter)) keys.push(getter);
+    let missing = shape.required.length;
 
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index] as string;
@@ -126,13 +131,25 @@ export class Projection extends Findings {
         step = layout.stepOf(key);
         if (index < REMEMBERED_KEYS) recent[index] = step;
       }
-      if (step.name === undefined) continue;
-      const json = this.project(step.shape, source[key], step.secret, key, step.label);
-      if (json !== undefined) setOwn(copy, step.name, json);
+      const { name } = step;
+      const value = name === undefined ? undefined : source[key];
+      const json = this.project(step.shape, value, step.secret, key, step.label);
+      if (!copy && (json !== value || name !== key)) copy = copyOf(source, keys, index);
+      if (json === undefined) continue;
+      if (step.required && (name === key || !keys.includes(name as string))) missing--;
+      if (copy) setOwn(copy, name as string, json);
     }
-    if (this.tolerance === 0) {
-      for (const name of shape.required) if (copy[name] === undefined) this.addAt(name, 'is missing');
+    if (missing > 0 && this.tolerance === 0) {
+      const json = copy ?? copyOf(source, keys, keys.length);
+      for (const name of shape.required) if (json[name] === undefined) this.addAt(name, 'is missing');
     }
-    return copy;
+    return copy ?? source;
   }
+}
+
+function copyOf(source: JsonObject, keys: string[], count: number): JsonObject {
+  const copy: JsonObject = {};
+  for (let index = 0; index < count; index++)
+    setOwn(copy, keys[index] as string, source[keys[index] as string]);
+  return copy;
 }

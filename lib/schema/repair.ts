@@ -27,6 +27,9 @@ export class Repair extends Findings {
     const kind = kindOf(value);
     if (kind >= ARRAY) return this.mendContainer(shape, value as object, kind);
 
+    // The call is refused already, so no method will read this.
+    if (this.full) return value;
+
     const scalar = mendScalar(shape, value);
     if (scalar !== undefined) {
       return this.reviveDates && kind === STRING && wantsDate(shape) ? new Date(scalar as string) : scalar;

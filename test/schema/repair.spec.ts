@@ -172,8 +172,8 @@ describe('hostile and oversized input', () => {
     expect(text).toMatch(/more problems/);
   });
 
-  it('keeps mending after it has stopped explaining', () => {
-    const lines = Array.from({ length: 50 }, () => ({ sku: 'a', quantity: '1', extra: 1 }));
+  it('keeps removing unknown fields after it has stopped explaining', () => {
+    const lines = Array.from({ length: 50 }, () => ({ sku: 'a', quantity: 1, extra: 1 }));
     expect((planOf(Order).repair({ lines }).value.lines as object[])[49]).toEqual(first);
   });
 

@@ -24,8 +24,9 @@ function probe(condition: Condition, property: string, value: unknown): boolean 
 
 /** Whether a `@ValidateIf` turns the rules off for more than a missing or null value. */
 export function isConditional({ property, rules }: Field): boolean {
-  return rules.conditions.some((condition) =>
-    SAMPLES.some((value) => probe(condition, property, value) !== true),
+  return (
+    !rules.plain &&
+    rules.conditions.some((condition) => SAMPLES.some((value) => probe(condition, property, value) !== true))
   );
 }
 
@@ -43,7 +44,8 @@ export function verdictOn(
   { property, rules, swagger }: Field,
   options: ValidatorOptions,
 ): 'accepted' | 'refused' | 'unknown' {
-  if (rules.conditions.some((condition) => probe(condition, property, value) !== true)) return 'accepted';
+  if (rules.conditions.some((condition) => rules.plain || probe(condition, property, value) !== true))
+    return 'accepted';
   if (rules.defined.some((rule) => !rule.validateIf)) return 'refused';
   if (isSkipped(value, options)) return 'accepted';
   if (rules.checks.some((rule) => refuses(rule, value))) return 'refused';

@@ -2,7 +2,7 @@ import * as classValidator from 'class-validator';
 import { attempt, cached, isRecord, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
-import { argumentsFor, inlineValidator, messageOf, type Rule } from './rules.js';
+import { argumentsFor, defaultWording, inlineValidator, messageOf, type Rule } from './rules.js';
 import { enumValues } from './swagger-metadata.js';
 
 /** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
@@ -119,7 +119,7 @@ const builtIn = new WeakMap<Rule, boolean>();
 export function isBuiltIn(rule: Rule): boolean {
   return cached(builtIn, rule, () => {
     if (!BUILT_IN_NAMES.has(rule.name)) return false;
-    const wording = attempt(() => inlineValidator(rule)?.defaultMessage?.(argumentsFor(rule, {}, '')));
+    const wording = defaultWording(rule);
     return (
       typeof wording === 'string' && /\$property|^(each value in )?(minimal|maximal) allowed/.test(wording)
     );

@@ -1,11 +1,13 @@
 import {
   getMetadataStorage,
+  MetadataStorage,
   type ValidationArguments,
   type ValidatorConstraintInterface,
   type ValidatorOptions,
 } from 'class-validator';
 import { attempt, cached } from '../json.js';
 import type { Class } from '../types.js';
+import { lineage } from './swagger-metadata.js';
 
 export type Condition = (object: object, value: unknown) => unknown;
 
@@ -25,6 +27,8 @@ export interface Rule {
 export interface PropertyRules {
   /** `@IsOptional` and `@ValidateIf`. */
   conditions: Condition[];
+  /** Whether `@IsOptional` is the only condition, if there is one. */
+  plain: boolean;
   /** `@IsDefined`, which no `skip…` option spares. */
   defined: Rule[];
   checks: Rule[];
@@ -35,6 +39,7 @@ export interface PropertyRules {
 
 export const noRules = (): PropertyRules => ({
   conditions: [],
+  plain: true,
   defined: [],
   checks: [],
   nested: false,
@@ -42,13 +47,22 @@ export const noRules = (): PropertyRules => ({
   awaited: false,
 });
 
+/** The library looks for a class's ancestors among all the classes of the app, so it is shown only those. */
+function storageFor(target: Class): MetadataStorage {
+  const all = (getMetadataStorage() as unknown as { validationMetadatas: Map<Class, unknown[]> })
+    .validationMetadatas;
+  const validationMetadatas = new Map(lineage(target).map((owner) => [owner, all.get(owner) ?? []]));
+  return Object.assign(new MetadataStorage(), { validationMetadatas });
+}
+
 /** The rules that class-validator would apply to an instance under these options, inherited ones included. */
 export function rulesOf(target: Class, options: ValidatorOptions): Map<string, PropertyRules> {
   const { always = false, strictGroups = false, groups } = options;
   const byProperty = new Map<string, PropertyRules>();
-  const found = getMetadataStorage().getTargetValidationMetadatas(target, '', always, strictGroups, groups);
+  const found = storageFor(target).getTargetValidationMetadatas(target, '', always, strictGroups, groups);
   for (const rule of found as unknown as Rule[]) {
     const rules = cached(byProperty, rule.propertyName, noRules);
+    if (rule.type === 'conditionalValidation' && rule.name !== 'isOptional') rules.plain = false;
     if (rule.type === 'conditionalValidation') rules.conditions.push(rule.constraints?.[0] as Condition);
     else if (rule.type === 'isDefined') rules.defined.push(rule);
     else if (rule.type === 'customValidation') rules.checks.push(rule);
@@ -104,7 +118,19 @@ export function messageOf(
   return filled.startsWith(`${args.property} `) && /^(must|should|is|has) /.test(rest) ? rest : filled;
 }
 
+const inlineValidators = new WeakMap<object, ValidatorConstraintInterface | null>();
+
 /** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
-export function inlineValidator(rule: Rule): ValidatorConstraintInterface | undefined {
-  return rule.constraintCls?.name === 'CustomConstraint' ? new rule.constraintCls() : undefined;
+export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
+  if (!constraintCls) return undefined;
+  return (
+    cached(inlineValidators, constraintCls, () =>
+      constraintCls.name === 'CustomConstraint' ? new constraintCls() : null,
+    ) ?? undefined
+  );
+}
+
+/** The message of a rule that was registered as an object, before its tokens are filled in. */
+export function defaultWording(rule: Rule): string | undefined {
+  return attempt(() => inlineValidator(rule)?.defaultMessage?.(argumentsFor(rule, {}, '')));
 }

@@ -89,8 +89,19 @@ export class Instantiator {
     for (const key in source) {
       let step = plan.steps.get(key);
       if (step === undefined) step = this.step(target, plan.exposure, key);
-      if (step !== null) this.assign(instance, step, source, key, source[key], findings);
+      if (step === null) continue;
+      const sent = source[key];
+      const isAsSent =
+        typeof sent !== 'object' &&
+        sent !== undefined &&
+        !step.type &&
+        !step.choosing &&
+        !step.textAs &&
+        !step.apply;
+      if (isAsSent) instance[step.property] = sent;
+      else this.assign(instance, step, source, key, sent, findings);
     }
+    if (!plan.exposure.filters) return instance;
     for (const key of plan.exposure.always) {
       const step = plan.steps.get(key);
       if (step && !Object.hasOwn(source, key)) this.assign(instance, step, source, key, undefined, findings);

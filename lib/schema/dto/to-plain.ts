@@ -48,7 +48,7 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
     const changed = step.apply ? step.apply(held, source) : held;
     const value: unknown = changed === held && typeof held === 'function' ? held.call(source) : changed;
     const { metadata } = step;
-    if (!metadata) return convert(value, undefined);
+    if (!metadata) return typeof value === 'object' ? convert(value, undefined) : value;
     const discriminator = discriminatorOf(metadata);
     if (!discriminator) {
       return convert(
@@ -68,7 +68,8 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
 
   const convert = (value: unknown, type: unknown): unknown => {
     if (value === null || value === undefined) return value;
-    if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item) => convert(item, type));
+    if (Array.isArray(value)) return value.map((item) => convert(item, type));
+    if (value instanceof Set) return convert([...value], type);
     if (value instanceof Map)
       return Object.fromEntries([...value].map(([key, item]) => [key, convert(item, type)]));
     if (isPrimitiveType(type)) return toPrimitive(value, type);
@@ -82,8 +83,9 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
     const plain: JsonObject = {};
     const keys = Object.keys(source);
     for (const key of exposure.always.length > 0 ? new Set([...keys, ...exposure.always]) : keys) {
-      const step = steps.has(key) ? steps.get(key) : stepOf(target, exposure, key);
-      if (!step) continue;
+      let step = steps.get(key);
+      if (step === undefined) step = stepOf(target, exposure, key);
+      if (step === null) continue;
       const converted = convertField(step, source, key, plain);
       if (converted !== undefined || view.options.exposeUnsetFields) plain[step.name] = converted;
     }

@@ -6,6 +6,8 @@ import { mustBe } from '../wording.js';
 import { checksOf, type Check } from './checks.js';
 import type { DtoInput } from './dto-input.js';
 import { verdictOn } from './presence.js';
+import { quickRules, surelyPasses, type QuickRules } from './quick-rules.js';
+import { isBuiltIn } from './rule-keywords.js';
 import { isSkipped, type Condition } from './rules.js';
 
 interface PropertyPlan {
@@ -13,6 +15,9 @@ interface PropertyPlan {
   /** Its name on the wire, for paths. */
   name: string;
   conditions: Condition[];
+  /** Whether a missing or null value is known to pass. */
+  optional: boolean;
+  quick: QuickRules | undefined;
   defined: Check[];
   checks: Check[];
   nested: boolean;
@@ -68,14 +73,20 @@ export class Validator {
     }
     const record = object as JsonObject;
     if (options.whitelist) {
-      for (const key of Object.keys(record)) {
-        if (plan.whitelist.has(key)) continue;
+      for (const key in record) {
+        if (plan.whitelist.has(key) || !Object.hasOwn(record, key)) continue;
         if (options.forbidNonWhitelisted) run.addAt(key, 'should not exist');
         else delete record[key];
       }
     }
     for (const property of plan.properties) {
       const value = record[property.property];
+      if (
+        value === undefined || value === null
+          ? property.optional
+          : property.quick && surelyPasses(property.quick, value)
+      )
+        continue;
       run.path.push(property.name);
       if (property.awaited && value instanceof Promise) {
         run.later(value, (resolved, path) => {
@@ -133,13 +144,12 @@ export class Validator {
 
   private validateNested(value: unknown, run: Validation): void {
     if (isCollection(value)) {
-      for (const [key, item] of entriesOf(value)) {
-        if (run.full) return;
-        if (item === undefined || isSkipped(item, this.input.validatorOptions)) continue;
+      (value instanceof Set ? [...value] : value).forEach((item: unknown, key: string | number) => {
+        if (run.full || item === undefined || isSkipped(item, this.input.validatorOptions)) return;
         run.path.push(key);
         this.validateNested(item, run);
         run.path.pop();
-      }
+      });
     } else if (typeof value === 'object' && value !== null) {
       this.validate(value, run);
     } else {
@@ -160,6 +170,8 @@ export class Validator {
           property: field.property,
           name: input.transformer.wireName(target, field.property),
           conditions,
+          optional: field.rules.plain && conditions.length > 0,
+          quick: nested || !defined.every(isBuiltIn) ? undefined : quickRules(checks),
           defined: defined.flatMap((rule) => checksOf(rule, target.name)),
           checks: checks.flatMap((rule) => checksOf(rule, target.name)),
           nested,
