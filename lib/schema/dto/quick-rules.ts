@@ -1,0 +1,113 @@
+import * as v from 'class-validator';
+import { isRecord } from '../json.js';
+import { defaultWording, rulesOf, type Rule } from './rules.js';
+
+/** The commonest rules of one property, folded into one test that a value passes without any call through a table. */
+export interface QuickRules {
+  is: ((value: unknown) => boolean) | undefined;
+  min: number;
+  max: number;
+  minLength: number;
+  maxLength: number;
+  /** What the limits above need the value to be. */
+  type: 'number' | 'string' | undefined;
+}
+
+class Reference {}
+let wordings: Map<string | undefined, string | undefined> | undefined;
+
+/** These stand in for the validator itself, so an app's own rule of the same name must never pass for one. */
+function isGenuine(rule: Rule): boolean {
+  if (!wordings) {
+    const decorators = [
+      v.IsString(),
+      v.IsInt(),
+      v.IsNumber(),
+      v.IsBoolean(),
+      v.IsNotEmpty(),
+      v.Min(1),
+      v.Max(1),
+    ];
+    for (const decorate of [...decorators, v.MinLength(1), v.MaxLength(1), v.Length(1, 1)])
+      decorate(Reference.prototype, 'field');
+    const rules = rulesOf(Reference, {}).get('field')?.checks ?? [];
+    wordings = new Map(rules.map((known) => [known.name, defaultWording({ ...known, constraints: [1, 1] })]));
+  }
+  return (
+    wordings.has(rule.name) && wordings.get(rule.name) === defaultWording({ ...rule, constraints: [1, 1] })
+  );
+}
+
+function fold(quick: QuickRules, rule: Rule): boolean {
+  if (rule.each || rule.validateIf || !isGenuine(rule)) return false;
+  const [first, second] = rule.constraints ?? [];
+  const limit = (type: QuickRules['type'], ...bounds: unknown[]): boolean =>
+    (quick.type ??= type) === type && bounds.every((bound) => typeof bound === 'number');
+  const typed = (is: QuickRules['is']): boolean => (quick.is ??= is) === is;
+  // A character is up to three code units to the library: a surrogate pair and a variation selector.
+  const atLeast = (length: unknown): void =>
+    void (quick.minLength = Math.max(quick.minLength, 3 * (length as number) - 2));
+  const atMost = (length: unknown): void =>
+    void (quick.maxLength = Math.min(quick.maxLength, length as number));
+
+  switch (rule.name) {
+    case 'isString':
+      return limit('string');
+    case 'isInt':
+      return typed(v.isInt);
+    case 'isBoolean':
+      return typed(v.isBoolean);
+    case 'isNumber':
+      return isRecord(first) && first.maxDecimalPlaces === undefined && typed(Number.isFinite);
+    case 'isNotEmpty':
+      atLeast(1);
+      return true;
+    case 'min':
+      quick.min = Math.max(quick.min, first as number);
+      return limit('number', first);
+    case 'max':
+      quick.max = Math.min(quick.max, first as number);
+      return limit('number', first);
+    case 'minLength':
+      atLeast(first);
+      return limit('string', first);
+    case 'maxLength':
+      atMost(first);
+      return limit('string', first);
+    default:
+      atLeast(first);
+      atMost(second ?? Infinity);
+      return limit('string', first, second ?? 0);
+  }
+}
+
+/** Gives nothing unless every one of the rules can be folded in. */
+export function quickRules(rules: Rule[]): QuickRules | undefined {
+  const quick: QuickRules = {
+    is: undefined,
+    min: -Infinity,
+    max: Infinity,
+    minLength: 0,
+    maxLength: Infinity,
+    type: undefined,
+  };
+  return rules.every((rule) => fold(quick, rule)) ? quick : undefined;
+}
+
+/** True only of a value that the rules accept. Any other is left to the rules themselves. */
+export function surelyPasses(quick: QuickRules, value: unknown): boolean {
+  if (typeof value === 'string') {
+    return (
+      quick.type !== 'number' &&
+      !quick.is &&
+      value.length >= quick.minLength &&
+      value.length <= quick.maxLength
+    );
+  }
+  if (typeof value === 'number') {
+    return (
+      quick.type !== 'string' && value >= quick.min && value <= quick.max && (!quick.is || quick.is(value))
+    );
+  }
+  return typeof value === 'boolean' && !quick.type && (!quick.is || quick.is(value));
+}
