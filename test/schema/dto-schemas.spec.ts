@@ -65,7 +65,8 @@ describe('a decorator', () => {
     ],
     [String, [v.IsOptional(), v.IsIn(['a'])], { type: ['string', 'null'], enum: ['a', null] }],
     [String, [v.ValidateIf((_, value) => value !== null), v.IsString()], { type: ['string', 'null'] }],
-    [Array, [ApiProperty({ type: () => [Tag] })], { type: 'array', items: tagSchema }],
+    [Array, [ApiProperty({ type: () => [Tag] }), v.ValidateNested()], { type: 'array', items: tagSchema }],
+    [Tag, [Type(() => Tag), v.IsObject()], { anyOf: [tagSchema, {}] }],
     [
       Array,
       [ApiProperty({ enum: Level, isArray: true })],
