@@ -86,9 +86,14 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
     return {
       module: McpModule,
       global: true,
-      imports: [McpShutdownModule.create(), ...imports],
+      imports: [McpShutdownModule, ...imports],
       controllers: [controller],
-      providers: [...optionsProviders({ inject, useFactory, useClass, useExisting }), mount, McpService],
+      providers: [
+        ...optionsProviders({ inject, useFactory, useClass, useExisting }),
+        RunningCalls,
+        mount,
+        McpService,
+      ],
       exports: [McpService],
     };
   }

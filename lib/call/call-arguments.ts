@@ -15,7 +15,11 @@ export function callArguments({ pipeline, keyed }: Operation, sent: JsonObject):
   if (!keyed) return { args, problems, idempotencyKey: undefined };
 
   const key = Number.isSafeInteger(sentKey) ? String(sentKey) : sentKey;
-  if (typeof key === 'string' && key.trim() !== '' && [...key.slice(0, 1024)].length <= MAX_KEY_LENGTH) {
+  if (
+    typeof key === 'string' &&
+    key.trim() !== '' &&
+    Array.from(key.slice(0, 1024)).length <= MAX_KEY_LENGTH
+  ) {
     return { args, problems, idempotencyKey: key };
   }
   const message = `${key === undefined ? 'is required, and ' : ''}must be a string of 1 to ${MAX_KEY_LENGTH} characters`;

@@ -30,7 +30,8 @@ const SHUT_DOWN: Failure = {
 };
 
 function expire(call: Call): void {
-  const effect = call.hasStarted ? 'It may still take effect.' : 'It did not run.';
+  const retry = call.idempotencyKey ? ' Call again with the same idempotencyKey to get its answer.' : '';
+  const effect = (call.hasStarted ? 'It may still take effect.' : 'This call did not run it.') + retry;
   const message = `The ${call.operation.kind} did not finish within ${call.operation.timeoutMs} ms. ${effect}`;
   call.interrupt({ code: 'TIMEOUT', message, status: 504 }, 'TimeoutError');
 }
@@ -99,12 +100,8 @@ export class Call implements Audience {
 
   /** Made on demand: a controller costs more than the rest of a small call. */
   get signal(): AbortSignal {
-    if (!this.abortion) {
-      this.abortion = new AbortController();
-      if (this.isCancellable && !this.answered) this.exchange.raw.once('close', () => this.cancel());
-      this.noticeCancellation();
-    }
-    return this.abortion.signal;
+    this.watch();
+    return this.abortion!.signal;
   }
 
   noticeCancellation(): void {
@@ -140,8 +137,12 @@ export class Call implements Audience {
     (this.abortion ??= new AbortController()).abort(new DOMException(failure.message, reason));
   }
 
+  /** From here on, a client that leaves cancels the call. */
   watch(): void {
-    void this.signal;
+    if (this.abortion) return;
+    this.abortion = new AbortController();
+    if (this.isCancellable && !this.answered) this.exchange.raw.once('close', () => this.cancel());
+    this.noticeCancellation();
   }
 
   async giveUp(): Promise<void> {

@@ -12,13 +12,15 @@ type Kept = [outcome: string, result: string];
 export async function claimKey(call: Call): Promise<Answer | undefined> {
   const { server, operation } = call;
   const { [IDEMPOTENCY_KEY]: _key, ...args } = call.original!;
-  const { lease, kept } = await server.ledger!.claim({
+  const keyed = {
     server: server.key,
     tool: operation.name,
     callerId: requireCallerId(call),
     key: call.idempotencyKey!,
     arguments: args,
-  });
+  };
+  // A retry must hear IN_PROGRESS before its own timeout, which would say that nothing ran.
+  const { lease, kept } = await server.ledger!.claim(keyed, operation.timeoutMs / 2);
   call.lease = lease;
   if (lease && call.isOver) throw new CallIsOver();
   if (lease) return undefined;

@@ -1,23 +1,23 @@
-import { type DynamicModule, Inject, Module, type OnModuleDestroy } from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
+import { Inject, Module, type OnModuleDestroy } from '@nestjs/common';
+import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import { RunningCalls } from '../call/running-calls.js';
 import { destroyFirst } from '../nest/nest-internals.js';
 
-/** Waits for running calls. A module of its own, so that it can do so before any of the app's closes a connection. */
+/**
+ * Waits for running calls before any module of the app closes a connection. Nest destroys global modules last,
+ * with those that they inject from, so this one stands apart from `McpModule` and looks the calls up itself.
+ */
 @Module({})
 export class McpShutdownModule implements OnModuleDestroy {
   constructor(
-    @Inject(RunningCalls) private readonly running: RunningCalls,
+    @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
     @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     for (const module of modules.values()) if (module.metatype === McpShutdownModule) destroyFirst(module);
   }
 
-  static create(): DynamicModule {
-    return { module: McpShutdownModule, providers: [RunningCalls], exports: [RunningCalls] };
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.running.drain();
+  async onModuleDestroy(): Promise<void> {
+    const endpoints = this.moduleRef.get(RunningCalls, { strict: false, each: true });
+    await Promise.all(endpoints.map((running) => running.drain()));
   }
 }

@@ -1,0 +1,184 @@
+import { BadRequestException, Injectable, UseGuards } from '@nestjs/common';
+import { IsOptional, IsString } from 'class-validator';
+import {
+  type McpCallEvent,
+  McpContext,
+  McpPermissions,
+  McpResult,
+  McpTool,
+  McpToolError,
+} from 'nestjs-mcp-tools';
+import { bearer, closeApps, sleep, startApp, until } from '../support/app.js';
+
+afterEach(closeApps);
+
+const TOKEN = 'tok_0123456789abcdef';
+const caller = bearer(TOKEN);
+
+class LoginDto {
+  @IsOptional() @IsString() name?: string;
+  @IsOptional() @IsString() password?: string;
+}
+
+let produce: (input: LoginDto, context: McpContext) => unknown;
+
+@Injectable()
+class Tools {
+  @McpTool({ description: 'Gives anything.', timeoutMs: 200 })
+  anything(input: LoginDto, context: McpContext) {
+    return produce(input, context);
+  }
+
+  @McpTool({ description: 'Hands over a key.', reveal: ['apiKey'] })
+  issue() {
+    return { apiKey: 'k-1', password: 'p-1', note: TOKEN };
+  }
+
+  @McpPermissions('admin')
+  @McpTool({ description: 'Needs more.' })
+  restricted() {}
+
+  @UseGuards({ canActivate: () => false })
+  @McpTool({ description: 'Is shut.' })
+  shut() {}
+}
+
+async function start(mcp = {}) {
+  const events: McpCallEvent[] = [];
+  const auth = ({ headers }: any) => headers.authorization && { user: { sub: 42 } };
+  return {
+    events,
+    ...(await startApp({ providers: [Tools], mcp: { auth, onCall: (event) => events.push(event), ...mcp } })),
+  };
+}
+
+describe('secrets', () => {
+  test("are redacted in results by name, with the app's own names, and the caller's token wherever it stands", async () => {
+    const { call } = await start({ redact: ['pin'] });
+    produce = () => ({
+      rows: [{ ACCESS_TOKEN: 'a', PIN: '1', nextPageToken: 'n' }],
+      url: `https://a.example/?t=${TOKEN}`,
+      [TOKEN]: 1,
+    });
+    const { data, text } = await call('anything', {}, caller);
+    expect(data).toEqual({
+      rows: [{ ACCESS_TOKEN: '[redacted]', PIN: '[redacted]', nextPageToken: 'n' }],
+      url: 'https://a.example/?t=[redacted]',
+      '[redacted]': 1,
+    });
+    expect(JSON.parse(text)).toEqual(data);
+  });
+
+  test('are handed over only under the names that a tool reveals', async () => {
+    expect((await (await start()).call('issue', {}, caller)).data).toEqual({
+      apiKey: 'k-1',
+      password: '[redacted]',
+      note: '[redacted]',
+    });
+  });
+
+  test.each<[string, typeof produce]>([
+    ['a string', () => `Bearer ${TOKEN}`],
+    [
+      'an McpResult',
+      () =>
+        new McpResult({
+          content: [
+            { type: 'text', text: '{"secret":"hunter2!"}' },
+            { type: 'text', text: TOKEN },
+          ],
+          structuredContent: { a: { token: 'hunter2!' } },
+        }),
+    ],
+    [
+      'an McpToolError',
+      ({ password }) => Promise.reject(new McpToolError('WEAK', `${password} is weak, ${TOKEN}`)),
+    ],
+    [
+      'an HttpException',
+      () =>
+        Promise.reject(
+          new BadRequestException('Upstream said {"api_key":"other-secret"} to ?token=other-secret'),
+        ),
+    ],
+    ['an unexpected error', ({ password }) => Promise.reject(new Error(`${password} ${TOKEN}`))],
+    ['progress', (_input, { reportProgress }) => reportProgress({ progress: 1, message: TOKEN })],
+  ])('stay out of the answer, the audit event and the log when in %s', async (_name, make) => {
+    const { call, events, logs } = await start({ debug: true });
+    produce = make;
+    const { raw } = await call(
+      'anything',
+      { name: `is ${TOKEN}`, password: 'hunter2!' },
+      { ...caller, meta: { progressToken: 1 } },
+    );
+    const everything = JSON.stringify([raw, events, logs]);
+    expect(raw + logs.error.join()).toContain('[redacted]');
+    expect(everything).not.toMatch(new RegExp(`hunter2!|other-secret|${TOKEN}`));
+  });
+});
+
+describe('onCall', () => {
+  test('gets the arguments as they were before the method changed them', async () => {
+    const { call, events } = await start();
+    produce = (_input, context) => void (context.request.body.name = 'changed');
+    await call('anything', { name: 'viewer', password: 'x' }, caller);
+    expect(events).toEqual([
+      {
+        source: 'mcp',
+        server: 'default',
+        tool: 'anything',
+        callerId: '42',
+        outcome: 'OK',
+        durationMs: expect.any(Number),
+        replayed: false,
+        arguments: { name: 'viewer', password: '[redacted]' },
+      },
+    ]);
+  });
+
+  test('gets one event for every call, however it ended, and none for a list', async () => {
+    const { call, rpc, events } = await start();
+    await rpc('tools/list', {}, caller);
+    await call('anything');
+    for (const tool of ['shut', 'restricted', 'missing']) await call(tool, {}, caller);
+    await call('anything', { name: {} }, caller);
+    produce = () => Promise.reject(new Error('broken'));
+    await call('anything', {}, caller);
+    produce = () => sleep(250);
+    await call('anything', {}, caller);
+    const leaving = new AbortController();
+    produce = (_input, { signal }) => (leaving.abort(), until(() => signal.aborted));
+    await call('anything', {}, { ...caller, modern: true, signal: leaving.signal }).catch(() => undefined);
+    await sleep(300);
+    expect(events.map(({ tool, outcome }) => `${tool} ${outcome}`)).toEqual([
+      'anything UNAUTHORIZED',
+      'shut PERMISSION_DENIED',
+      'restricted PERMISSION_DENIED',
+      'missing UNKNOWN_TOOL',
+      'anything INVALID_ARGUMENTS',
+      'anything INTERNAL_ERROR',
+      'anything TIMEOUT',
+      'anything CANCELLED',
+    ]);
+  });
+
+  test.each([
+    ['throws', () => JSON.parse('broken')],
+    ['rejects', async () => JSON.parse('broken')],
+  ])('that %s is logged and changes no answer', async (_name, onCall) => {
+    const { call, logs } = await start({ onCall });
+    expect((await call('issue', {}, caller)).data.apiKey).toBe('k-1');
+    expect(logs.error).toEqual([expect.stringMatching(/^onCall failed/)]);
+  });
+});
+
+test('debug logs one line for a call, without argument values, whatever the caller names', async () => {
+  const { call, logs } = await start({ debug: true });
+  produce = () => undefined;
+  await call('anything', { name: 'private-name' }, caller);
+  await call('forged\nline', {}, caller);
+  expect(logs.log.filter((line) => line.startsWith('Called'))).toEqual([
+    expect.stringMatching(/^Called tool "anything" as "42": OK in [\d.]+ ms McpModule$/),
+    expect.stringMatching(/^Called tool "forged\\nline" as "42": UNKNOWN_TOOL in/),
+  ]);
+});
