@@ -1,5 +1,5 @@
 import { dtoOutput, type DtoOutput } from './dto/dto-output.js';
-import { isDtoClass, typeNode } from './dto/field-node.js';
+import { isDtoClass, typeNode } from './dto/type-node.js';
 import { fieldsOfClass, isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
 import { ARRAY, attempt, isPlain, isRecord, mapValues, NULL } from './json.js';

@@ -1,5 +1,5 @@
 import { isUrlSource, noteDeep } from './dto/dto-input.js';
-import { isDtoClass } from './dto/field-node.js';
+import { isDtoClass } from './dto/type-node.js';
 import { flatObject } from './flat-object.js';
 import { compileJsonSchema } from './json-schema.js';
 import { ANY_KIND, isRecord, mapValues, typeOfValues } from './json.js';
@@ -24,7 +24,7 @@ export interface ReadPart {
 
 /** A URL has no null, and no difference between 5 and "5". */
 const inUrl = (node: SchemaNode): SchemaNode =>
-  withNotes(noteDeep(node, { digitsAreText: true }), { nullIsAbsent: true });
+  withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true });
 
 function readObjectPart(part: ObjectPart): ReadPart {
   const reading = read(part.declared, part);

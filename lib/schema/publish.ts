@@ -8,6 +8,7 @@ const recursive = new WeakMap<SchemaNode, boolean>();
 function linksOf(start: SchemaNode): SchemaNode[] {
   const links: SchemaNode[] = [];
   const visit = (node: SchemaNode): SchemaNode => {
+    if (node.$notes?.relation) return node;
     if (node.$link) links.push(node.$link);
     return mapChildren(node, visit);
   };
@@ -63,12 +64,14 @@ export function publish(root: SchemaNode, closeDtos: boolean): ObjectSchema {
     return name;
   };
 
-  const write = (node: SchemaNode): SchemaNode => {
+  const write = (node: SchemaNode, related = false): SchemaNode => {
     const { $link, $notes } = node;
+    // An entity's own relations are shown, and theirs only named.
+    if ($notes?.relation && related) return {};
     if ($link && !cached(recursive, $link, containsItself)) {
-      return write(merge($link, { ...node, $link: $link.$link }));
+      return write(merge($link, { ...node, $link: $link.$link }), related);
     }
-    const schema = mapChildren(node, write);
+    const schema = mapChildren(node, (child) => write(child, related || $notes?.relation === true));
     if ($link) schema.$ref = `#/$defs/${define($link)}`;
     const types = [schema.type].flat();
     if (types.includes('array')) schema.items ??= {};

@@ -1,8 +1,9 @@
 import { droppedFields } from './dto/dropped-fields.js';
 import { dtoCheck } from './dto/dto-check.js';
 import { dtoInput } from './dto/dto-input.js';
-import { isDtoClass, typeNode } from './dto/field-node.js';
+import { isDtoClass, typeNode } from './dto/type-node.js';
 import { compileJsonSchema } from './json-schema.js';
+import { cached } from './json.js';
 import { link } from './link.js';
 import { Findings, type Path } from './problems.js';
 import { copyJson, Repair } from './repair.js';
@@ -18,6 +19,8 @@ interface Reading {
   dropped: string[];
   check(value: unknown, path: Path): Checked | Promise<Checked>;
 }
+
+const judges = new WeakMap<JsonSchema, ReturnType<typeof compileJsonSchema>>();
 
 /** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
 export function typed(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
@@ -75,7 +78,7 @@ export function read(declared: DeclaredSchema | [DeclaredSchema], part: Argument
     };
   }
   const node = link(schema as JsonSchema);
-  const judge = compileJsonSchema(schema as JsonSchema);
+  const judge = cached(judges, schema as JsonSchema, compileJsonSchema);
   return {
     node,
     dropped: [],

@@ -1,4 +1,4 @@
-import { BOOLEAN, FRACTION, INTEGER, kindOf, NULL, NUMBER, STRING } from './json.js';
+import { BOOLEAN, FRACTION, kindOf, NULL, NUMBER, STRING } from './json.js';
 import type { Shape } from './shape.js';
 
 const DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
@@ -39,9 +39,9 @@ function readings(shape: Shape, value: unknown): unknown[] {
   if (shape.variants) return shape.variants.flatMap((variant) => readings(variant, value));
   const { kinds, values } = shape;
   if (typeof value !== 'string') {
-    return shape.digitsAreText && kindOf(value) === INTEGER && Number.isSafeInteger(value)
-      ? [String(value)]
-      : [];
+    const isExact =
+      typeof value === 'boolean' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+    return shape.scalarsAreText && isExact ? [String(value)] : [];
   }
   const found: unknown[] = [];
   if (kinds & NUMBER) found.push(readNumber(value, kinds));

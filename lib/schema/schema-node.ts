@@ -9,6 +9,8 @@ export interface Notes {
   owner?: Class;
   /** The name of a field on an instance, where the wire has another. */
   property?: string;
+  /** Leads to another entity, and from there perhaps to the whole database. */
+  relation?: boolean;
   nullable?: boolean;
   /** The keywords say what is usual, and any other value is allowed too. */
   loose?: boolean;
@@ -16,8 +18,8 @@ export interface Notes {
   lenient?: boolean;
   /** The method receives a `Date`. */
   date?: boolean;
-  /** A whole number would become its digits over HTTP too. */
-  digitsAreText?: boolean;
+  /** A number or a boolean would become its text over HTTP too. */
+  scalarsAreText?: boolean;
   nullIsAbsent?: boolean;
 }
 

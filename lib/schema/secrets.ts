@@ -1,4 +1,4 @@
-import { isRecord, mapValues } from './json.js';
+import { cached, isRecord, mapValues } from './json.js';
 import type { SecretTest } from './types.js';
 
 export const REDACTED = '[redacted]';
@@ -24,6 +24,8 @@ const SECRET_NAMES = [
 const REMEMBERED_NAMES = 2048;
 const REMEMBERED_LENGTH = 64;
 
+const tests = new Map<string, SecretTest>();
+
 /** One spelling for `apiKey`, `API_KEY` and `api-key`. */
 export function foldName(name: string): string {
   return name.replace(/[^\p{L}\p{N}]+/gu, '').toLowerCase();
@@ -35,7 +37,12 @@ export function foldName(name: string): string {
  * @example secretTest(['ssn'], ['apiKey'])('Refresh-Token') // true
  */
 export function secretTest(extra: readonly string[], reveal: readonly string[]): SecretTest {
-  const secrets = new Set([...DEFAULT_SECRETS, ...extra.map(foldName)]);
+  // Tools with the same lists share one test, and with it what has been worked out for their outputs.
+  return cached(tests, JSON.stringify([extra, reveal]), () => makeTest(extra, reveal));
+}
+
+function makeTest(extra: readonly string[], reveal: readonly string[]): SecretTest {
+  const secrets = new Set([...SECRET_NAMES, ...extra].map(foldName));
   for (const name of reveal) secrets.delete(foldName(name));
   const verdicts = new Map<string, boolean>();
   return (name) => {
@@ -48,8 +55,6 @@ export function secretTest(extra: readonly string[], reveal: readonly string[]):
     return verdict;
   };
 }
-
-const DEFAULT_SECRETS = SECRET_NAMES.map(foldName);
 
 /**
  * A deep copy of plain JSON in which the strings under secret names are replaced.

@@ -29,7 +29,7 @@ export class Shape {
   loose = false;
   lenient = false;
   date = false;
-  digitsAreText = false;
+  scalarsAreText = false;
   nullIsAbsent = false;
 }
 
@@ -55,7 +55,7 @@ function fill(shape: Shape, node: SchemaNode): Shape {
   shape.loose = notes.loose === true;
   shape.lenient = notes.lenient === true || shape.loose;
   shape.date = notes.date === true;
-  shape.digitsAreText = notes.digitsAreText === true;
+  shape.scalarsAreText = notes.scalarsAreText === true;
   shape.nullIsAbsent = notes.nullIsAbsent === true;
   shape.required = node.required ?? [];
   shape.items = isRecord(node.items) ? shapeOf(node.items) : ANY_SHAPE;

@@ -1,4 +1,4 @@
-import { isPlain, isRecord, isThenable } from './json.js';
+import { cached, isPlain, isRecord, isThenable } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
@@ -78,6 +78,8 @@ export function assertSchema(declared: unknown): asserts declared is object {
   }
 }
 
+const nodes = { input: new WeakMap<object, SchemaNode>(), output: new WeakMap<object, SchemaNode>() };
+
 export function readStandardSchema(schema: StandardSchema, side: 'input' | 'output'): SchemaNode {
   const { vendor, jsonSchema } = propsOf(schema);
   if (!jsonSchema) {
@@ -87,7 +89,9 @@ export function readStandardSchema(schema: StandardSchema, side: 'input' | 'outp
         : 'Use a version that has Standard JSON Schema (for Zod, 4.2 or later, and not zod/mini).';
     throw new Error(`this ${vendor} schema cannot give its JSON Schema. ${fix}`);
   }
-  return link(jsonSchema[side]({ target: 'draft-2020-12', libraryOptions: LIBRARY_OPTIONS[vendor] }));
+  return cached(nodes[side], schema, () =>
+    link(jsonSchema[side]({ target: 'draft-2020-12', libraryOptions: LIBRARY_OPTIONS[vendor] })),
+  );
 }
 
 export function runStandardSchema(

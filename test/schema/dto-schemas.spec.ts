@@ -47,6 +47,8 @@ describe('a decorator', () => {
       [v.IsIBAN(), ApiProperty({ description: 'To pay' })],
       { type: 'string', description: 'To pay. Must be an IBAN.' },
     ],
+    [Date, [v.IsDateString()], { type: 'string', description: 'Must be a valid ISO 8601 date string' }],
+    [Number, [ApiProperty({ minimum: 1 }), v.IsPositive()], { type: 'number', exclusiveMinimum: 0 }],
     [Date, [v.IsDate()], { type: 'string', format: 'date-time' }],
     [Object, [v.IsString({ each: true })], { type: 'array', items: { type: 'string' } }],
     [
@@ -130,7 +132,10 @@ describe('a decorator', () => {
   );
 
   it("of the app's own is not taken for the library's rule of the same name", async () => {
-    const validator = { validate: (value: unknown) => value !== 4, defaultMessage: () => 'x must be lucky' };
+    const validator = {
+      validate: (value: unknown) => value !== 4,
+      defaultMessage: () => '$property must be lucky',
+    };
     const Dto = dto(Number, v.ValidateBy({ name: 'matches', constraints: ['other'], validator }));
     expect(schemaOf(Dto).properties.x).toEqual({ type: ['number', 'null'], description: 'Must be lucky' });
     expect(await send(Dto, { x: 4 })).toBe('x must be lucky');
@@ -303,11 +308,13 @@ describe('rules that a schema cannot hold', () => {
   });
 
   it('are awaited only when they are asynchronous', async () => {
-    const { validate } = planOf(Delivery, create).parts[0];
-    expect(validate({ kind: 'pickup' })).toMatchObject({ ok: true });
+    const [part] = planOf(Delivery, create).parts;
+    expect(part.validate({ kind: 'pickup' })).toMatchObject({ ok: true });
     expect(await send(Delivery, { kind: 'pickup', codes: ['a', 'taken'] }, create)).toBe(
       'codes[1] must not be in use',
     );
-    await expect(validate({ kind: 'pickup', codes: ['boom', 'boom'] })).rejects.toThrow('database is down');
+    await expect(part.validate({ kind: 'pickup', codes: ['boom', 'boom'] })).rejects.toThrow(
+      'database is down',
+    );
   });
 });

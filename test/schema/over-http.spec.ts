@@ -255,6 +255,13 @@ describe.each(
     expect(await data('missing')).toMatch(/^INVALID_OUTPUT/);
   });
 
+  it("shows an entity's relations, but not the whole database behind them", async () => {
+    const { outputSchema } = (await app.tools()).find(({ name }) => name === 'missing');
+    expect(outputSchema.properties.dealer.properties).toMatchObject({ dealer_name: { type: 'string' } });
+    expect(outputSchema.properties.dealer.properties.cars).toEqual({});
+    expect(outputSchema.$defs).toBeUndefined();
+  });
+
   it('advertises the types that a route documents, and never fails a call by them', async () => {
     const documented = (await app.tools()).find(({ name }) => name === 'documented');
     expect(Object.keys(documented.outputSchema.properties)).toContain('dealer_name');

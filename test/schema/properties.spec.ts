@@ -61,7 +61,7 @@ describe('against the real ValidationPipe, under any of its options', () => {
           if (!theirs) continue;
           count(ours.ok);
           expect(ours.ok).toBe(theirs.ok);
-          if (ours.ok) expect(anatomy(ours.value)).toEqual(anatomy(theirs.value));
+          expect(anatomy(ours.ok ? ours.value : undefined)).toEqual(anatomy(theirs.value));
         }
       }),
       RUNS,
@@ -118,7 +118,7 @@ describe('a result', () => {
   function expectNoneExcluded(spec: ClassSpec, json: any): void {
     spec.fields.forEach(({ kind, exposure }, index) => {
       const value = json?.[`f${index}`];
-      if (exposure === 'excluded' || exposure === 'hidden') expect(value).toBeUndefined();
+      expect(/^(excluded|hidden)$/.test(exposure) ? value : undefined).toBeUndefined();
       if (typeof kind === 'string' || Array.isArray(kind)) return;
       for (const nested of [value ?? json?.[`wire_${index}`]].flat()) expectNoneExcluded(kind, nested);
     });

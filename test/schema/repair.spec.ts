@@ -92,6 +92,26 @@ describe.each<[string, Setting]>([
   });
 });
 
+describe('a query under a pipe that does not transform', () => {
+  const setting: Setting = { source: 'query', pipe: pipeOf() };
+
+  it('gives the text that HTTP gives, but never "false" for a field that HTTP would refuse it in', async () => {
+    expect(await send(Search, { page: 2, flag: false }, setting)).toEqual({ page: '2', flag: false });
+  });
+
+  it('takes a number or a boolean for a string, as a URL does', async () => {
+    expect(await send(Search, { zip: 1234 }, setting)).toEqual({ zip: '1234' });
+    expect(await send(Search, { zip: 1234 }, { source: 'body' })).toBe('zip must be a string');
+  });
+});
+
+it('leaves a string in a Date field that is validated as one', async () => {
+  class Stamped {
+    @v.IsDateString() at: Date;
+  }
+  expect(await send(Stamped, { at: '2026-03-04' })).toEqual({ at: '2026-03-04' });
+});
+
 describe('null', () => {
   it('is absent in a query, and clears an optional field in a body', async () => {
     expect((await send(Search, { zip: null }, { source: 'query' })).zip).toBeUndefined();
@@ -274,14 +294,15 @@ describe('several parameters', () => {
   const plan = (...parts: any[]) => planArguments(parts, { unknownArguments: 'reject' });
 
   it('become one object, with suggestions across them', () => {
-    const { schema, parts, repair } = plan(
+    const combined = plan(
       value('carId', Number, { source: 'param', required: true, hints: { type: 'integer' } }),
       body(Line),
     );
+    const { schema, parts } = combined;
     expect(schema.properties.carId).toEqual({ type: 'integer' });
     expect(schema.required).toEqual(['carId', 'sku', 'quantity']);
     expect(parts.map(({ names }) => names)).toEqual([['carId'], ['sku', 'quantity']]);
-    expect(repair({ car_id: 1 }).problems[0].message).toContain('did you mean carId?');
+    expect(combined.repair({ car_id: 1 }).problems[0].message).toContain('did you mean carId?');
   });
 
   it('take no argument when there are none', () => {

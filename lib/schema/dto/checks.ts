@@ -4,7 +4,8 @@ import {
   type ValidatorConstraintInterface,
 } from 'class-validator';
 import { ISO_DATE, oneOf } from '../wording.js';
-import { isBuiltIn, keywordsOf } from './rule-keywords.js';
+import { isBuiltIn } from './built-in-rules.js';
+import { keywordsOf } from './rule-keywords.js';
 import { inlineValidator, messageOf, type Rule } from './rules.js';
 
 /** One constraint, ready to run. The validator is class-validator's own, or the app's. */

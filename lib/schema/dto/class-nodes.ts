@@ -1,7 +1,7 @@
 import { cached } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import type { Class } from '../types.js';
-import type { ClassReader } from './field-node.js';
+import type { ClassReader } from './type-node.js';
 import { isDecorated } from './fields.js';
 
 export interface NamedField {

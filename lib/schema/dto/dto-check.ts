@@ -40,7 +40,11 @@ function makeCheck(input: DtoInput): DtoCheck {
     const instance = many ? checkMany(target, value, run) : checkOne(target, value ?? {}, run);
     return run.whenSettled(() => {
       if (!pipe || pipe.transform || run.problems.length > 0) return run.verdict(instance);
-      return run.verdict(toPlain && value !== undefined && value !== null ? toPlain(instance) : value);
+      return run.verdict(
+        toPlain && value !== undefined && value !== null
+          ? toPlain(instance)
+          : instantiator.asReceived(value, target),
+      );
     });
   };
 }

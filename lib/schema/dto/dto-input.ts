@@ -5,10 +5,12 @@ import { sentences, withNotes, type Notes, type SchemaNode } from '../schema-nod
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { ArgumentSource, Class, PipeSettings } from '../types.js';
 import { classReader } from './class-nodes.js';
-import { annotations, classesOf, fieldNode, type ClassReader } from './field-node.js';
+import { classesOf, fieldNode } from './field-node.js';
 import { fieldsOfClass, type Field } from './fields.js';
 import { isConditional, verdictOn } from './presence.js';
-import { TransformerView } from './transformer-metadata.js';
+import { annotations } from './swagger-node.js';
+import { fixedType, TransformerView } from './transformer-metadata.js';
+import type { ClassReader } from './type-node.js';
 
 export const isUrlSource = (source: ArgumentSource): boolean => source === 'query' || source === 'param';
 
@@ -116,7 +118,7 @@ export class DtoInput {
 
   private describe(target: Class, field: Field): SchemaNode {
     const typed = fieldNode(field, field.rules.nested ? this.readClass : this.withoutWhitelist().readClass);
-    const told = annotations(field);
+    const told = annotations(field.swagger);
     const hasDefault = this.hasDefault(target, field) && field.initial !== null;
     const initial = hasDefault ? field.constant() : field.swagger?.default;
     const conditional = isConditional(field);
@@ -127,10 +129,11 @@ export class DtoInput {
     const loose = conditional || unchecked;
     const nullIsAbsent = this.fromUrl || hasDefault;
     const onNull = verdictOn(null, field, this.validatorOptions);
-    const converts = this.transformer.options.enableImplicitConversion === true || field.type !== undefined;
+    const converts =
+      this.transformer.options.enableImplicitConversion === true || fixedType(field.type) === String;
 
     const node = noteDeep(typed, {
-      digitsAreText: this.fromUrl || converts,
+      scalarsAreText: this.fromUrl || converts,
       ...((loose || this.transformer.transforms(target, field.property).length > 0) && { lenient: true }),
     });
     const header = field.swagger?.['x-mcp-header'];

@@ -4,10 +4,12 @@ import { withNotes, type SchemaNode } from '../schema-node.js';
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { Class, JsonObject } from '../types.js';
 import { classReader } from './class-nodes.js';
-import { annotations, fieldNode, isDtoClass, typeNode, type ClassReader } from './field-node.js';
+import { fieldNode } from './field-node.js';
 import { fieldsOfClass, isDecorated, type Field } from './fields.js';
 import { isConditional, verdictOn } from './presence.js';
 import { fixedType, TransformerView, typeMetadataOf } from './transformer-metadata.js';
+import { annotations } from './swagger-node.js';
+import { isDtoClass, typeNode, type ClassReader } from './type-node.js';
 import type { Column } from './typeorm-metadata.js';
 
 /** Says whether a key of a class's objects stays out of results. */
@@ -89,12 +91,13 @@ export class DtoOutput {
   private describe(target: Class, field: Field): SchemaNode {
     const declared = fieldNode(field, this.readClass);
     const typed = field.column ? this.columnNode(field.column, declared) : declared;
-    const told = annotations(field);
+    const told = annotations(field.swagger);
     const mayBeNull = field.column?.nullable ?? !this.isRequired(target, field);
     return withNotes(
       { ...typed, title: told.title, description: told.description ?? field.column?.comment },
       {
         property: field.property,
+        relation: field.column?.relation,
         nullable: mayBeNull || field.swagger?.nullable === true || verdictOn(null, field, {}) === 'accepted',
         // Whether a transform has run depends on the app's interceptors, and what it gives is not known.
         loose: this.isTransformed(target, field) || isConditional(field) || typed.$notes?.lenient === true,

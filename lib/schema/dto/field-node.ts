@@ -1,89 +1,19 @@
-import { attempt, isRecord, mapValues, typeOfValues } from '../json.js';
+import { isRecord, typeOfValues } from '../json.js';
 import { sentences, type SchemaNode } from '../schema-node.js';
-import { DATE_NODE } from '../standard-schema.js';
-import type { Class, JsonObject } from '../types.js';
+import type { Class } from '../types.js';
 import type { Field } from './fields.js';
 import { keywordsOf, tell } from './rule-keywords.js';
 import type { Rule } from './rules.js';
-import { enumValues, resolveLazy } from './swagger-metadata.js';
+import { resolveLazy } from './swagger-metadata.js';
+import { swaggerNode, withoutLimits } from './swagger-node.js';
 import { discriminatorOf, fixedType } from './transformer-metadata.js';
-
-/** Gives the node of a nested class, as a variant if it has a tag; or nothing, if it has no fields to read. */
-export type ClassReader = (target: Class, tag?: { property: string; name: string }) => SchemaNode | undefined;
-
-const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
-  [String, { type: 'string' }],
-  [Number, { type: 'number' }],
-  [Boolean, { type: 'boolean' }],
-  [BigInt, { type: ['string', 'integer'] }],
-  [Date, DATE_NODE],
-  [Array, { type: 'array' }],
-  [Set, { type: 'array' }],
-  [Map, { type: 'object' }],
-  ...[Object, Function, Promise, Symbol, Buffer].map((type): [unknown, SchemaNode] => [type, {}]),
-  ...['string', 'number', 'integer', 'boolean', 'array', 'object'].map((type): [unknown, SchemaNode] => [
-    type,
-    { type },
-  ]),
-]);
-
-export const isDtoClass = (type: unknown): type is Class =>
-  typeof type === 'function' && type.prototype !== undefined && !BUILT_IN_TYPES.has(type);
-
-/** The node for a type as TypeScript or Swagger names one. It is empty where the type says nothing. */
-export function typeNode(type: unknown, readClass: ClassReader): SchemaNode {
-  if (Array.isArray(type)) return { type: 'array', items: typeNode(resolveLazy(type[0]), readClass) };
-  const $link = isDtoClass(type) ? readClass(type) : undefined;
-  return $link ? { $link } : { ...BUILT_IN_TYPES.get(type) };
-}
+import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js';
 
 /** The classes that a field, or each of its items, may hold. */
 export function classesOf({ type, designType, swagger }: Field): Class[] {
   const variants = discriminatorOf(type)?.subTypes.map(({ value }) => value);
   const documented = [resolveLazy(swagger?.type)].flat();
   return variants ?? [fixedType(type), ...documented, designType].filter(isDtoClass).slice(0, 1);
-}
-
-const isKnown = (node: SchemaNode): boolean => Boolean(node.type ?? node.$link ?? node.anyOf);
-
-const SWAGGER_KEYWORDS = new Set(
-  `format pattern minimum maximum minLength maxLength minItems maxItems uniqueItems multipleOf minProperties
-   maxProperties`.split(/\s+/),
-);
-
-/** The type and limits that Swagger's options give. References by name cannot be followed, so say nothing. */
-function swaggerNode(options: JsonObject, readClass: ClassReader): SchemaNode {
-  const nested = (schema: unknown): SchemaNode => (isRecord(schema) ? swaggerNode(schema, readClass) : {});
-  const type = resolveLazy(options.type);
-  let node = typeNode(type, readClass);
-  const values = enumValues(options.enum);
-  if (values?.length) {
-    const listed = { type: typeOfValues(values), enum: values };
-    node = node.type === 'array' ? { type: 'array', items: listed } : listed;
-  }
-  if (isRecord(options.items)) node = { type: 'array', items: nested(options.items) };
-  const properties = options.properties ?? (isRecord(type) ? type : undefined);
-  if (isRecord(properties) && Object.values(properties).every(isRecord)) {
-    node = { type: 'object', properties: mapValues(properties, nested), additionalProperties: true };
-    node.properties = mapValues(node.properties ?? {}, (field) => ({
-      ...field,
-      $notes: { ...field.$notes, nullable: true },
-    }));
-  }
-  if (isRecord(options.additionalProperties)) {
-    node = { ...node, type: 'object', additionalProperties: nested(options.additionalProperties) };
-  }
-  const union = options.oneOf ?? options.anyOf;
-  if (Array.isArray(union)) node = union.map(nested).every(isKnown) ? { anyOf: union.map(nested) } : {};
-  if (options.isArray && node.type !== 'array') node = { type: 'array', items: node };
-
-  for (const keyword of Object.keys(options).filter((key) => SWAGGER_KEYWORDS.has(key))) {
-    const holder = isRecord(node.items) && !keyword.endsWith('Items') ? node.items : node;
-    // OpenAPI 3.0 marks a bound as exclusive with a flag beside it.
-    const exclusive = `exclusiveM${keyword.slice(1)}`;
-    holder[options[exclusive] === true ? exclusive : keyword] = options[keyword];
-  }
-  return node;
 }
 
 /** What several rules say together. */
@@ -122,9 +52,18 @@ const typesAgree = (rules: SchemaNode, declared: SchemaNode): boolean =>
   rules.type === (declared.$link || declared.anyOf ? 'object' : declared.type) ||
   (rules.type === 'integer' && declared.type === 'number');
 
+const hasLimits = (rules: SchemaNode): boolean =>
+  Object.entries(rules).some(([keyword, value]) => keyword !== 'type' && value !== undefined);
+
 /** Lays what the rules say over the first declaration that agrees with them. The rules are what is enforced. */
 function settle(rules: SchemaNode, declarations: SchemaNode[]): SchemaNode {
-  const agreeing = declarations.filter((node) => isKnown(node) && (!rules.type || typesAgree(rules, node)));
+  // `@IsDateString() at: Date` takes a string, whatever its type says.
+  const isText = rules.type === 'string' && !rules.$notes?.date;
+  const agreeing = declarations
+    .filter(
+      (node) => isKnown(node) && (!rules.type || typesAgree(rules, node)) && !(isText && node.$notes?.date),
+    )
+    .map((node) => (hasLimits(rules) ? withoutLimits(node) : node));
   const [first = {}] = agreeing;
   const alike = first.type
     ? agreeing.filter((node) => typesAgree(node, first) || typesAgree(first, node))
@@ -148,9 +87,9 @@ export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
   const dynamic = Boolean(field.type?.typeFunction?.length);
   const designed = dynamic && isDtoClass(field.designType) ? {} : typeNode(field.designType, readClass);
   const item = (): SchemaNode => {
-    const items = [transformed, documented.items]
-      .filter(isRecord)
-      .filter((node) => node.type !== 'array' || node !== transformed);
+    // Only Swagger can say that the items are lists themselves.
+    const isGrid = isRecord(documented.items) && documented.items.type === 'array';
+    const items = [!isGrid && transformed.type !== 'array' && transformed, documented.items].filter(isRecord);
     return settle(each, dynamic ? [] : items);
   };
 
@@ -183,16 +122,4 @@ export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
     return node;
   const guessed = typeOfValues([example]);
   return { ...node, type: guessed === 'integer' ? 'number' : guessed, $notes: { lenient: true } };
-}
-
-/** What Swagger's options tell a reader. */
-export function annotations({ swagger = {} }: Field): SchemaNode {
-  const { title, description, deprecated, example, examples } = swagger;
-  const shown = Array.isArray(examples) ? examples : example === undefined ? undefined : [example];
-  return {
-    title,
-    description: typeof description === 'string' ? description : undefined,
-    deprecated: deprecated === true || undefined,
-    examples: shown && attempt((): unknown => JSON.parse(JSON.stringify(shown))),
-  };
 }

@@ -1,7 +1,7 @@
 import type { ValidatorOptions } from 'class-validator';
 import { attempt } from '../json.js';
 import type { Field } from './fields.js';
-import { isBuiltIn } from './rule-keywords.js';
+import { isBuiltIn } from './built-in-rules.js';
 import { argumentsFor, inlineValidator, isSkipped, type Condition, type Rule } from './rules.js';
 
 const SAMPLES = ['', 'text', 0, 1, false, true, [], {}];

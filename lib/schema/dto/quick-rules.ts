@@ -1,6 +1,7 @@
-import * as v from 'class-validator';
+import { isBoolean, isInt } from 'class-validator';
 import { isRecord } from '../json.js';
-import { defaultWording, rulesOf, type Rule } from './rules.js';
+import { isBuiltIn } from './built-in-rules.js';
+import type { Rule } from './rules.js';
 
 /** The commonest rules of one property, folded into one test that a value passes without any call through a table. */
 export interface QuickRules {
@@ -13,33 +14,8 @@ export interface QuickRules {
   type: 'number' | 'string' | undefined;
 }
 
-class Reference {}
-let wordings: Map<string | undefined, string | undefined> | undefined;
-
-/** These stand in for the validator itself, so an app's own rule of the same name must never pass for one. */
-function isGenuine(rule: Rule): boolean {
-  if (!wordings) {
-    const decorators = [
-      v.IsString(),
-      v.IsInt(),
-      v.IsNumber(),
-      v.IsBoolean(),
-      v.IsNotEmpty(),
-      v.Min(1),
-      v.Max(1),
-    ];
-    for (const decorate of [...decorators, v.MinLength(1), v.MaxLength(1), v.Length(1, 1)])
-      decorate(Reference.prototype, 'field');
-    const rules = rulesOf(Reference, {}).get('field')?.checks ?? [];
-    wordings = new Map(rules.map((known) => [known.name, defaultWording({ ...known, constraints: [1, 1] })]));
-  }
-  return (
-    wordings.has(rule.name) && wordings.get(rule.name) === defaultWording({ ...rule, constraints: [1, 1] })
-  );
-}
-
 function fold(quick: QuickRules, rule: Rule): boolean {
-  if (rule.each || rule.validateIf || !isGenuine(rule)) return false;
+  if (rule.each || rule.validateIf || !isBuiltIn(rule)) return false;
   const [first, second] = rule.constraints ?? [];
   const limit = (type: QuickRules['type'], ...bounds: unknown[]): boolean =>
     (quick.type ??= type) === type && bounds.every((bound) => typeof bound === 'number');
@@ -54,9 +30,9 @@ function fold(quick: QuickRules, rule: Rule): boolean {
     case 'isString':
       return limit('string');
     case 'isInt':
-      return typed(v.isInt);
+      return typed(isInt);
     case 'isBoolean':
-      return typed(v.isBoolean);
+      return typed(isBoolean);
     case 'isNumber':
       return isRecord(first) && first.maxDecimalPlaces === undefined && typed(Number.isFinite);
     case 'isNotEmpty':
@@ -74,10 +50,12 @@ function fold(quick: QuickRules, rule: Rule): boolean {
     case 'maxLength':
       atMost(first);
       return limit('string', first);
-    default:
+    case 'isLength':
       atLeast(first);
       atMost(second ?? Infinity);
       return limit('string', first, second ?? 0);
+    default:
+      return false;
   }
 }
 

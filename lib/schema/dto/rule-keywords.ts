@@ -1,8 +1,9 @@
-import * as classValidator from 'class-validator';
-import { attempt, cached, isRecord, typeOfValues } from '../json.js';
+import type { ValidatorConstraintInterface } from 'class-validator';
+import { attempt, isRecord, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
-import { argumentsFor, defaultWording, inlineValidator, messageOf, type Rule } from './rules.js';
+import { isBuiltIn } from './built-in-rules.js';
+import { argumentsFor, inlineValidator, messageOf, type Rule } from './rules.js';
 import { enumValues } from './swagger-metadata.js';
 
 /** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
@@ -39,6 +40,7 @@ function matching(pattern: unknown, modifiers: unknown): Keywords {
 
 const option = (options: unknown, name: string): unknown => (isRecord(options) ? options[name] : undefined);
 
+/** Every built-in rule that is not here judges a string, in a way that only its message can tell. */
 const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = {
   isDefined: () => ({}),
   isString: () => ({ type: 'string' }),
@@ -108,24 +110,6 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
   arrayNotContains: () => ({ type: 'array', told: true }),
 };
 
-/** The library exports each rule's name as a constant. All that are not in the table above judge a string. */
-const BUILT_IN_NAMES = new Set<unknown>(
-  Object.values(classValidator).filter((value) => typeof value === 'string'),
-);
-
-const builtIn = new WeakMap<Rule, boolean>();
-
-/** An app may give its own rule a name such as `matches`, so the library's way of wording is required too. */
-export function isBuiltIn(rule: Rule): boolean {
-  return cached(builtIn, rule, () => {
-    if (!BUILT_IN_NAMES.has(rule.name)) return false;
-    const wording = defaultWording(rule);
-    return (
-      typeof wording === 'string' && /\$property|^(each value in )?(minimal|maximal) allowed/.test(wording)
-    );
-  });
-}
-
 export function keywordsOf(rule: Rule): Keywords {
   if (!isBuiltIn(rule)) return TOLD;
   return KEYWORDS[rule.name as string]?.(rule.constraints?.[0], rule.constraints?.[1]) ?? TEXT;
@@ -135,8 +119,7 @@ export function keywordsOf(rule: Rule): Keywords {
 export function tell(rule: Rule): string | undefined {
   const worded = isBuiltIn(rule) ? { ...rule, message: undefined } : rule;
   const validator =
-    inlineValidator(rule) ??
-    (rule.constraintCls?.prototype as classValidator.ValidatorConstraintInterface | undefined);
+    inlineValidator(rule) ?? (rule.constraintCls?.prototype as ValidatorConstraintInterface | undefined);
   const message = messageOf(worded, validator, argumentsFor(rule, {}, undefined));
   if (message === 'is not valid' || message.includes('undefined')) return undefined;
   if (!/^(must|should) /.test(message) && !isBuiltIn(rule)) return `May be refused with "${message}"`;

@@ -129,8 +129,3 @@ export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInt
     ) ?? undefined
   );
 }
-
-/** The message of a rule that was registered as an object, before its tokens are filled in. */
-export function defaultWording(rule: Rule): string | undefined {
-  return attempt(() => inlineValidator(rule)?.defaultMessage?.(argumentsFor(rule, {}, '')));
-}

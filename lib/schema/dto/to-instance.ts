@@ -1,40 +1,12 @@
 import { attempt, cached, isPlain, isRecord } from '../json.js';
 import type { Findings } from '../problems.js';
 import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
-import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
+import type { Shape } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
-
-import { acceptingJson, callersFault, chain, isMisreading, type Apply } from './custom-transforms.js';
+import { callersFault, isMisreading } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
-import { isComputed, type Field } from './fields.js';
-import { metadataOf } from './swagger-metadata.js';
-import {
-  discriminatorOf,
-  typeMetadataOf,
-  Untyped,
-  type Exposure,
-  type TypeMetadata,
-} from './transformer-metadata.js';
-
-/** What becomes of one key of a plain object. */
-interface Step {
-  property: string;
-  /** The class or primitive to convert to. */
-  type: unknown;
-  /** Set where the type depends on the value. */
-  choosing: TypeMetadata | undefined;
-  collection: unknown;
-  /** Set where a string is first read as the declared type. */
-  textAs: Shape | undefined;
-  apply: Apply | undefined;
-  shape: Shape;
-}
-
-interface ClassPlan {
-  exposure: Exposure;
-  /** `null` for a key that is left out. */
-  steps: Map<string, Step | null>;
-}
+import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
+import { discriminatorOf, Untyped } from './transformer-metadata.js';
 
 /** Converts as class-transformer does, but for reading "false" as false. */
 export function toPrimitive(value: unknown, type: unknown): unknown {
@@ -76,6 +48,23 @@ export class Instantiator {
     return this.input.transformer.delegate(value, type);
   }
 
+  /**
+   * What a pipe with no options hands over: the value as it came. A field that passed only for being read as its
+   * type stays so, since the method has never had "false" there.
+   */
+  asReceived(value: unknown, target: Class): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.asReceived(item, target));
+    if (!isRecord(value)) return value;
+    let received = value;
+    for (const key in value) {
+      const step = this.plans.get(target)?.steps.get(key);
+      const read =
+        step?.textAs && step.checked && !step.type ? readText(step.textAs, value[key]) : value[key];
+      if (read !== value[key]) received = { ...received, [key]: read };
+    }
+    return received;
+  }
+
   private convertItems(items: unknown[], { path }: Findings, convert: (item: unknown) => unknown): unknown[] {
     const depth = path.push(0) - 1;
     const converted = items.map((item, index) => ((path[depth] = index), convert(item)));
@@ -84,11 +73,11 @@ export class Instantiator {
   }
 
   private instantiate(source: JsonObject, target: Class, findings: Findings): object {
-    const plan = this.plans.get(target) ?? this.plan(target);
+    const plan = this.plans.get(target) ?? cached(this.plans, target, () => planClass(this.input, target));
     const instance: JsonObject = target === Untyped ? {} : new (target as unknown as new () => JsonObject)();
     for (const key in source) {
       let step = plan.steps.get(key);
-      if (step === undefined) step = this.step(target, plan.exposure, key);
+      if (step === undefined) step = stepFor(this.input, target, plan.exposure, key);
       if (step === null) continue;
       const sent = source[key];
       const isAsSent =
@@ -161,60 +150,5 @@ export class Instantiator {
     if (!Array.isArray(value)) return convertVariant(value);
     const items = this.convertItems(value, findings, convertVariant);
     return collection === Set ? new Set(items) : items;
-  }
-
-  private plan(target: Class): ClassPlan {
-    const { transformer } = this.input;
-    const plan: ClassPlan = { exposure: transformer.exposure(target), steps: new Map() };
-    for (const field of this.input.fields(target)) {
-      const key = transformer.wireName(target, field.property);
-      plan.steps.set(key, this.step(target, plan.exposure, key, field));
-    }
-    return cached(this.plans, target, () => plan);
-  }
-
-  /** Keys that no field names are the caller's to choose, so their steps are not kept. */
-  private step(target: Class, exposure: Exposure, key: string, field?: Field): Step | null {
-    if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
-    const step: Step = {
-      property: key,
-      type: undefined,
-      choosing: undefined,
-      collection: undefined,
-      textAs: undefined,
-      apply: undefined,
-      shape: ANY_SHAPE,
-    };
-    if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
-
-    const { transformer, fromUrl, source } = this.input;
-    const property = (step.property = transformer.propertyOf(target, key));
-    if (isComputed(target, property) || property in Object.prototype) return null;
-    const metadata = typeMetadataOf(target, property);
-    const transforms = transformer.transforms(target, property);
-    if (field) step.shape = shapeOf(this.input.nodeOf(target, field));
-    if (transforms.length > 0)
-      step.apply = acceptingJson(chain(transforms, property, transformer), source !== 'body');
-
-    if (metadata) {
-      step.collection = metadata.reflectedType;
-      if (metadata.typeFunction?.length || discriminatorOf(metadata)) step.choosing = metadata;
-      else step.type = metadata.typeFunction ? metadata.typeFunction() : metadata.reflectedType;
-      return step;
-    }
-    const { targetMaps, enableImplicitConversion } = transformer.options;
-    const implicit =
-      enableImplicitConversion && metadataOf('design:type', target.prototype as object, property);
-    if (targetMaps)
-      step.type = targetMaps.findLast((map) => map.target === target && map.properties[property])?.properties[
-        property
-      ];
-    else if (typeof implicit === 'function') step.type = implicit;
-
-    const { date, items, owner } = step.shape;
-    if (!step.apply && (fromUrl || date || items.date)) step.textAs = step.shape;
-    // Without `@Type`, `@ValidateNested` would check nothing of the class that the schema shows.
-    if (field?.rules.nested && !step.apply && (owner ?? items.owner)) step.type = owner ?? items.owner;
-    return step;
   }
 }

@@ -1,4 +1,9 @@
-import { TransformationType, type ClassTransformOptions, type TransformFnParams } from 'class-transformer';
+import {
+  Exclude,
+  TransformationType,
+  type ClassTransformOptions,
+  type TransformFnParams,
+} from 'class-transformer';
 // The package exports neither of these. Its `main` is in cjs/, so `import` and `require` both reach the app's copy.
 // @ts-ignore: the types of these files are kept in another folder.
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
@@ -60,6 +65,15 @@ const Executor = TransformOperationExecutor as new (
   to: TransformationType,
   options: ClassTransformOptions,
 ) => Executor;
+
+// A bundler that prefers the package's `module` build makes two copies, and `@Exclude()` would then go unseen.
+class Probe {}
+Exclude()(Probe);
+if (storage.getStrategy(Probe) !== 'excludeAll') {
+  throw new Error(
+    'class-transformer is bundled twice, so its decorators cannot be read. Leave it out of the bundle, or alias "class-transformer$" to "class-transformer/cjs".',
+  );
+}
 
 /** Which keys of an object class-transformer carries over. */
 export interface Exposure {

@@ -26,6 +26,7 @@ interface ColumnOptions {
 export interface Column {
   types?: string[];
   entity?: unknown;
+  relation?: boolean;
   many?: boolean;
   nullable: boolean;
   comment?: string;
@@ -74,6 +75,7 @@ export function typeormColumns(target: Class): Map<string, Column> {
   for (const { propertyName, relationType, type } of own(storage.relations)) {
     columns.set(propertyName, {
       entity: entityOf(type),
+      relation: true,
       many: relationType.endsWith('many'),
       nullable: true,
     });

@@ -7,7 +7,7 @@ import { checksOf, type Check } from './checks.js';
 import type { DtoInput } from './dto-input.js';
 import { verdictOn } from './presence.js';
 import { quickRules, surelyPasses, type QuickRules } from './quick-rules.js';
-import { isBuiltIn } from './rule-keywords.js';
+import { isBuiltIn } from './built-in-rules.js';
 import { isSkipped, type Condition } from './rules.js';
 
 interface PropertyPlan {

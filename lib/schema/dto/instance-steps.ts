@@ -1,0 +1,98 @@
+import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
+import type { Class } from '../types.js';
+import { acceptingJson, chain, type Apply } from './custom-transforms.js';
+import type { DtoInput } from './dto-input.js';
+import { isComputed, type Field } from './fields.js';
+import { metadataOf } from './swagger-metadata.js';
+import {
+  discriminatorOf,
+  typeMetadataOf,
+  Untyped,
+  type Exposure,
+  type TypeMetadata,
+} from './transformer-metadata.js';
+
+/** What becomes of one key of a plain object. */
+export interface Step {
+  property: string;
+  /** The class or primitive to convert to. */
+  type: unknown;
+  /** Set where the type depends on the value. */
+  choosing: TypeMetadata | undefined;
+  collection: unknown;
+  /** Set where a string is first read as the declared type. */
+  textAs: Shape | undefined;
+  /** Whether a rule would refuse the value in another type. */
+  checked: boolean;
+  apply: Apply | undefined;
+  shape: Shape;
+}
+
+export interface ClassPlan {
+  exposure: Exposure;
+  /** `null` for a key that is left out. */
+  steps: Map<string, Step | null>;
+}
+
+export function planClass(input: DtoInput, target: Class): ClassPlan {
+  const { transformer } = input;
+  const plan: ClassPlan = { exposure: transformer.exposure(target), steps: new Map() };
+  for (const field of input.fields(target)) {
+    const key = transformer.wireName(target, field.property);
+    plan.steps.set(key, stepFor(input, target, plan.exposure, key, field));
+  }
+  return plan;
+}
+
+/** Keys that no field names are the caller's to choose, so their steps are not kept. */
+export function stepFor(
+  input: DtoInput,
+  target: Class,
+  exposure: Exposure,
+  key: string,
+  field?: Field,
+): Step | null {
+  if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
+  const step: Step = {
+    property: key,
+    type: undefined,
+    choosing: undefined,
+    collection: undefined,
+    textAs: undefined,
+    checked: false,
+    apply: undefined,
+    shape: ANY_SHAPE,
+  };
+  if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
+
+  const { transformer, fromUrl, source, pipe } = input;
+  const property = (step.property = transformer.propertyOf(target, key));
+  if (isComputed(target, property) || property in Object.prototype) return null;
+  const metadata = typeMetadataOf(target, property);
+  const transforms = transformer.transforms(target, property);
+  if (field) step.shape = shapeOf(input.nodeOf(target, field));
+  if (transforms.length > 0)
+    step.apply = acceptingJson(chain(transforms, property, transformer), source !== 'body');
+
+  if (metadata) {
+    step.collection = metadata.reflectedType;
+    if (metadata.typeFunction?.length || discriminatorOf(metadata)) step.choosing = metadata;
+    else step.type = metadata.typeFunction ? metadata.typeFunction() : metadata.reflectedType;
+    return step;
+  }
+  const { targetMaps, enableImplicitConversion } = transformer.options;
+  const implicit =
+    enableImplicitConversion && metadataOf('design:type', target.prototype as object, property);
+  if (targetMaps)
+    step.type = targetMaps.findLast((map) => map.target === target && map.properties[property])?.properties[
+      property
+    ];
+  else if (typeof implicit === 'function') step.type = implicit;
+
+  const { date, items, owner } = step.shape;
+  step.checked = Boolean(field?.rules.checks.some(({ name }) => name !== 'isNotEmpty'));
+  if (!step.apply && (fromUrl || ((date || items.date) && (step.checked || !pipe)))) step.textAs = step.shape;
+  // Without `@Type`, `@ValidateNested` would check nothing of the class that the schema shows.
+  if (field?.rules.nested && !step.apply && (owner ?? items.owner)) step.type = owner ?? items.owner;
+  return step;
+}

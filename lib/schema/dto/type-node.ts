@@ -1,0 +1,35 @@
+import type { SchemaNode } from '../schema-node.js';
+import { DATE_NODE } from '../standard-schema.js';
+import type { Class } from '../types.js';
+import { resolveLazy } from './swagger-metadata.js';
+
+/** Gives the node of a nested class, as a variant if it has a tag; or nothing, if it has no fields to read. */
+export type ClassReader = (target: Class, tag?: { property: string; name: string }) => SchemaNode | undefined;
+
+const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
+  [String, { type: 'string' }],
+  [Number, { type: 'number' }],
+  [Boolean, { type: 'boolean' }],
+  [BigInt, { type: ['string', 'integer'] }],
+  [Date, DATE_NODE],
+  [Array, { type: 'array' }],
+  [Set, { type: 'array' }],
+  [Map, { type: 'object' }],
+  ...[Object, Function, Promise, Symbol, Buffer].map((type): [unknown, SchemaNode] => [type, {}]),
+  ...['string', 'number', 'integer', 'boolean', 'array', 'object'].map((type): [unknown, SchemaNode] => [
+    type,
+    { type },
+  ]),
+]);
+
+export const isDtoClass = (type: unknown): type is Class =>
+  typeof type === 'function' && type.prototype !== undefined && !BUILT_IN_TYPES.has(type);
+
+/** The node for a type as TypeScript or Swagger names one. It is empty where the type says nothing. */
+export function typeNode(type: unknown, readClass: ClassReader): SchemaNode {
+  if (Array.isArray(type)) return { type: 'array', items: typeNode(resolveLazy(type[0]), readClass) };
+  const $link = isDtoClass(type) ? readClass(type) : undefined;
+  return $link ? { $link } : { ...BUILT_IN_TYPES.get(type) };
+}
+
+export const isKnown = (node: SchemaNode): boolean => Boolean(node.type ?? node.$link ?? node.anyOf);
