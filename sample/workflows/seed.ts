@@ -5,14 +5,15 @@ import { Organization, User, Workspace } from './accounts/accounts.entities.js';
 import { ApiTokensService } from './auth/api-tokens.service.js';
 import { SCOPES, type Caller } from './auth/caller.js';
 import { Connection, Webhook } from './integrations/integrations.entities.js';
+import { hashPassword } from './login/password.js';
 import { Run, RunStatus, RunStep } from './runs/runs.entities.js';
 import { Workflow } from './workflows/workflow.entity.js';
 
-/** Fills a new workspace, and gives its owner with an API token of every scope. */
+/** Fills a new workspace, and gives its owner with a password and an API token of every scope. */
 export async function seedWorkspace(
   app: INestApplication,
   name: string,
-): Promise<{ owner: Caller; apiToken: string }> {
+): Promise<{ owner: Caller; apiToken: string; email: string; password: string }> {
   const { manager } = app.get(DataSource);
   const domain = `${name.toLowerCase()}.example`;
 
@@ -23,7 +24,10 @@ export async function seedWorkspace(
     runLimit: 100,
     runsUsed: 3,
   });
-  const { id: userId } = await manager.save(User, { email: `owner@${domain}`, workspaceId });
+  const email = `owner@${domain}`;
+  const password = randomUUID();
+  const passwordHash = await hashPassword(password);
+  const { id: userId } = await manager.save(User, { email, passwordHash, workspaceId });
 
   await manager.insert(Connection, [
     {
@@ -58,5 +62,5 @@ export async function seedWorkspace(
 
   const owner = { userId, workspaceId, scopes: [...SCOPES] };
   const { token } = await app.get(ApiTokensService).issue(owner, `${name} owner`, owner.scopes);
-  return { owner, apiToken: token };
+  return { owner, apiToken: token, email, password };
 }

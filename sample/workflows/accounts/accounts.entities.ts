@@ -35,6 +35,9 @@ export class User {
   @Column('text', { unique: true })
   email!: string;
 
+  @Column('text', { select: false })
+  passwordHash!: string;
+
   @Column('text')
   workspaceId!: string;
 }
