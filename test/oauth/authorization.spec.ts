@@ -222,6 +222,11 @@ describe("an app's own consent screen", () => {
     expect((await flow.decide(text)).answer.code).toBeDefined();
   });
 
+  it('that returns nothing is an error page, not a crash', async () => {
+    const flow = await Flow.registered(await startIssuerApp({ issuer: { consentPage: jest.fn() } }));
+    expect((await flow.authorize()).status).toBe(500);
+  });
+
   it('is helped by a tag that turns any string into text, losing nothing', () => {
     fc.assert(
       fc.property(fc.string(), (value) => {

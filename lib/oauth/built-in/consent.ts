@@ -27,7 +27,7 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
   const { appName, path } = settings;
   const refuse = (status: number, title: string, more?: Partial<Problem>): Answer => ({
     status,
-    page: problemPage(appName, { title, advice: START_AGAIN, ...more }),
+    page: problemPage(appName, { title, advice: START_AGAIN, ...more }).toString(),
   });
 
   async function signedInUserId({ request }: Visit): Promise<string | undefined> {
@@ -88,7 +88,7 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
       action: `${path}/consent`,
       ticket: signTicket(settings, { userId, request }),
     });
-    return { status: 200, page };
+    return { status: 200, page: page.toString() };
   }
 
   async function decide(visit: Visit): Promise<Answer> {

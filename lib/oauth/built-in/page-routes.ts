@@ -1,9 +1,8 @@
 import type { HttpServer } from '@nestjs/common';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { McpRequest } from '../../mcp-request.js';
 import { expressLayers, splitTarget, type RawRequest } from '../open-routes.js';
-import type { Html } from './html.js';
 
 export interface Visit {
   /** The platform's request, after the app's middleware. */
@@ -11,7 +10,7 @@ export interface Visit {
   raw: RawRequest;
 }
 
-export type Answer = { location: string } | { status: number; page: Html | string };
+export type Answer = { location: string } | { status: number; page: string };
 
 export interface PageRoute {
   method: 'GET' | 'POST';
@@ -99,17 +98,13 @@ async function respond(route: PageRoute, visit: Visit, response: ServerResponse)
     response.writeHead(303, { ...PAGE_HEADERS, location: answer.location }).end();
   } else {
     const headers = { ...PAGE_HEADERS, 'content-type': 'text/html; charset=utf-8' };
-    response.writeHead(answer.status, headers).end(answer.page.toString());
+    response.writeHead(answer.status, headers).end(answer.page);
   }
 }
 
 /** The fields of a posted form, whether or not the app's parser has read it. An oversized one has none. */
 export async function readForm({ request, raw }: Visit): Promise<Record<string, unknown>> {
   if (raw.readableEnded) return { ...(request.body as object) };
-  if (!(contentLength(raw) <= MAX_FORM_BYTES)) return {};
+  if (!(Number(raw.headers['content-length']) <= MAX_FORM_BYTES)) return {};
   return Object.fromEntries(new URLSearchParams(await text(raw)));
-}
-
-function contentLength(raw: IncomingMessage): number {
-  return Number(raw.headers['content-length']);
 }
