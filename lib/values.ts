@@ -11,7 +11,7 @@ export function isPlainRecord(value: unknown): value is Record<string, unknown> 
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
+export function isThenable(value: unknown): value is Promise<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
 
@@ -21,7 +21,7 @@ export function isScalar(value: unknown): value is string | number | boolean {
 
 /** Goes on at once where `value` is no promise: most calls never need to wait. */
 export function andThen<T, R>(value: Awaitable<T>, next: (value: T) => Awaitable<R>): Awaitable<R> {
-  return isThenable(value) ? Promise.resolve(value as Promise<T>).then(next) : next(value);
+  return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
 export function parseJsonOrKeep(text: string): unknown {

@@ -49,10 +49,20 @@ export function permissionsOf(
   );
 }
 
-export function callerIdOf(options: McpServerOptions, request: McpRequest): string | undefined {
+function givenId({ callerIdOf }: McpServerOptions, request: McpRequest): unknown {
   const user = request.user as Record<string, unknown> | undefined;
-  if (!user) return undefined;
-  const id = options.callerIdOf ? options.callerIdOf(user, request) : (user.id ?? user.sub ?? user.userId);
+  if (!callerIdOf) return user?.id ?? user?.sub ?? user?.userId;
+  if (user) return callerIdOf(user, request);
+  // An app without users may name its callers by the request. One with users has written `user.id`, which throws here.
+  try {
+    return callerIdOf(user, request);
+  } catch {
+    return undefined;
+  }
+}
+
+export function callerIdOf(options: McpServerOptions, request: McpRequest): string | undefined {
+  const id = givenId(options, request);
   // An ObjectId writes itself as its digits; other objects would all be "[object Object]".
   const written: unknown = typeof id === 'object' ? (id as { toJSON?(): unknown } | null)?.toJSON?.() : id;
   const isId =

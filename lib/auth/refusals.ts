@@ -51,6 +51,7 @@ export function lacksPermission(
   const challenge = caller.oauth && needed.length > 0 && oauth?.stepUpChallenge(caller.oauth, needed);
   return {
     ...errorAnswer(caller.oauth ? 403 : 200, error, codeOfStatus(403)),
+    appStatus: 403,
     headers: challenge ? { 'WWW-Authenticate': challenge } : undefined,
   };
 }

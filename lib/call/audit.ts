@@ -7,7 +7,7 @@ import { quote } from '../protocol/answer.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { JsonObject } from '../schema/types.js';
 import type { Operation, ServerRuntime } from './operation.js';
-import { withoutToken } from './scrub.js';
+import { withoutToken } from '../protocol/scrub.js';
 
 /** Takes note of how a call ended. It never throws. */
 export type Audit = (request: McpRequest, outcome: string, replayed?: boolean) => void;

@@ -32,7 +32,6 @@ export class CallContext extends McpContext {
   readonly #call: Call;
   #sessionId?: string;
   #reportProgress?: McpContext['reportProgress'];
-  #questions?: Questions;
 
   constructor(call: Call) {
     super();
@@ -40,14 +39,6 @@ export class CallContext extends McpContext {
     this.server = call.server.key;
     this.tool = call.operation.name;
     this.idempotencyKey = call.idempotencyKey;
-  }
-
-  static questionsOf(context: CallContext): Questions | undefined {
-    return context.#questions;
-  }
-
-  static resume(context: CallContext, questions: Questions): void {
-    context.#questions = questions;
   }
 
   get user(): unknown {
@@ -97,6 +88,6 @@ export class CallContext extends McpContext {
   #asker(): Questions {
     if (this.#call.stage === 'waiting')
       throw new Error('A guard cannot ask the client for input. Ask from the method.');
-    return (this.#questions ??= new Questions(this.#call));
+    return (this.#call.questions ??= new Questions(this.#call)) as Questions;
   }
 }

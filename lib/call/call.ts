@@ -14,13 +14,20 @@ import {
   type Operation,
   type ServerRuntime,
 } from './operation.js';
-import { scrubText, withoutToken } from './scrub.js';
+import { scrubText, withoutToken } from '../protocol/scrub.js';
 
-/**
- * How far a call has come. `admitted` is past the guards and permissions, `running` is inside the method, and
- * `returned` is after it.
- */
-export type Stage = 'waiting' | 'admitted' | 'running' | 'returned';
+/** How far a call has come: `admitted` is past the guards and permissions, and the last three are the method's. */
+export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';
+
+/** Thrown in place of going on with a call that already has its answer. */
+export class CallIsOver extends Error {}
+
+/** What the method has asked of the client. */
+export interface Asking {
+  /** Whether a question is open, so that the method was stopped at it. */
+  readonly hasStopped: boolean;
+  answer(): Promise<Answer>;
+}
 
 const CANCELLED: Failure = { code: 'CANCELLED', message: 'The client cancelled the call.', status: 499 };
 const SHUT_DOWN: Failure = {
@@ -49,6 +56,7 @@ export class Call implements Audience {
   /** The endpoint's request, until the method's own is there. */
   request: McpRequest;
   lease?: Lease;
+  questions?: Asking;
   replayed = false;
   /** Once set, the method must not start. */
   isOver = false;
@@ -90,7 +98,7 @@ export class Call implements Audience {
   }
 
   get hasStarted(): boolean {
-    return this.stage === 'running' || this.stage === 'returned';
+    return this.stage !== 'waiting' && this.stage !== 'admitted';
   }
 
   /** In 2025 a disconnect is no cancellation, and under a key the retry will want the answer. */
@@ -104,8 +112,10 @@ export class Call implements Audience {
     return this.abortion!.signal;
   }
 
-  noticeCancellation(): void {
-    if (this.isCancellable && this.exchange.clientLeft) this.cancel();
+  /** Throws where the call has timed out or been cancelled, or the app has written a response in its place. */
+  assertWanted(response?: { ended: boolean }): void {
+    this.noticeCancellation();
+    if (this.isOver || response?.ended) throw new CallIsOver();
   }
 
   scrubJson(json: string): string {
@@ -141,7 +151,8 @@ export class Call implements Audience {
   watch(): void {
     if (this.abortion) return;
     this.abortion = new AbortController();
-    if (this.isCancellable && !this.answered) this.exchange.raw.once('close', () => this.cancel());
+    if (this.isCancellable && !this.answered)
+      this.exchange.raw.once('close', () => this.interrupt(CANCELLED));
     this.noticeCancellation();
   }
 
@@ -152,7 +163,7 @@ export class Call implements Audience {
     await (this.hasStarted ? lease?.abandon() : lease?.release());
   }
 
-  private cancel(): void {
-    this.interrupt(CANCELLED);
+  private noticeCancellation(): void {
+    if (this.isCancellable && this.exchange.clientLeft) this.interrupt(CANCELLED);
   }
 }

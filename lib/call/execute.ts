@@ -1,71 +1,46 @@
 import { permissionsOf } from '../auth/caller.js';
 import { isPermitted, lacksPermission } from '../auth/refusals.js';
+import type { McpContext } from '../mcp-context.js';
 import { furtherProblems } from '../pipeline/binding.js';
 import { forbidden, passesGuards } from '../pipeline/guards.js';
 import type { Scene } from '../pipeline/scene.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
-import { isThenable } from '../values.js';
-import { CallContext } from './call-context.js';
 import type { Call } from './call.js';
-import {
-  answerToError,
-  answerToRecording,
-  answerToStatus,
-  InvalidArguments,
-  unexpected,
-} from './failures.js';
-import { CallIsOver, invoke, isContent, scopedHost } from './invoke.js';
+import { answerToError, InvalidArguments, unexpected } from './failures.js';
 import { claimKey, endLease } from './keyed.js';
 import { Questions } from './questions.js';
-import { throughResponseHooks } from './response-hooks.js';
+import { resultOf } from './result.js';
+
+/** More than an answer lists. */
+const ENOUGH_PROBLEMS = 100;
 
 /** Throws unless the request's present user holds what the operation needs. */
 export async function requirePermissions(call: Call): Promise<void> {
   const { server, caller, exchange, operation } = call;
-  call.permissions = await permissionsOf(server.options, caller, call.request);
-  if (isPermitted(caller, call.permissions, operation.permissions)) return;
-  throw new Refusal(
-    lacksPermission(exchange, server.gate.oauth, caller, call.permissions, operation.permissions),
-  );
+  const held = (call.permissions = await permissionsOf(server.options, caller, call.request));
+  if (isPermitted(caller, held, operation.permissions)) return;
+  throw new Refusal(lacksPermission(exchange, server.gate.oauth, caller, held, operation.permissions));
 }
 
-async function resultOf(call: Call, scene: Scene, context: CallContext): Promise<Answer> {
-  const { operation, exchange } = call;
-  let value = await (operation.instead
-    ? operation.instead(() => scopedHost(call, scene), context)
-    : invoke(call, scene));
-  const { recording } = scene;
-  if (recording) {
-    const isHooked =
-      operation.pipeline.route && exchange.platform.rewritesResults(scene.request, scene.response);
-    if (recording.ended) value = recording.body;
-    else if (isHooked && !isContent(value) && !operation.instead)
-      value = await throughResponseHooks(call, scene.response, recording, value);
-    if (recording.raw.statusCode >= 400) return answerToStatus(call, scene, recording.raw.statusCode, value);
-  }
-  try {
-    const presented = operation.present(value, call);
-    const outcome = isThenable(presented) ? await presented : (presented as Awaited<typeof presented>);
-    return 'outcome' in outcome ? outcome : call.failed(outcome);
-  } catch (error) {
-    return unexpected(call, error);
-  }
+/** What repair found, with all else that is wrong, so that a model can mend its call in one try. */
+async function invalidArguments({ problems, operation, args }: Call, scene: Scene): Promise<Error> {
+  if (problems.length >= ENOUGH_PROBLEMS) return new InvalidArguments(problems);
+  const known = new Set(problems.map(({ path }) => path));
+  const further = await furtherProblems(operation.pipeline.binding, scene, args);
+  return new InvalidArguments([...problems, ...further.filter(({ path }) => !known.has(path))]);
 }
 
 /** The status that the method's own response ends with, for the app's access log. */
-function statusOf(answer: Answer, recorded: number): number {
-  if (answer.outcome === 'OK') return recorded;
-  return (
-    answer.appStatus ??
-    (answer.status >= 400 ? answer.status : answer.outcome === 'PERMISSION_DENIED' ? 403 : 400)
-  );
+function statusOf({ outcome, appStatus, status }: Answer, recorded: number): number {
+  if (outcome === 'OK') return recorded;
+  return appStatus ?? (status >= 400 ? status : 400);
 }
 
 /** Guards, permissions, arguments, the idempotency key, then the method. It answers the call and never rejects. */
-export async function execute(call: Call, scene: Scene, context: CallContext): Promise<void> {
+export async function execute(call: Call, scene: Scene, context: McpContext): Promise<void> {
   const { server, operation, exchange, caller } = call;
   const { pipeline } = operation;
-  let answer: Answer | undefined;
+  let answer: Answer;
   call.request = scene.request;
   try {
     const guards = server.gate.withoutReplaced(pipeline.guards, caller);
@@ -76,44 +51,24 @@ export async function execute(call: Call, scene: Scene, context: CallContext): P
     }
     if (server.gate.checksAfterGuards) await server.gate.afterGuards(exchange, caller);
     await requirePermissions(call);
-    if (call.isOver || scene.recording?.ended) throw new CallIsOver();
+    call.assertWanted(scene.recording);
     call.stage = 'admitted';
 
     if (call.heldRefusal) throw call.heldRefusal;
     // Before the interceptors: a cache must not answer a call from which an unknown filter was removed.
-    if (call.problems.length > 0 && !operation.instead) {
-      const further = await furtherProblems(pipeline.binding, scene, call.args);
-      const isNew = ({ path }: { path: string }): boolean =>
-        !call.problems.some((known) => known.path === path);
-      throw new InvalidArguments([...call.problems, ...further.slice(0, 100).filter(isNew)]);
-    }
-    if (call.modern && call.params.requestState !== undefined)
-      CallContext.resume(context, await Questions.resume(call));
+    if (call.problems.length > 0 && !operation.instead) throw await invalidArguments(call, scene);
+    if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);
     answer = (operation.keyed && (await claimKey(call))) || (await resultOf(call, scene, context));
   } catch (error) {
-    answer = await answerToThrow(call, scene, context, error).catch((fault: unknown) =>
-      unexpected(call, fault),
-    );
+    answer = await answerToError(call, error, scene).catch((fault: unknown) => unexpected(call, fault));
   }
   call.isOver = true;
-  if (call.lease) await endLease(call, answer, CallContext.questionsOf(context)?.hasStopped ?? false);
-  scene.recording?.close(statusOf(answer, scene.recording.raw.statusCode));
+  if (call.lease) await endLease(call, answer);
+  try {
+    scene.recording?.close(statusOf(answer, scene.recording.raw.statusCode));
+  } catch (error) {
+    // The app's middleware may have wrapped the response's `end`.
+    unexpected(call, error);
+  }
   call.answer(answer);
-}
-
-async function answerToThrow(
-  call: Call,
-  scene: Scene,
-  context: CallContext,
-  error: unknown,
-): Promise<Answer> {
-  const questions = CallContext.questionsOf(context);
-  if (questions?.hasStopped) return questions.answer();
-  if (!call.hasStarted && scene.recording?.ended) return answerToRecording(call, scene.recording);
-  const wasInterrupted =
-    error instanceof CallIsOver ||
-    (call.isOver && /^(Abort|Timeout)Error$/.test((error as Error | undefined)?.name ?? ''));
-  if (wasInterrupted)
-    return call.failed({ code: 'INTERNAL_ERROR', message: 'The call was interrupted.', status: 499 });
-  return answerToError(call, error, scene);
 }

@@ -11,9 +11,10 @@ import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/problems.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { Problem } from '../schema/types.js';
-import type { Call } from './call.js';
+import { type Call, CallIsOver } from './call.js';
 
 export const INTERNAL_ERROR = 'INTERNAL_ERROR';
+const INTERRUPTED = { code: INTERNAL_ERROR, message: 'The call was interrupted.', status: 499 };
 const MAX_MESSAGE_LENGTH = 4000;
 
 /** A `BadRequestException`, so that the app's interceptors and filters see what `ValidationPipe` would have thrown. */
@@ -84,7 +85,16 @@ export function answerToRecording(call: Call, recording: Recording): Answer {
   );
 }
 
+/** The call was answered when it was aborted, and what the method then throws is nothing to log. */
+function isInterruption(call: Call, error: unknown): boolean {
+  const name = (error as Error | undefined)?.name;
+  return error instanceof CallIsOver || (call.isOver && (name === 'AbortError' || name === 'TimeoutError'));
+}
+
 export async function answerToError(call: Call, error: unknown, scene?: Scene): Promise<Answer> {
+  if (call.questions?.hasStopped && call.stage !== 'returned') return call.questions.answer();
+  if (!call.hasStarted && scene?.recording?.ended) return answerToRecording(call, scene.recording);
+  if (isInterruption(call, error)) return call.failed(INTERRUPTED);
   if (error instanceof Refusal) return error.answer;
   // A filter that catches everything would take this for a 500.
   if (error instanceof McpToolError)

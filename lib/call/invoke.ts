@@ -4,12 +4,9 @@ import { McpResult } from '../mcp-result.js';
 import { intercept } from '../nest/nest-internals.js';
 import { parameterValues } from '../pipeline/binding.js';
 import type { Scene } from '../pipeline/scene.js';
-import type { Call } from './call.js';
+import type { Call, Stage } from './call.js';
 import { unwrapped } from './envelope.js';
 import { InvalidArguments } from './failures.js';
-
-/** Thrown in place of starting a method whose call already has its answer. */
-export class CallIsOver extends Error {}
 
 export function isContent(value: unknown): value is McpResult | StreamableFile | Buffer {
   return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
@@ -19,25 +16,26 @@ async function callMethod(call: Call, scene: Scene, host: object): Promise<unkno
   const { binding, handler } = call.operation.pipeline;
   const parameters = await parameterValues(binding, scene, call.args);
   if (!parameters.ok) throw new InvalidArguments(parameters.problems);
-  call.noticeCancellation();
-  if (call.isOver || scene.recording?.ended) throw new CallIsOver();
+  call.assertWanted(scene.recording);
   call.stage = 'running';
   try {
     // Looked up now, since tracing and transaction libraries replace methods after the boot.
     const returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
       ...parameters.value,
     );
-    return isObservable(returned) ? untilDone(call, returned) : returned;
-  } finally {
     call.stage = 'returned';
+    return isObservable(returned) ? untilDone(call, returned) : returned;
+  } catch (error) {
+    call.stage = 'threw';
+    throw error;
   }
 }
 
 /** An Observable does its work once subscribed. It is dropped with the call, unless a key wants its answer. */
 function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
-  const done = (): void => void (call.stage = 'returned');
+  const enter = (stage: Stage) => (): void => void (call.stage = stage);
   const watched = values.pipe(
-    tap({ subscribe: () => (call.stage = 'running'), complete: done, error: done }),
+    tap({ subscribe: enter('running'), complete: enter('returned'), error: enter('threw') }),
   );
   if (call.lease) return watched;
   call.signal.throwIfAborted();

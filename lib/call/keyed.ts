@@ -1,7 +1,6 @@
 import type { Answer } from '../protocol/answer.js';
 import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
-import { CallIsOver } from './invoke.js';
 import { IDEMPOTENCY_KEY } from './operation.js';
 import { requireCallerId } from './request-state.js';
 
@@ -22,24 +21,21 @@ export async function claimKey(call: Call): Promise<Answer | undefined> {
   // A retry must hear IN_PROGRESS before its own timeout, which would say that nothing ran.
   const { lease, kept } = await server.ledger!.claim(keyed, operation.timeoutMs / 2);
   call.lease = lease;
-  if (lease && call.isOver) throw new CallIsOver();
+  call.assertWanted();
   if (lease) return undefined;
   const [outcome, result] = JSON.parse(kept) as Kept;
   call.replayed = true;
   return { outcome, status: 200, result };
 }
 
-export async function endLease(call: Call, answer: Answer, stoppedToAsk: boolean): Promise<void> {
+export async function endLease(call: Call, { outcome, result }: Answer): Promise<void> {
   const lease = call.lease!;
-  const { outcome, result } = answer;
-  if (outcome !== 'OK' && (stoppedToAsk || !call.hasStarted)) await lease.release();
-  // Still running means that an interceptor gave up on the method, which may yet take effect.
-  else if (
-    outcome === INTERNAL_ERROR ||
-    result === undefined ||
-    (outcome !== 'OK' && call.stage === 'running')
-  )
-    await lease.abandon();
-  else await lease.keep(JSON.stringify([outcome, result] satisfies Kept));
   call.lease = undefined;
+  const failed = outcome !== 'OK';
+  const stoppedToAsk = call.questions?.hasStopped && call.stage === 'threw';
+  if (failed && (stoppedToAsk || !call.hasStarted)) return lease.release();
+  // Still running means that an interceptor gave up on the method, which may yet take effect.
+  const isUnknown = outcome === INTERNAL_ERROR || (failed && call.stage === 'running');
+  if (isUnknown || result === undefined) return lease.abandon();
+  return lease.keep(JSON.stringify([outcome, result] satisfies Kept));
 }

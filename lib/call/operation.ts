@@ -57,7 +57,7 @@ export interface Operation {
   keyed?: { declared: boolean };
   session?: string | { fromInput: string };
   /** Runs in place of the interceptors, the validation and the method, once the guards have passed. */
-  instead?(host: () => Awaitable<object>, context: McpContext): unknown;
+  instead?: (host: () => Awaitable<object>, context: McpContext) => unknown;
   present(value: unknown, audience: Audience): Awaitable<Answer | Failure>;
   fail(failure: Failure, audience: Audience): Answer;
 }

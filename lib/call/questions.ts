@@ -13,7 +13,7 @@ import { MODERN_REVISION } from '../protocol/revisions.js';
 import { describeProblems } from '../schema/problems.js';
 import type { Class, JsonObject } from '../schema/types.js';
 import { isRecord } from '../values.js';
-import type { Call } from './call.js';
+import type { Asking, Call } from './call.js';
 import { formOf } from './elicitation-form.js';
 import { digestOf, stateCodec, type Transcript } from './request-state.js';
 
@@ -36,7 +36,7 @@ class InputRequired extends Error {
  * What a call asks of its client. No state is kept: the method stops at an open question, the client calls again
  * with the answer and the signed transcript, and the method runs anew up to there.
  */
-export class Questions {
+export class Questions implements Asking {
   private readonly open = new Map<string, Question>();
   private readonly lacking: ClientCapabilities = {};
   private asked = 0;

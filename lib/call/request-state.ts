@@ -44,7 +44,7 @@ export function stateCodec(call: Call): StateCodec {
     throw new Error(
       'Asking the client needs signed state. Give McpModule a `secret`, the same on every replica.',
     );
-  const owner = call.request.user ? requireCallerId(call) : null;
+  const owner = call.request.user ? requireCallerId(call) : callerIdOf(server.options, call.request);
   const binding = digestOf([server.key, operation.kind, operation.name, owner, call.original]);
   const codec = createRequestStateCodec<Transcript>({
     // Derived, so that nothing else that the secret signs can pass as state.

@@ -1,7 +1,9 @@
 import type { ServerResponse } from 'node:http';
+import { logUnexpected } from '../logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, refusalCode } from '../protocol/answer.js';
 import { idOf, serializeAnswer } from '../protocol/message.js';
+import { withoutToken } from '../protocol/scrub.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
 import type { Platform } from './platform.js';
 
@@ -52,6 +54,16 @@ export class Exchange {
   send(answer: Answer): void {
     if (this.answered) return;
     this.answered = true;
+    try {
+      this.write(answer);
+    } catch (error) {
+      // The app chose a status or a body that HTTP cannot carry, or wrapped the response in code that throws.
+      logUnexpected('Sending an answer', error);
+      this.raw.destroy();
+    }
+  }
+
+  private write(answer: Answer): void {
     if (this.events) return this.events.end(this.serialize(this.asJsonRpc(answer)));
     // One of the endpoint's guards may have answered by itself.
     if (this.raw.headersSent) return;
@@ -59,7 +71,9 @@ export class Exchange {
   }
 
   private serialize(answer: Answer): string {
-    return serializeAnswer(answer, this.id, this.serverMeta);
+    const json = serializeAnswer(answer, this.id, this.serverMeta);
+    // A result was cleared when it was made, since it may be kept.
+    return answer.result === undefined ? withoutToken(json, this.bearerToken) : json;
   }
 
   /** Once a stream is open, its status can no longer say what happened. */

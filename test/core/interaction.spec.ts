@@ -1,8 +1,9 @@
 import { connect } from 'node:net';
-import { Injectable } from '@nestjs/common';
+import { Injectable, UseInterceptors } from '@nestjs/common';
 import { IsBoolean, IsIn, IsInt, IsOptional, Min } from 'class-validator';
 import compression from 'compression';
 import { McpArg, McpContext, McpCtx, McpTool, memoryStore } from 'nestjs-mcp-tools';
+import { catchError, of } from 'rxjs';
 import { bearer, closeApps, PLATFORMS, sleep, startApp, type TestApp, until } from '../support/app.js';
 import { client2026, CLIENTS } from '../support/clients.js';
 
@@ -38,6 +39,7 @@ class Tools {
     return sell(id, context);
   }
 
+  @UseInterceptors({ intercept: (_context, next) => next.handle().pipe(catchError(() => of('swallowed'))) })
   @McpTool({ description: 'Sells once.', idempotencyKey: true })
   sellOnce(@McpArg('id') id: number, @McpCtx() context: McpContext) {
     return sell(id, context);
@@ -215,7 +217,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect(sold).toEqual([]);
     });
 
-    test('under an idempotency key, asking frees the key and the answered call runs once', async () => {
+    test('under an idempotency key and an interceptor that swallows errors, asking frees the key and the answered call runs once', async () => {
       const server = await start();
       const args = { id: 7, idempotencyKey: 'k' };
       const params = {

@@ -117,6 +117,21 @@ describe('secrets', () => {
   });
 });
 
+test("the endpoint's own refusal does not repeat the caller's token", async () => {
+  const { call } = await start({
+    auth: () => Promise.reject(new BadRequestException(`${TOKEN} has expired.`)),
+  });
+  expect((await call('issue', {}, caller)).body.message).toBe('[redacted] has expired.');
+});
+
+test('callerIdOf can name the callers of an app that has no users', async () => {
+  const callerIdOf = (user: any, request: any) => request.headers['x-desk'] ?? user.id;
+  const { call, events } = await start({ auth: false, callerIdOf });
+  await call('issue', {}, { headers: { 'x-desk': 'front' } });
+  await call('issue');
+  expect(events.map(({ callerId }) => callerId)).toEqual(['front', undefined]);
+});
+
 describe('onCall', () => {
   test('gets the arguments as they were before the method changed them', async () => {
     const { call, events } = await start();

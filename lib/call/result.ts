@@ -1,0 +1,40 @@
+import type { McpContext } from '../mcp-context.js';
+import type { Scene } from '../pipeline/scene.js';
+import type { Answer } from '../protocol/answer.js';
+import { isThenable } from '../values.js';
+import type { Call } from './call.js';
+import { answerToStatus, unexpected } from './failures.js';
+import { invoke, isContent, scopedHost } from './invoke.js';
+import { throughResponseHooks } from './response-hooks.js';
+
+/** Runs the method, and words what it gave, or the status that it set, as the call's answer. */
+export async function resultOf(call: Call, scene: Scene, context: McpContext): Promise<Answer> {
+  const { operation, exchange } = call;
+  const { instead, pipeline } = operation;
+  let value = await (instead ? instead(() => scopedHost(call, scene), context) : invoke(call, scene));
+  // An interceptor may have made a value of the error that stopped the method at a question.
+  if (call.stage === 'threw' && call.questions?.hasStopped) return call.questions.answer();
+
+  const { recording } = scene;
+  if (recording?.ended) {
+    value = recording.body;
+  } else if (
+    pipeline.route &&
+    !instead &&
+    !isContent(value) &&
+    exchange.platform.rewritesResults(scene.request, scene.response)
+  ) {
+    value = await throughResponseHooks(call, scene.response, recording!, value);
+  }
+  const status = recording?.raw.statusCode ?? 200;
+  if (status >= 400) return answerToStatus(call, scene, status, value);
+
+  // Not for the app's filters: the method has done its work, whatever becomes of the result.
+  try {
+    const presented = operation.present(value, call);
+    const outcome = isThenable(presented) ? await presented : presented;
+    return 'outcome' in outcome ? outcome : call.failed(outcome);
+  } catch (error) {
+    return unexpected(call, error);
+  }
+}
