@@ -1,0 +1,32 @@
+import 'reflect-metadata';
+import { Session } from 'node:inspector/promises';
+import type { Setting, Started, Usage } from './spec.js';
+
+const setting = JSON.parse(process.argv[2]!) as Setting;
+const { start } = (await import(`./${setting.app}.js`)) as { start: (setting: Setting) => Promise<Started> };
+const { token, redisTrips } = await start(setting);
+const inspector = new Session();
+
+const commands = {
+  usage(): Usage {
+    const { user, system } = process.cpuUsage();
+    return { cpuMicros: user + system, rss: process.memoryUsage.rss(), redisTrips: redisTrips?.() ?? 0 };
+  },
+  async startProfile() {
+    inspector.connect();
+    await inspector.post('Profiler.enable');
+    await inspector.post('Profiler.setSamplingInterval', { interval: 250 });
+    await inspector.post('Profiler.start');
+    return {};
+  },
+  async stopProfile() {
+    const { profile } = await inspector.post('Profiler.stop');
+    inspector.disconnect();
+    return profile;
+  },
+};
+export type Commands = typeof commands;
+
+process.on('message', async (name: keyof Commands) => process.send!(await commands[name]()));
+process.on('disconnect', () => process.exit());
+process.send!({ token, ...commands.usage() });

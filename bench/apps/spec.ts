@@ -1,0 +1,33 @@
+export type Platform = 'express' | 'fastify';
+
+/** One server process. */
+export interface Spec {
+  /** The file in this folder that starts it. */
+  app: 'nest' | 'ours' | 'rekog' | 'sdk' | 'lite';
+  platform: Platform;
+  tools: number;
+  /** What guards the MCP endpoint. */
+  auth?: 'passport' | 'externalIssuer' | 'builtInIssuer';
+  store?: 'memory' | 'redis';
+  /** Also serves the tools that the other libraries have no match for. */
+  extras?: boolean;
+  /** How many DTO classes the app has that no tool uses. */
+  otherDtos?: number;
+}
+
+export interface Setting extends Spec {
+  port: number;
+  redisPath?: string;
+}
+
+export interface Started {
+  /** A bearer token that the server accepts. */
+  token?: string;
+  redisTrips?: () => number;
+}
+
+export interface Usage {
+  cpuMicros: number;
+  rss: number;
+  redisTrips: number;
+}

@@ -1,0 +1,240 @@
+import assert from 'node:assert/strict';
+import type { CallToolResult, GetPromptResult, ReadResourceResult } from '@modelcontextprotocol/server';
+import type { Platform, Spec } from './apps/spec.js';
+import { otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
+import {
+  call,
+  equals,
+  type Era,
+  gives,
+  jsonOnly,
+  list,
+  NEW_KEY,
+  orderOf,
+  type Request,
+  rest,
+  rpc,
+  signed,
+  textOf,
+} from './requests.js';
+
+/** A server, and what it is sent. With no request its boot is measured. With a platform it runs on that one only. */
+export type Case = [server: Pick<Spec, 'app'> & Partial<Spec>, request?: Request];
+
+/** The CPU of `of` over that of `to`, each less that of `above`; or with no `to`, its Redis round trips. */
+export interface Target {
+  of: string;
+  to?: string;
+  above?: string;
+  atMost: number;
+  on?: Platform;
+}
+
+export interface Group {
+  title: string;
+  cases: Record<string, Case>;
+  targets: Target[];
+}
+
+const nest = { app: 'nest' } as const;
+const ours = { app: 'ours' } as const;
+const rekog = { app: 'rekog' } as const;
+const sdk = { app: 'sdk' } as const;
+const fastify = { platform: 'fastify' } as const;
+const lite = { app: 'lite', ...fastify } as const;
+const jwt = { auth: 'passport' } as const;
+const extras = { ...ours, extras: true };
+const ERAS = [2025, 2026] as const;
+
+const SEARCH = { brand: 'Volvo', limit: 5 };
+const FOUND = { brand: 'Volvo', count: 5, inStock: true };
+const STAMPED = { ...FOUND, stamped: true };
+const SCOPED = { ...STAMPED, caller: 'viewer' };
+const REDACTED = {
+  rows: SECRET_ROWS.rows.map((row) => ({ ...row, dealer: { ...row.dealer, apiKey: '[redacted]' } })),
+};
+
+const search = (era?: Era) => call('search_cars', SEARCH, gives(FOUND), era);
+const get = (path: string, expected: object) =>
+  signed(rest(`${path}?brand=Volvo&limit=5`, null, equals(expected)));
+const permitted = (tools: number, era?: Era) =>
+  signed(list(tools - otherTools(tools).filter((tool) => tool.permission !== 'car:read').length, era));
+const order = (lines: number, era?: Era) =>
+  call('place_order', orderOf(lines), gives({ cents: lines * 500 }), era);
+const restOrder = (path: string) => rest(path, orderOf(200), equals({ cents: 100_000 }));
+const wrongOrder = call('place_order', orderOf(2000, 0), (result) =>
+  assert.match(textOf(result), /^INVALID_ARGUMENTS.*lines\[0]\.quantity/s),
+);
+const rows = (name: string, expected = ROWS) => call(name, {}, gives(expected));
+const bareRows = (path: string) =>
+  rest(path, {}, ({ result }: { result: CallToolResult }) => gives(ROWS)(result));
+const reserve = (idempotencyKey: string) =>
+  signed(
+    call('reserve', { ...SEARCH, idempotencyKey }, (first, second) => {
+      const { serial } = first.structuredContent as { serial: number };
+      gives({ serial: idempotencyKey === NEW_KEY ? serial + 1 : serial })(second);
+    }),
+  );
+const terms = rpc(2026, 'resources/read', { uri: TERMS.uri }, (result: ReadResourceResult) =>
+  assert.deepEqual(result.contents, [TERMS]),
+);
+const advert = rpc(
+  2026,
+  'prompts/get',
+  { name: 'advert', arguments: { brand: 'Volvo' } },
+  (result: GetPromptResult) =>
+    assert.deepEqual(result.messages[0]?.content, { type: 'text', text: 'Write an advert for a Volvo.' }),
+);
+
+export const GROUPS: Record<string, Group> = {
+  small: {
+    title: 'A small call',
+    cases: {
+      'bare route': [nest, rest('/bare/search', SEARCH, equals(FOUND))],
+      REST: [nest, rest('/rest/search', SEARCH, equals(FOUND))],
+      'ours 2025': [ours, search(2025)],
+      'ours 2026': [ours, search(2026)],
+      'rekog 2025': [rekog, search(2025)],
+      'rekog 2026': [rekog, search(2026)],
+      'SDK 2025': [sdk, search(2025)],
+      'SDK 2026': [sdk, search(2026)],
+      'mcp-lite 2025': [lite, jsonOnly(search(2025))],
+    },
+    targets: [
+      ...ERAS.flatMap((era): Target[] => [
+        { of: `ours ${era}`, to: 'bare route', atMost: 1.1, on: 'express' },
+        { of: `ours ${era}`, to: `rekog ${era}`, atMost: 1 / 3, on: 'fastify' },
+      ]),
+      { of: 'ours 2025', to: 'mcp-lite 2025', atMost: 1 },
+    ],
+  },
+  list: {
+    title: '`tools/list`, behind a JWT and filtered by permissions',
+    cases: {
+      'ours 20 tools 2025': [{ ...ours, ...jwt }, permitted(20, 2025)],
+      'ours 20 tools': [{ ...ours, ...jwt }, permitted(20)],
+      'ours 200 tools': [{ ...ours, ...jwt, tools: 200 }, permitted(200)],
+      'rekog 20 tools 2025': [{ ...rekog, ...jwt }, permitted(20, 2025)],
+      'rekog 20 tools': [{ ...rekog, ...jwt }, permitted(20)],
+      'rekog 200 tools': [{ ...rekog, ...jwt, tools: 200 }, permitted(200)],
+    },
+    targets: [
+      { of: 'ours 20 tools 2025', to: 'rekog 20 tools 2025', atMost: 1 / 5 },
+      { of: 'ours 20 tools', to: 'rekog 20 tools', atMost: 1 / 5 },
+      { of: 'ours 200 tools', to: 'rekog 200 tools', atMost: 1 / 20 },
+    ],
+  },
+  guarded: {
+    title: 'Behind a JWT guard, a role guard, an interceptor and `ValidationPipe`',
+    cases: {
+      REST: [nest, get('/rest/guarded', STAMPED)],
+      'ours route': [extras, signed(call('guarded_route', SEARCH, gives(STAMPED)))],
+      'ours service': [extras, signed(call('guarded_method', SEARCH, gives(STAMPED)))],
+      'REST request-scoped': [nest, get('/rest/scoped', SCOPED)],
+      'ours request-scoped route': [extras, signed(call('scoped_route', SEARCH, gives(SCOPED)))],
+      'ours request-scoped service': [extras, signed(call('scoped_method', SEARCH, gives(SCOPED)))],
+    },
+    targets: [
+      { of: 'ours route', to: 'REST', atMost: 1.6 },
+      { of: 'ours service', to: 'REST', atMost: 1 },
+      { of: 'ours request-scoped route', to: 'REST request-scoped', atMost: 1.6 },
+      { of: 'ours request-scoped service', to: 'REST request-scoped', atMost: 1 },
+    ],
+  },
+  tokens: {
+    title: 'A small call with each kind of token',
+    cases: {
+      'ours passport-jwt': [{ ...ours, ...jwt }, signed(search())],
+      'rekog passport-jwt': [{ ...rekog, ...jwt }, signed(search())],
+      'ours external issuer': [{ ...ours, auth: 'externalIssuer' }, signed(search())],
+      'ours built-in issuer': [{ ...ours, auth: 'builtInIssuer', store: 'memory' }, signed(search())],
+      'ours built-in issuer on Redis': [{ ...ours, auth: 'builtInIssuer', store: 'redis' }, signed(search())],
+    },
+    targets: ['external issuer', 'built-in issuer', 'built-in issuer on Redis'].map((kind) => ({
+      of: `ours ${kind}`,
+      to: 'ours passport-jwt',
+      atMost: 1,
+    })),
+  },
+  tools: {
+    title: 'A small call among many tools',
+    cases: {
+      'ours 20 tools': [{ ...ours, ...fastify }, search()],
+      'ours 200 tools': [{ ...ours, ...fastify, tools: 200 }, search()],
+      'ours 2,000 tools': [{ ...ours, ...fastify, tools: 2000 }, search()],
+    },
+    targets: [{ of: 'ours 2,000 tools', to: 'ours 20 tools', atMost: 1.1 }],
+  },
+  order: {
+    title: 'An order of 200 nested lines',
+    cases: {
+      'bare route': [nest, restOrder('/bare/order')],
+      REST: [nest, restOrder('/rest/order')],
+      ours: [ours, order(200)],
+      rekog: [rekog, order(200)],
+      'mcp-lite 2025': [lite, jsonOnly(order(200, 2025))],
+      'ours 2,000 lines': [{ ...ours, ...fastify }, order(2000)],
+      'ours 2,000 wrong lines': [{ ...ours, ...fastify }, wrongOrder],
+      'ours among 500 DTOs': [{ ...ours, ...fastify, otherDtos: 500 }, order(200)],
+    },
+    targets: [
+      { of: 'ours', to: 'rekog', above: 'bare route', atMost: 1 / 3 },
+      { of: 'ours 2,000 lines', to: 'ours', atMost: 12 },
+      { of: 'ours 2,000 wrong lines', to: 'ours 2,000 lines', atMost: 1 },
+      { of: 'ours among 500 DTOs', to: 'ours', atMost: 1.1 },
+    ],
+  },
+  rows: {
+    title: 'A result of 1,000 rows',
+    cases: {
+      'ready answer': [nest, bareRows('/bare/ready-rows')],
+      'JSON.stringify copies': [nest, bareRows('/bare/rows')],
+      ours: [extras, rows('list_rows')],
+      rekog: [rekog, rows('list_rows')],
+      'ours redacted': [{ ...extras, ...fastify }, signed(rows('secret_rows', REDACTED))],
+      'ours undeclared': [{ ...extras, ...fastify }, rows('undeclared_rows')],
+      'ours undeclared, redacted': [
+        { ...extras, ...fastify },
+        signed(rows('undeclared_secret_rows', REDACTED)),
+      ],
+    },
+    targets: [
+      { of: 'ours', to: 'JSON.stringify copies', above: 'ready answer', atMost: 2 },
+      { of: 'ours undeclared', to: 'JSON.stringify copies', above: 'ready answer', atMost: 2 },
+      { of: 'ours redacted', to: 'ours', atMost: 1.2 },
+      { of: 'ours undeclared, redacted', to: 'ours undeclared', atMost: 1.2 },
+    ],
+  },
+  keys: {
+    title: 'A small call under an idempotency key, behind a JWT',
+    cases: {
+      'ours no key': [{ ...ours, ...jwt, ...fastify, store: 'memory' }, signed(search())],
+      'ours new key': [{ ...ours, ...jwt, ...fastify, store: 'memory' }, reserve(NEW_KEY)],
+      'ours replay': [{ ...ours, ...jwt, ...fastify, store: 'memory' }, reserve('one-key')],
+      'ours new key on Redis': [{ ...ours, ...jwt, ...fastify, store: 'redis' }, reserve(NEW_KEY)],
+      'ours replay on Redis': [{ ...ours, ...jwt, ...fastify, store: 'redis' }, reserve('one-key')],
+    },
+    targets: [
+      { of: 'ours new key on Redis', atMost: 2 },
+      { of: 'ours replay on Redis', atMost: 1 },
+    ],
+  },
+  resources: {
+    title: 'A resource and a prompt',
+    cases: {
+      'ours resource': [ours, terms],
+      'rekog resource': [rekog, terms],
+      'ours prompt': [ours, advert],
+      'rekog prompt': [rekog, advert],
+    },
+    targets: ['resource', 'prompt'].map((kind) => ({ of: `ours ${kind}`, to: `rekog ${kind}`, atMost: 0.5 })),
+  },
+  boot: {
+    title: 'From the start of the process to listening, with 500 tools',
+    cases: {
+      'without the module': [{ ...nest, tools: 500, platform: 'express' }],
+      ours: [{ ...ours, tools: 500, platform: 'express' }],
+    },
+    targets: [{ of: 'ours', to: 'without the module', atMost: 1.5 }],
+  },
+};

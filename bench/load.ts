@@ -1,0 +1,72 @@
+import assert from 'node:assert/strict';
+import type { Request } from './requests.js';
+import { CONNECTIONS, type Server } from './server.js';
+
+export interface Figures {
+  cpuMicros: number;
+  rss: number;
+  perSecond?: number;
+  p99?: number;
+  redisTrips?: number;
+}
+
+export type Load = (seconds: number, maxRequests?: number) => Promise<Figures>;
+
+/** Checks the server's answer to `request`, and gives the function that then puts it under load. */
+export async function checkedLoad({ pool, booted, ask }: Server, request: Request): Promise<Load> {
+  const { path, body } = request;
+  const method = body ? 'POST' : 'GET';
+  const headers = { ...request.headers, ...(request.signed && { authorization: `Bearer ${booted.token}` }) };
+
+  const read = async () => (await pool.request({ path, method, headers, body: body?.() })).body.text();
+  const first = await read();
+  const second = await read();
+  try {
+    request.check(JSON.parse(first), JSON.parse(second));
+  } catch (cause) {
+    throw new Error(`Wrong answer to ${String(body?.() ?? path).slice(0, 200)}: ${first.slice(0, 500)}`, {
+      cause,
+    });
+  }
+
+  // Only counts the bytes, so that the client stays cheaper than the fastest server.
+  const send = () =>
+    new Promise<number>((resolve, reject) => {
+      let bytes = 0;
+      pool.dispatch(
+        { path, method, headers, body: body?.() },
+        {
+          onRequestStart() {},
+          onResponseData: (_controller, chunk) => (bytes += chunk.length),
+          onResponseEnd: () => resolve(bytes),
+          onResponseError: (_controller, error) => reject(error),
+        },
+      );
+    });
+  const checkedBytes = Buffer.byteLength(second);
+
+  return async (seconds, maxRequests = Infinity) => {
+    const latencies: number[] = [];
+    const before = await ask('usage');
+    const start = performance.now();
+    async function connection() {
+      for (let sent = start; sent < start + seconds * 1000 && latencies.length < maxRequests;) {
+        assert.equal(await send(), checkedBytes, 'An answer under load differs from the checked one.');
+        const now = performance.now();
+        latencies.push(now - sent);
+        sent = now;
+      }
+    }
+    await Promise.all(Array.from({ length: CONNECTIONS }, connection));
+    const elapsed = performance.now() - start;
+    const after = await ask('usage');
+    const count = latencies.length;
+    return {
+      cpuMicros: (after.cpuMicros - before.cpuMicros) / count,
+      rss: after.rss,
+      perSecond: (count / elapsed) * 1000,
+      p99: Float64Array.from(latencies).sort()[Math.floor(count * 0.99)],
+      redisTrips: (after.redisTrips - before.redisTrips) / count,
+    };
+  };
+}

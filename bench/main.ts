@@ -1,0 +1,119 @@
+import { parseArgs } from 'node:util';
+import type { Spec } from './apps/spec.js';
+import { type Group, GROUPS } from './groups.js';
+import { checkedLoad, type Figures, type Load } from './load.js';
+import { profile } from './profile.js';
+import { startRedis } from './redis.js';
+import { conditions, judge, type Result, section, writeResults } from './report.js';
+import type { Request } from './requests.js';
+import { type Server, startServer } from './server.js';
+
+const WARM_UP_REQUESTS_PER_SECOND = 5000;
+
+const { values: options, positionals: filters } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rounds: { type: 'string', default: '5' },
+    duration: { type: 'string', default: '0.3' },
+    warmup: { type: 'string', default: '2' },
+    profile: { type: 'boolean' },
+    write: { type: 'boolean' },
+  },
+});
+const rounds = Number(options.rounds);
+const duration = Number(options.duration);
+const warmup = Number(options.warmup);
+
+function fail(message: string): never {
+  console.error(message);
+  process.exit(1);
+}
+
+if (!(Number.isInteger(rounds) && rounds > 0 && duration > 0 && warmup > 0)) {
+  fail('--rounds takes a whole number, and --duration and --warmup take seconds, all above 0.');
+}
+const redisPath = await startRedis();
+if (options.write && (filters.length || !redisPath))
+  fail('--write needs a full run: no filter, and redis-server.');
+if (!redisPath) console.log('redis-server is not installed, so the cases on Redis are skipped.\n');
+
+interface Chosen {
+  id: string;
+  name: string;
+  spec: Spec;
+  request?: Request;
+}
+
+function choose(key: string, { cases }: Group): Chosen[] {
+  return (['express', 'fastify'] as const).flatMap((platform) =>
+    Object.entries(cases)
+      .map(([name, [server, request]]) => ({
+        id: `${key}/${platform}/${name}`,
+        name,
+        spec: { platform, tools: 20, ...server },
+        request,
+      }))
+      .filter(({ spec }) => spec.platform === platform && (redisPath || spec.store !== 'redis'))
+      .filter(({ id }) => !filters.length || filters.some((filter) => new RegExp(`^(${filter})`).test(id))),
+  );
+}
+
+async function boot(spec: Spec): Promise<Figures> {
+  const { booted, stop } = await startServer(spec);
+  await stop();
+  return booted;
+}
+
+function medians(samples: Figures[]): Figures {
+  const median = (field: keyof Figures) =>
+    samples.map((sample) => sample[field]!).sort((a, b) => a - b)[samples.length >> 1];
+  const fields = Object.keys(samples[0]!) as (keyof Figures)[];
+  return { ...samples[0]!, ...Object.fromEntries(fields.map((field) => [field, median(field)])) };
+}
+
+async function measure(chosen: Chosen[]): Promise<Result[]> {
+  // Cases with the same server share its process.
+  const servers = new Map<string, Promise<Server>>();
+  const serverOf = (spec: Spec) => {
+    const key = JSON.stringify(spec);
+    if (!servers.has(key)) servers.set(key, startServer(spec, redisPath));
+    return servers.get(key)!;
+  };
+  await Promise.all(chosen.filter(({ request }) => request).map(({ spec }) => serverOf(spec)));
+
+  const runs: (Chosen & { load: Load; samples: Figures[] })[] = [];
+  for (const each of chosen) {
+    const load = each.request
+      ? await checkedLoad(await serverOf(each.spec), each.request)
+      : () => boot(each.spec);
+    runs.push({ ...each, load, samples: [] });
+  }
+  for (const { load } of runs) await load(warmup, warmup * WARM_UP_REQUESTS_PER_SECOND);
+  for (let round = 0; round < rounds; round++) {
+    for (const { load, samples } of round % 2 ? runs.toReversed() : runs) samples.push(await load(duration));
+  }
+
+  for (const { id, spec, request, load, samples } of options.profile ? runs : []) {
+    if (request && spec.app === 'ours')
+      await profile(id, await serverOf(spec), load, medians(samples).cpuMicros);
+  }
+  for (const server of servers.values()) await (await server).stop();
+  return runs.map(({ name, spec, samples }) => ({ name, platform: spec.platform, ...medians(samples) }));
+}
+
+const sections: string[] = [];
+const verdicts: string[][] = [];
+for (const [key, group] of Object.entries(GROUPS)) {
+  const chosen = choose(key, group);
+  if (!chosen.length) continue;
+  const results = await measure(chosen);
+  sections.push(section(key, group, results));
+  verdicts.push(...judge(group, results));
+  console.log(`${sections.at(-1)}\n`);
+}
+if (!sections.length) fail(`No case matches. The groups are ${Object.keys(GROUPS).join(', ')}.`);
+
+const met = verdicts.filter((row) => row.at(-1) === 'met').length;
+const summary = `${met} of ${verdicts.length} targets met. ${conditions(rounds, duration)}`;
+console.log(summary);
+if (options.write) writeResults([summary, ...sections].join('\n\n'));
