@@ -22,7 +22,8 @@ function combine(parts: Part[]): SchemaNode {
       if (name === '__proto__')
         throw new Error(`${part.label}: an argument cannot be named __proto__. Rename it.`);
       owners.set(name, part);
-      fields.set(name, merge(field, fields.get(name) ?? {}));
+      const earlier = fields.get(name);
+      fields.set(name, earlier ? merge(field, earlier) : field);
     }
   }
   const [open, alsoOpen] = parts.filter(({ node }) => node.additionalProperties);

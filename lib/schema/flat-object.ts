@@ -10,6 +10,7 @@ const isObjectNode = (node: SchemaNode): boolean =>
  * other. Gives nothing for a schema of anything but objects.
  */
 export function flatObject(node: SchemaNode): SchemaNode | undefined {
+  if (node.$notes?.owner && !node.$link) return node;
   const variants = alternatives(node).filter((variant) => variant.type !== 'null');
   const [first] = variants;
   if (!first || !variants.every(isObjectNode)) return undefined;

@@ -36,7 +36,7 @@ function readObjectPart(part: ObjectPart): ReadPart {
   }
   const sourced = (object: SchemaNode): SchemaNode =>
     isUrlSource(part.source) ? { ...object, properties: mapValues(object.properties ?? {}, inUrl) } : object;
-  const variants = alternatives(reading.node)
+  const variants = (node === reading.node ? [] : alternatives(reading.node))
     .map(flatObject)
     .filter((variant) => variant !== undefined);
   const isDto = node.$notes?.owner !== undefined;

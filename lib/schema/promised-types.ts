@@ -1,4 +1,4 @@
-import { ANY_KIND, isRecord, mapValues, NULL, typeNames } from './json.js';
+import { ANY_KIND, cached, isRecord, mapValues, NULL, typeNames } from './json.js';
 import {
   allowedValues,
   alternatives,
@@ -19,8 +19,8 @@ const promised = new WeakMap<SecretTest, WeakMap<SchemaNode, SchemaNode>>();
  * stored rows are often older than the limits on their values.
  */
 export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNode {
-  const targets = promised.get(isSecret) ?? new WeakMap<SchemaNode, SchemaNode>();
-  promised.set(isSecret, targets);
+  const targets = cached(promised, isSecret, () => new WeakMap<SchemaNode, SchemaNode>());
+  const variantsByFields = new Map<object, Map<string, SchemaNode>>();
 
   const linkTo = (target: SchemaNode): SchemaNode => {
     let node = targets.get(target);
@@ -56,11 +56,12 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNod
       description: undefined,
       $notes: { name: variant.$notes?.name, owner: variant.$notes?.owner },
     };
-    const key = variant.properties ?? variant.items ?? variant.additionalProperties;
-    if (!isRecord(key) || !variant.properties) return cutOne(bare, secret, tag);
-    let node = targets.get(key);
+    if (!variant.properties) return cutOne(bare, secret, tag);
+    const known = cached(variantsByFields, variant.properties, () => new Map<string, SchemaNode>());
+    const key = JSON.stringify([tag, variant.required, Boolean(variant.additionalProperties)]);
+    let node = known.get(key);
     if (!node) {
-      targets.set(key, (node = {}));
+      known.set(key, (node = {}));
       Object.assign(node, cutOne(bare, secret, tag));
     }
     return { $link: node };

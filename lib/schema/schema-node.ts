@@ -67,7 +67,7 @@ export function mapChildren(node: SchemaNode, map: (child: SchemaNode) => Schema
 }
 
 export function withNotes(node: SchemaNode, notes: Notes): SchemaNode {
-  return { ...node, $notes: { ...node.$notes, ...notes } };
+  return Object.assign({}, node, { $notes: Object.assign({}, node.$notes, notes) });
 }
 
 const describesValue = (node: SchemaNode): boolean =>

@@ -185,6 +185,7 @@ describe('a JSON Schema', () => {
     };
     expect(Object.keys(schemaOf(Contact).properties)).toEqual(['email', 'phone']);
     expect(await send(Contact, { phone: '1' })).toEqual({ phone: '1' });
+    expect(shaped(Contact, { phone: '1', extra: 1 })).toEqual({ phone: '1' });
     expect(await send(Contact, {})).toContain('email is required');
     expect(await send(Contact, { email: 'x' })).toContain('must match format "email"');
   });

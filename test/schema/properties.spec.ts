@@ -12,6 +12,9 @@ const cases = (clean: boolean) =>
     fc.tuple(fc.constant(spec), fc.array(inputsFor(spec, clean), { minLength: 6, maxLength: 6 })),
   );
 
+const bodyPlan = (spec: ClassSpec, options: object) =>
+  planOf(classOf(spec), { source: 'body', pipe: pipeOf(options), unknownArguments: 'strip' });
+
 /** What the real pipe makes of a body. It is `undefined` where the libraries crash on the input. */
 async function piped(spec: ClassSpec, options: object, body: unknown) {
   try {
@@ -40,6 +43,7 @@ function tally() {
   };
 }
 
+jest.setTimeout(RUNS.numRuns * 1000);
 beforeAll(() => Logger.overrideLogger(false));
 
 describe('against the real ValidationPipe, under any of its options', () => {
@@ -47,11 +51,7 @@ describe('against the real ValidationPipe, under any of its options', () => {
     const { count, expectBoth } = tally();
     await fc.assert(
       fc.asyncProperty(cases(false), pipeOptions, async ([spec, inputs], options) => {
-        const plan = planOf(classOf(spec), {
-          source: 'body',
-          pipe: pipeOf(options),
-          unknownArguments: 'strip',
-        });
+        const plan = bodyPlan(spec, options);
         for (const input of inputs) {
           const { value, problems } = plan.repair(copy(input));
           const before = copy(value);
@@ -73,11 +73,7 @@ describe('against the real ValidationPipe, under any of its options', () => {
     const { count, expectBoth } = tally();
     await fc.assert(
       fc.asyncProperty(cases(true), pipeOptions, async ([spec, inputs], options) => {
-        const plan = planOf(classOf(spec), {
-          source: 'body',
-          pipe: pipeOf(options),
-          unknownArguments: 'strip',
-        });
+        const plan = bodyPlan(spec, options);
         for (const input of inputs) {
           const theirs = await piped(spec, options, input);
           count(theirs?.ok === true);

@@ -1,6 +1,6 @@
 import * as classValidator from 'class-validator';
 import { attempt, cached } from '../json.js';
-import { argumentsFor, inlineValidator, rulesOf, type Rule } from './rules.js';
+import { inlineValidator, rulesOf, type Rule } from './rules.js';
 
 type DecoratorFactory = (options: object) => PropertyDecorator;
 
@@ -24,15 +24,17 @@ function referenceFor(name: string): Rule | null {
 }
 
 function wordingOf(rule: Rule, constraints: unknown[] | undefined): string | undefined {
-  const args = argumentsFor({ ...rule, constraints }, {}, '');
-  return attempt(() => inlineValidator(rule)?.defaultMessage?.(args).replace('each value in ', ''));
+  const args = { targetName: '', property: '', object: {}, value: '', constraints: constraints as unknown[] };
+  const wording = attempt(() => inlineValidator(rule)?.defaultMessage?.(args));
+  return rule.each && typeof wording === 'string' ? wording.replace('each value in ', '') : wording;
 }
 
 /** An app may give its own rule a name such as `matches`, so the library's wording is required as well as its name. */
-export function isBuiltIn(rule: Rule): boolean {
-  return cached(verdicts, rule, ({ name, constraints }) => {
-    const reference = name === undefined ? null : cached(references, name, referenceFor);
-    const wording = reference && reference.name === name && wordingOf(reference, constraints);
-    return Boolean(wording) && wording === wordingOf(rule, constraints);
-  });
+function judge(rule: Rule): boolean {
+  const { name, constraints } = rule;
+  const reference = name === undefined ? null : cached(references, name, referenceFor);
+  const wording = reference && reference.name === name && wordingOf(reference, constraints);
+  return Boolean(wording) && wording === wordingOf(rule, constraints);
 }
+
+export const isBuiltIn = (rule: Rule): boolean => cached(verdicts, rule, judge);

@@ -76,7 +76,8 @@ export function checksOf(rule: Rule, targetName: string): Check[] {
     : [];
 
   return registered.map((constraint): Check => {
-    let instance = inlineValidator(rule);
+    // Asking the container costs a search of every validator in the app, so it is asked once.
+    let instance = builtIn ? inlineValidator(rule) : undefined;
     const validator = (): ValidatorConstraintInterface => (instance ??= constraint.instance);
     return {
       rule,

@@ -137,29 +137,25 @@ export class DtoInput {
       ...((loose || this.transformer.transforms(target, field.property).length > 0) && { lenient: true }),
     });
     const header = field.swagger?.['x-mcp-header'];
-    return withNotes(
-      {
-        ...node,
-        ...told,
-        description: sentences(
-          told.description,
-          typed.description,
-          conditional && 'Its rules apply only in some cases',
-        ),
-        default: typeof initial === 'function' ? undefined : initial,
-        'x-mcp-header': header,
-      },
-      {
-        // A header's schema must be one plain type.
-        loose: loose && !header,
-        nullIsAbsent: nullIsAbsent || Boolean(header),
-        nullable:
-          !nullIsAbsent &&
-          !header &&
-          (onNull === 'accepted' ||
-            (onNull === 'unknown' && (field.swagger?.nullable === true || !this.isRequired(target, field)))),
-      },
-    );
+    const mayBeNull =
+      onNull === 'unknown'
+        ? field.swagger?.nullable === true || !this.isRequired(target, field)
+        : onNull === 'accepted';
+    // A header's schema must be one plain type.
+    Object.assign(node.$notes as Notes, {
+      loose: loose && !header,
+      nullIsAbsent: nullIsAbsent || Boolean(header),
+      nullable: mayBeNull && !nullIsAbsent && !header,
+    });
+    return Object.assign(node, told, {
+      description: sentences(
+        told.description,
+        typed.description,
+        conditional && 'Its rules apply only in some cases',
+      ),
+      default: typeof initial === 'function' ? undefined : initial,
+      'x-mcp-header': header,
+    });
   }
 }
 

@@ -2,7 +2,7 @@ import { isRecord, typeOfValues } from '../json.js';
 import { sentences, type SchemaNode } from '../schema-node.js';
 import type { Class } from '../types.js';
 import type { Field } from './fields.js';
-import { keywordsOf, tell } from './rule-keywords.js';
+import { keywordsOf, tell, type Keywords } from './rule-keywords.js';
 import type { Rule } from './rules.js';
 import { resolveLazy } from './swagger-metadata.js';
 import { swaggerNode, withoutLimits } from './swagger-node.js';
@@ -21,15 +21,16 @@ function rulesNode(rules: Rule[]): SchemaNode {
   const node: SchemaNode = {};
   // Decorators run from the bottom up, and a description reads better as it was written.
   for (const rule of rules.toReversed()) {
-    const { told, description, ...keywords } = rule.validateIf
-      ? { told: true, description: undefined }
-      : keywordsOf(rule);
-    const sentence = sentences(description, told && tell(rule));
-    node.description = sentences(
-      node.description,
-      sentence && rule.validateIf ? `In some cases: ${sentence}` : sentence,
-    );
-    for (const [keyword, value] of Object.entries(keywords)) {
+    const keywords: Keywords = rule.validateIf ? { told: true } : keywordsOf(rule);
+    const sentence = keywords.told ? sentences(keywords.description, tell(rule)) : keywords.description;
+    if (sentence)
+      node.description = sentences(
+        node.description,
+        rule.validateIf ? `In some cases: ${sentence}` : sentence,
+      );
+    for (const keyword in keywords) {
+      if (keyword === 'told' || keyword === 'description') continue;
+      const value = keywords[keyword];
       const known = node[keyword];
       if (known === undefined || (keyword === 'type' && value === 'integer')) node[keyword] = value;
       else if (/^min/.test(keyword)) node[keyword] = Math.max(known as number, value as number);

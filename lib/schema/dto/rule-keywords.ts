@@ -3,7 +3,7 @@ import { attempt, isRecord, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
 import { isBuiltIn } from './built-in-rules.js';
-import { argumentsFor, inlineValidator, messageOf, type Rule } from './rules.js';
+import { argumentsFor, messageOf, type Rule } from './rules.js';
 import { enumValues } from './swagger-metadata.js';
 
 /** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
@@ -118,8 +118,7 @@ export function keywordsOf(rule: Rule): Keywords {
 /** A rule as a sentence for the model, where it has one that does not depend on the value. */
 export function tell(rule: Rule): string | undefined {
   const worded = isBuiltIn(rule) ? { ...rule, message: undefined } : rule;
-  const validator =
-    inlineValidator(rule) ?? (rule.constraintCls?.prototype as ValidatorConstraintInterface | undefined);
+  const validator = rule.constraintCls?.prototype as ValidatorConstraintInterface | undefined;
   const message = messageOf(worded, validator, argumentsFor(rule, {}, undefined));
   if (message === 'is not valid' || message.includes('undefined')) return undefined;
   if (!/^(must|should) /.test(message) && !isBuiltIn(rule)) return `May be refused with "${message}"`;

@@ -118,14 +118,10 @@ export function messageOf(
   return filled.startsWith(`${args.property} `) && /^(must|should|is|has) /.test(rest) ? rest : filled;
 }
 
-const inlineValidators = new WeakMap<object, ValidatorConstraintInterface | null>();
-
 /** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
 export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
-  if (!constraintCls) return undefined;
-  return (
-    cached(inlineValidators, constraintCls, () =>
-      constraintCls.name === 'CustomConstraint' ? new constraintCls() : null,
-    ) ?? undefined
-  );
+  // The class that the library wraps around such an object keeps no state, so its prototype serves.
+  return constraintCls?.name === 'CustomConstraint'
+    ? (constraintCls.prototype as ValidatorConstraintInterface)
+    : undefined;
 }
