@@ -122,6 +122,8 @@ export class Projection extends Findings {
     const keys = Object.keys(source);
     let copy: JsonObject | undefined = source !== original || getters.length > 0 ? {} : undefined;
     for (const getter of getters) if (!keys.includes(getter)) keys.push(getter);
+    // While only values change, a clone is patched, which costs far less than a copy key by key.
+    let patched = source;
     let missing = shape.required.length;
 
     for (let index = 0; index < keys.length; index++) {
@@ -134,16 +136,18 @@ export class Projection extends Findings {
       const { name } = step;
       const value = name === undefined ? undefined : source[key];
       const json = this.project(step.shape, value, step.secret, key, step.label);
-      if (!copy && (json !== value || name !== key)) copy = copyOf(source, keys, index);
+      if (!copy && name !== key) copy = copyOf(patched, keys, index);
+      else if (!copy && json !== value)
+        setOwn(patched === source ? (patched = { ...source }) : patched, key, json);
       if (json === undefined) continue;
       if (step.required && (name === key || !keys.includes(name as string))) missing--;
       if (copy) setOwn(copy, name as string, json);
     }
     if (missing > 0 && this.tolerance === 0) {
-      const json = copy ?? copyOf(source, keys, keys.length);
+      const json = copy ?? copyOf(patched, keys, keys.length);
       for (const name of shape.required) if (json[name] === undefined) this.addAt(name, 'is missing');
     }
-    return copy ?? source;
+    return copy ?? patched;
   }
 }
 
