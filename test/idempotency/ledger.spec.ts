@@ -9,8 +9,9 @@ import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 
 const call: KeyedCall = { server: 'shop', tool: 'pay', callerId: '7', key: 'k', arguments: { amount: 5 } };
 
+// The long lease keeps the claims that a test leaves open from renewing after it has ended.
 const ledgerOn = (store: McpStore, options?: Partial<LedgerOptions>) =>
-  createLedger(store, { ttlMs: 60_000, waitMs: 0, onError: () => {}, ...options });
+  createLedger(store, { ttlMs: 60_000, leaseMs: 86_400_000, waitMs: 0, onError: () => {}, ...options });
 
 /** What a claim comes to: `lease`, the kept answer, or the error's code. */
 const outcome = (ledger: Ledger, change?: Partial<KeyedCall>) =>
