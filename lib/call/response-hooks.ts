@@ -1,6 +1,7 @@
 import type { Recording } from '../http/recording.js';
 import { isRecord } from '../values.js';
 import type { Call } from './call.js';
+import { unwrapped } from './envelope.js';
 import { plainData } from './plain-data.js';
 
 const WRITE_WITHIN_MS = 10_000;
@@ -29,5 +30,7 @@ export async function throughResponseHooks(
   const { body, text } = recording;
   // Only objects are sent as JSON, and some statuses are sent with no body.
   if (text === '' && (!isData || recording.raw.statusCode === 204)) return plain;
-  return typeof plain === 'string' ? text : body;
+  if (typeof plain === 'string') return text;
+  const { outputSchema } = call.operation;
+  return outputSchema ? unwrapped(body, plain, outputSchema) : body;
 }

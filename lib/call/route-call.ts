@@ -3,6 +3,7 @@ import type { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
 import { RequestScope } from '../nest/request-scope.js';
 import { sendInward } from '../pipeline/inner-request.js';
+import type { RouteRequest } from '../pipeline/route.js';
 import { restoreShapes } from '../pipeline/route-query.js';
 import { Scene } from '../pipeline/scene.js';
 import { describeProblems } from '../schema/problems.js';
@@ -10,7 +11,7 @@ import type { JsonObject, Problem } from '../schema/types.js';
 import type { CallContext } from './call-context.js';
 import type { Call } from './call.js';
 import { execute, requirePermissions } from './execute.js';
-import { answerToError, answerToRecording } from './failures.js';
+import { answerToError, answerToRecording, unexpected } from './failures.js';
 
 /**
  * For arguments that make no request of this route, so that none of its guards can run. The caller must pass what
@@ -31,53 +32,85 @@ async function refuseUnroutable(call: Call, problems: Problem[]): Promise<void> 
 function carryOver({ caller, exchange }: Call, inner: McpRequest): void {
   const [from, to] = [exchange.request, inner] as unknown as [JsonObject, JsonObject];
   if (caller.fieldsBefore !== undefined) {
-    for (const name of Object.keys(from).slice(caller.fieldsBefore))
-      if (name !== 'user') to[name] ??= from[name];
+    Object.keys(from).forEach((name, at) => {
+      // Fastify's `decorateRequest(name, null)` puts a field on every request before anything fills it.
+      if (name !== 'user' && (at >= caller.fieldsBefore! || to[name] === null)) to[name] ??= from[name];
+    });
   }
   if (caller.user) inner.user = caller.user;
+}
+
+/** Controllers that inherit a route share its function, so the class counts too. */
+function isOwnRoute({ operation }: Call, arrival: ExecutionContext): boolean {
+  const { handler, host } = operation.pipeline;
+  const method = arrival.getHandler();
+  if (arrival.getClass().prototype !== handler.type.prototype) return false;
+  // Nest takes the method from the instance, where it may have been bound or wrapped since the boot.
+  return (
+    method === handler.method || method === Reflect.get(host.instance ?? handler.type.prototype, handler.key)
+  );
+}
+
+/** Express skips the body once the caller has left. The method must not run as if it had been given no arguments. */
+function refuseUnreadBody(call: Call, recording: Recording): void {
+  recording.close(500);
+  if (call.exchange.clientLeft)
+    return call.interrupt({
+      code: 'CANCELLED',
+      message: 'The client left. The call did not run.',
+      status: 499,
+    });
+  call.answer(unexpected(call, new Error("No body parser read the route's JSON body. Give the app one.")));
+}
+
+function arrive(
+  call: Call,
+  context: CallContext,
+  target: RouteRequest,
+  arrival: ExecutionContext,
+  recording: Recording,
+): void {
+  const { route, durable, binding } = call.operation.pipeline;
+  const [request, response] = arrival.getArgs<[McpRequest & { mcp?: unknown }, object]>();
+  const isOwn = isOwnRoute(call, arrival);
+  if (!isOwn || !route!.path.wasReadAsSent(request.params as JsonObject, call.args)) {
+    recording.close(400);
+    const path = route!.path.parameters.map(({ name }) => name).join(', ');
+    const message = isOwn
+      ? 'must make a path that can be read in only one way'
+      : "must not lead to the URL of another of the app's routes";
+    return void refuseUnroutable(call, [{ path, message }]);
+  }
+  if (target.body && request.body === undefined) {
+    // With `input` alone, the method may mean to read the stream itself.
+    if (call.exchange.clientLeft || binding.inputs.some(({ source }) => source === 'body'))
+      return refuseUnreadBody(call, recording);
+  }
+  carryOver(call, request);
+  request.mcp = context;
+  if (target.shaped) restoreShapes(request, target.shaped);
+  recording.raw.statusCode = route!.status;
+  const scope = new RequestScope(call.server.app, request, durable);
+  void execute(call, new Scene(request, scope, { response, recording }), context);
 }
 
 /** Takes the call through the app's router to its route's first guard, and runs it from there. */
 export function callRoute(call: Call, context: CallContext): void {
   const { server, exchange, args } = call;
-  const { handler, durable } = call.operation.pipeline;
+  const { gate, app } = server;
   const route = call.operation.pipeline.route!;
   const problems: Problem[] = [];
   const target = route.buildRequest(args, problems);
   if (problems.length > 0) return void refuseUnroutable(call, problems);
 
-  const arrive = (arrival: ExecutionContext, recording: Recording): void => {
-    const [request, response] = arrival.getArgs<[McpRequest & { mcp?: unknown }, object]>();
-    const params = request.params as JsonObject;
-    const isSplitAsSent = route.path.crowded.every(
-      (name) => args[name] === undefined || params[name] === String(args[name] as string),
-    );
-    // Controllers that inherit a route share its function, so the class counts too.
-    if (
-      arrival.getHandler() !== handler.method ||
-      arrival.getClass().prototype !== handler.type.prototype ||
-      !isSplitAsSent
-    ) {
-      recording.close(400);
-      const path = route.path.parameters.map(({ name }) => name).join(', ');
-      return void refuseUnroutable(call, [
-        { path, message: "must not lead to the URL of another of the app's routes" },
-      ]);
-    }
-    carryOver(call, request);
-    request.mcp = context;
-    if (target.shaped) restoreShapes(request, target.shaped);
-    recording.raw.statusCode = route.status;
-    void execute(
-      call,
-      new Scene(request, new RequestScope(server.app, request, durable), { response, recording }),
-      context,
-    );
-  };
+  const mayHaveFilledHolders = gate.hasFunction || gate.guards.own.some(({ wrapper }) => wrapper);
   sendInward(server.httpServer!, exchange, target, {
     route,
     mcp: context,
-    arrive,
+    prepare: mayHaveFilledHolders
+      ? (request) => RequestScope.continueIn(app, request, exchange.request)
+      : undefined,
+    arrive: (arrival, recording) => arrive(call, context, target, arrival, recording),
     answered: (recording) => answeredEarly(call, recording),
   });
 }

@@ -39,6 +39,15 @@ export class RequestScope {
     private readonly endpointRequest?: object,
   ) {}
 
+  /**
+   * Has a route's request, before its middleware runs, share the holders that the endpoint's authentication filled.
+   * Not under a `ContextIdStrategy`, which must not be asked before the middleware whose work it may read.
+   */
+  static continueIn(app: NestApp, request: object, endpointRequest: object): void {
+    const outer = contextIdOf(endpointRequest);
+    if (outer && !outer.getParent) new RequestScope(app, request, false, endpointRequest).open();
+  }
+
   get<Source extends Provided<object>>(source: Source): Awaitable<NonNullable<Source['instance']>> {
     return source.wrapper ? loadScoped(source.wrapper, (this.contextId ??= this.open())) : source.instance;
   }

@@ -1,25 +1,18 @@
 import type { Handler } from '../nest/nest-app.js';
 import { planArguments } from '../schema/arguments-plan.js';
-import type { ArgumentPart, Class, DeclaredSchema, ObjectPart, ValuePart } from '../schema/types.js';
-import { namedArgumentPart } from './named-argument.js';
-import type { InputParameter } from './parameters.js';
-import { isOwnClass, type Pipe, stockSettings } from './pipes.js';
+import type { ArgumentPart, Class, DeclaredSchema, ValuePart } from '../schema/types.js';
+import { namedArgumentPart, pathOnlyPart } from './named-argument.js';
+import type { InputParameter, Piped } from './parameters.js';
+import { heldSchema, isOwnClass, validationSettings } from './pipes.js';
 import type { PathParameter } from './route-path.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
 /** A route's body that is a list travels as this argument, as a list result does. */
 export const LIST_BODY = 'items';
 
-export interface PipedParameter extends InputParameter {
-  ownPipes: Pipe[];
-  allPipes: Pipe[];
-}
-
 export interface PartSources {
-  handler: Handler;
-  parameters: PipedParameter[];
-  pathParameters: PathParameter[];
   input: DeclaredSchema | undefined;
+  pathParameters: PathParameter[];
   /** An argument that is wanted though no parameter may take it. */
   extra: string | undefined;
 }
@@ -27,104 +20,106 @@ export interface PartSources {
 /** A part of the arguments, and the parameter that takes it, where one does. */
 export interface BoundPart {
   part: ArgumentPart;
-  parameter?: PipedParameter;
+  parameter?: Piped<InputParameter>;
 }
 
-function wholePart(
-  handler: Handler,
-  parameter: PipedParameter,
-  input?: DeclaredSchema,
-): ArgumentPart | undefined {
-  const { source, label, type } = parameter;
-  const pipe = stockSettings(parameter.allPipes);
-  const documented = swaggerType(swaggerParameter(handler, source));
-  if (!input && source === 'body' && type === Array) {
-    const part = namedArgumentPart(handler, { ...parameter, name: LIST_BODY }, parameter.ownPipes);
-    const declared =
-      part.declared === Array && isOwnClass(documented.type) ? [documented.type] : part.declared;
-    return { ...part, declared: declared as ValuePart['declared'], required: true };
-  }
-  const declared = input ?? parameter.schema ?? [pipe?.expectedType, type, documented.type].find(isOwnClass);
-  if (declared) {
-    const name = typeof declared === 'function' ? ` ${(declared as Class).name}` : '';
-    return { kind: 'object', source, label: label + name, declared, pipe };
-  }
-  if (source === 'param') return undefined;
-  const isVague = type === Object || type === undefined;
-  throw new Error(
-    isVague
-      ? `the type of ${label} leaves no metadata (an interface, a union, \`any\`, or no emitDecoratorMetadata). ` +
-          'Type it with a DTO class that is imported as a value, or pass a schema as `input`.'
-      : `${label} is a ${(type as Class).name}, and arguments need names. Wrap it in a DTO class` +
-          (handler.isRoute ? '.' : ", or mark it with @McpArg('name')."),
+function listBodyPart(handler: Handler, parameter: Piped<InputParameter>): ValuePart {
+  const part = namedArgumentPart(handler, parameter, LIST_BODY);
+  const { type } = swaggerType(swaggerParameter(handler, 'body'));
+  return {
+    ...part,
+    declared: part.declared === Array && isOwnClass(type) ? [type] : part.declared,
+    required: true,
+  };
+}
+
+function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredSchema | undefined {
+  const { source, type, schema, ownPipes, allPipes } = parameter;
+  const documented = swaggerType(swaggerParameter(handler, source)).type;
+  // A method's pipe meets all of its parameters, and its schema is meant for the body.
+  const holders = source === 'body' ? allPipes : ownPipes;
+  return (
+    schema ??
+    [validationSettings(allPipes)?.expectedType, type].find(isOwnClass) ??
+    holders.map(heldSchema).findLast(Boolean) ??
+    [documented].find(isOwnClass)
   );
 }
 
-/** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
-export function argumentParts({
-  handler,
-  parameters,
-  pathParameters,
-  input,
-  extra,
-}: PartSources): BoundPart[] {
-  const wholes = parameters.filter((parameter) => !parameter.name);
-  const overridden =
+function undescribed(handler: Handler, { label, type }: InputParameter): Error {
+  if (type === Object || type === undefined) {
+    return new Error(
+      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, or no emitDecoratorMetadata). ` +
+        'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
+    );
+  }
+  const orMark = handler.isRoute ? '' : ", or mark it with @McpArg('name')";
+  return new Error(
+    `${label} is a ${(type as Class).name}, and arguments need names. Wrap it in a DTO class${orMark}.`,
+  );
+}
+
+/** The parameters that take a whole object or list. `input` describes the body if there is one, else the query. */
+function wholeParts(handler: Handler, wholes: Piped<InputParameter>[], input?: DeclaredSchema): BoundPart[] {
+  const described =
     input &&
     (wholes.find(({ source }) => source === 'body') ?? wholes.find(({ source }) => source !== 'param'));
-  const bound: BoundPart[] = wholes.flatMap((parameter) => {
-    const part = wholePart(handler, parameter, parameter === overridden ? input : undefined);
-    return part ? [{ part, parameter }] : [];
+  const bound = wholes.flatMap((parameter): BoundPart[] => {
+    const { source, label, type, allPipes } = parameter;
+    if (parameter !== described && source === 'body' && type === Array)
+      return [{ part: listBodyPart(handler, parameter), parameter }];
+    const declared = parameter === described ? input : schemaOf(handler, parameter);
+    // The path itself names what an untyped `@Param()` holds.
+    if (!declared && source === 'param') return [];
+    if (!declared) throw undescribed(handler, parameter);
+    const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
+    return [
+      {
+        part: { kind: 'object', source, label: named, declared, pipe: validationSettings(allPipes) },
+        parameter,
+      },
+    ];
   });
-  if (input && !overridden)
+  if (input && !described)
     bound.push({ part: { kind: 'object', source: 'arguments', label: '`input`', declared: input } });
+  return bound;
+}
 
-  const objects = bound.map(({ part }) => part).filter((part): part is ObjectPart => part.kind === 'object');
-  const covers = (part: ObjectPart, name: string): boolean =>
-    planArguments([part], { unknownArguments: 'strip' }).parts[0]!.names.includes(name);
-  const isCovered = (source: string | undefined, name: string): boolean =>
-    objects.some(
-      (part) => (!source || part.source === source || part.source === 'arguments') && covers(part, name),
-    );
-  const isTaken = (source: string | undefined, name: string): boolean =>
-    isCovered(source, name) ||
-    bound.some(
-      ({ part }) => part.kind === 'value' && part.name === name && (!source || part.source === source),
-    );
+const namesOf = (part: ArgumentPart): string[] =>
+  part.kind === 'value' ? [part.name] : planArguments([part], { unknownArguments: 'strip' }).parts[0]!.names;
+
+/** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
+export function argumentParts(
+  handler: Handler,
+  parameters: Piped<InputParameter>[],
+  { input, pathParameters, extra }: PartSources,
+): BoundPart[] {
+  const bound = wholeParts(
+    handler,
+    parameters.filter(({ name }) => !name),
+    input,
+  );
+  const wholes = bound.map(({ part }) => ({ source: part.source, names: namesOf(part) }));
+  const isCovered = (source: string, name: string): boolean =>
+    wholes.some((whole) => [source, 'arguments'].includes(whole.source) && whole.names.includes(name));
 
   for (const parameter of parameters) {
     const { name, source } = parameter;
-    const inPath = pathParameters.find((candidate) => candidate.name === name);
+    const inPath = source === 'param' ? pathParameters.find((segment) => segment.name === name) : undefined;
+    // A wildcard is one string as an argument, whatever the platform makes of it for the parameter.
     if (!name || (source === 'param' && (!inPath || inPath.isWildcard))) continue;
-    // Without `input`, a name in both the DTO and an `@McpArg` is claimed twice, which the plan refuses.
+    // In a service method without `input`, the name is claimed twice, which the plan refuses.
     if ((handler.isRoute || input) && isCovered(source, name)) continue;
-    const part = namedArgumentPart(handler, { ...parameter, name }, parameter.ownPipes);
-    const required = source === 'param' ? inPath!.required : part.required;
-    bound.push({ part: { ...part, required, pipe: stockSettings(parameter.allPipes) }, parameter });
+    const part = namedArgumentPart(handler, parameter, name);
+    bound.push({ part: { ...part, required: inPath?.required ?? part.required }, parameter });
   }
   for (const { name, required } of pathParameters) {
-    if (isTaken('param', name)) continue;
-    const parameter = {
-      kind: 'input',
-      index: -1,
-      type: String,
-      pipes: [],
-      source: 'param',
-      label: `the path's :${name}`,
-    } as const;
-    bound.push({ part: { ...namedArgumentPart(handler, { ...parameter, pipes: [], name }, []), required } });
+    const isTaken = bound.some(({ parameter }) => parameter?.source === 'param' && parameter.name === name);
+    if (!isTaken && !isCovered('param', name)) bound.push({ part: pathOnlyPart(handler, name, required) });
   }
-  if (extra && !isTaken(undefined, extra)) {
-    bound.push({
-      part: {
-        kind: 'value',
-        source: 'arguments',
-        label: '`session`',
-        name: extra,
-        required: false,
-        declared: String,
-      },
-    });
+  if (extra && !bound.some(({ part }) => namesOf(part).includes(extra))) {
+    const part = { kind: 'value', source: 'arguments', label: '`session`', name: extra } as const;
+    bound.push({ part: { ...part, required: false, declared: String } });
   }
   return bound;
 }

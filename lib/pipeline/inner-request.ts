@@ -12,6 +12,8 @@ export interface Errand {
   route: Route;
   /** The call's context, which middleware finds at `request.mcp`. */
   mcp: unknown;
+  /** The request is about to be sent. */
+  prepare?(request: object): void;
   /** The request got through the app's middleware and hooks to some route's first guard. */
   arrive(context: ExecutionContext, recording: Recording): void;
   /** The app answered it by itself. */
@@ -28,13 +30,16 @@ const markOf = (request: Marked): Marked[typeof ERRAND] => request[ERRAND] ?? re
 function headersFor(outer: IncomingHttpHeaders, route: Route, body: Buffer | undefined): IncomingHttpHeaders {
   const headers: IncomingHttpHeaders = {};
   for (const name in outer)
-    if (!NOT_CARRIED.test(name) && outer[name] !== undefined) headers[name] = outer[name];
+    if (!NOT_CARRIED.test(name) && !(name in route.headers) && outer[name] !== undefined)
+      headers[name] = outer[name];
+  for (const name in route.headers)
+    if (route.headers[name] !== undefined) headers[name] = route.headers[name];
   if (outer[':authority']) headers.host ??= outer[':authority'] as string;
   if (body) {
     headers['content-type'] = 'application/json';
     headers['content-length'] = String(body.length);
   }
-  return Object.assign(headers, route.headers);
+  return headers;
 }
 
 // The socket is the caller's: the inner request must neither read from it nor close it.
@@ -68,6 +73,7 @@ export function sendInward(
   const recording = new Recording(request, prototypes.response);
   recording.onEnd = () => errand.answered(recording);
   request[ERRAND] = { errand, recording };
+  errand.prepare?.(request);
   server.emit('request', request, recording.raw);
 }
 

@@ -1,8 +1,9 @@
 import * as nest from '@nestjs/common';
-import type { Enhancer } from '../nest/enhancers.js';
+import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
-import type { Class, JsonSchema, ValuePart } from '../schema/types.js';
-import type { InputParameter } from './parameters.js';
+import type { ArgumentSource, Class, JsonSchema, ValuePart } from '../schema/types.js';
+import type { InputParameter, Piped } from './parameters.js';
+import { isValidatorClass, validationSettings } from './pipes.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
 /** What Nest's own pipes keep of their settings. */
@@ -38,8 +39,16 @@ const PARSERS: [Function | undefined, (pipe: StockPipe) => Reading][] = [
   [nest.ParseArrayPipe, (pipe) => ({ declared: pipe.options?.items ? [pipe.options.items] : Array })],
 ];
 
-function swaggerReading(handler: Handler, parameter: InputParameter): Reading & { required?: boolean } {
-  const documented = swaggerParameter(handler, parameter.source, parameter.name);
+const isRulelessClass = (type: unknown): boolean =>
+  isValidatorClass(type) &&
+  getMetadataStorage().getTargetValidationMetadatas(type, '', true, false).length === 0;
+
+function swaggerReading(
+  handler: Handler,
+  source: ArgumentSource,
+  name: string,
+): Reading & { required?: boolean } {
+  const documented = swaggerParameter(handler, source, name);
   if (!documented) return {};
   const { type, isArray } = swaggerType(documented);
   const reading = SWAGGER_TYPES.get(type) ?? {
@@ -58,24 +67,34 @@ function swaggerReading(handler: Handler, parameter: InputParameter): Reading & 
   };
 }
 
+/** A `:name` that no parameter takes, which a guard may still read. */
+export function pathOnlyPart(handler: Handler, name: string, required: boolean): ValuePart {
+  const { declared = String, hints } = swaggerReading(handler, 'param', name);
+  return { kind: 'value', source: 'param', label: `the path's :${name}`, name, required, declared, hints };
+}
+
 /** Works out one argument's type from its parameter, and from the pipes and Swagger decorators on it. */
 export function namedArgumentPart(
   handler: Handler,
-  parameter: InputParameter & { name: string },
-  pipes: Enhancer<nest.PipeTransform>[],
+  parameter: Piped<InputParameter>,
+  name: string,
 ): ValuePart {
-  const { source, name, label, options } = parameter;
-  const swagger = swaggerReading(handler, parameter);
+  const { source, label, options, ownPipes, allPipes } = parameter;
+  const swagger = swaggerReading(handler, source, name);
+  const settings = validationSettings(allPipes);
   const hints: JsonSchema = {
     ...swagger.hints,
     ...(options?.description && { description: options.description }),
   };
   const hasDefault = parameter.index >= handler.method.length;
   let required = options ? !options.optional && !hasDefault : (swagger.required ?? false);
-  let declared = swagger.declared ?? (parameter.type as Class | undefined) ?? Object;
+  let declared =
+    ((settings?.expectedType ?? swagger.declared ?? parameter.type) as ValuePart['declared'] | undefined) ??
+    Object;
+  const fromUrl = source === 'param' || source === 'query';
   let filled = options?.optional ?? false;
 
-  for (const { instance } of pipes) {
+  for (const { instance } of ownPipes) {
     const pipe = instance as StockPipe | undefined;
     const read = PARSERS.find(([type]) => type && pipe instanceof type)?.[1];
     if (read) {
@@ -89,12 +108,21 @@ export function namedArgumentPart(
       hints.default = pipe!.defaultValue;
       filled = true;
       required = false;
-    } else if (!(instance instanceof nest.ValidationPipe) && (source === 'param' || source === 'query')) {
-      // The parameter's type is what the app's pipe makes of the text, such as an entity for its id.
-      declared = swagger.declared ?? String;
+    } else if (!(instance instanceof nest.ValidationPipe) && (fromUrl || isRulelessClass(declared))) {
+      // The parameter's type is what the app's pipe makes of the value, such as an entity for its id.
+      declared = swagger.declared ?? (fromUrl ? String : Object);
       break;
     }
   }
   if (source === 'param' && declared === Object) declared = String;
-  return { kind: 'value', source, name, label, required, hints, declared: parameter.schema ?? declared };
+  return {
+    kind: 'value',
+    source,
+    name,
+    label,
+    required,
+    hints,
+    declared: parameter.schema ?? declared,
+    pipe: settings,
+  };
 }

@@ -5,6 +5,7 @@ import { McpContext } from '../mcp-context.js';
 import type { Handler } from '../nest/nest-app.js';
 import { nestMetadata, RouteParamtypes } from '../nest/nest-internals.js';
 import type { ArgumentSource, DeclaredSchema } from '../schema/types.js';
+import type { Pipe } from './pipes.js';
 
 interface ParameterBase {
   index: number;
@@ -31,6 +32,9 @@ export type Parameter =
   | (ParameterBase & { kind: 'context' })
   | (ParameterBase & { kind: 'custom'; factory: (data: unknown, context: ExecutionContext) => unknown })
   | (ParameterBase & { kind: 'built-in'; paramtype: RouteParamtypes });
+
+/** With its pipes resolved: those in its own decorator, and all that it meets, in Nest's order. */
+export type Piped<Kind extends Parameter> = Kind & { ownPipes: Pipe[]; allPipes: Pipe[] };
 
 interface Noted {
   index: number;

@@ -10,10 +10,10 @@ export interface PathParameter {
 
 export interface RoutePath {
   parameters: PathParameter[];
-  /** Parameters that share a segment, as in `:from-:to`, where the router may split their values elsewhere. */
-  crowded: string[];
   /** The path for these arguments. What cannot stand in a path is added to `problems`. */
   fill(args: JsonObject, problems: Problem[]): string;
+  /** Whether the router gave each parameter its own value. In `:from-:to` or `{/:year}{/:month}` it may not have. */
+  wasReadAsSent(params: JsonObject, args: JsonObject): boolean;
 }
 
 /** Fastify's patterns, and the old ones that Nest still converts, in Express 5's syntax. */
@@ -60,15 +60,24 @@ function fill(tokens: readonly Token[], args: JsonObject, problems: Problem[]): 
   return path;
 }
 
+const textOf = (value: unknown): string => [value].flat().filter(isScalar).join('/');
+
 export function routePath(pattern: string): RoutePath {
   const normalized = inExpressSyntax(pattern);
   const { tokens } = parse(normalized);
+  const parameters = parametersIn(tokens, true);
+  const sharesSegment = /(?<!\\):\w[^/]*(?<!\\):\w/.test(normalized);
+  const elastic = parameters.filter(({ required, isWildcard }) => !required || isWildcard);
+  // Other values are not compared, since the app may have replaced them, as `app.param()` does.
+  const compared = sharesSegment || elastic.length > 1 ? parameters : [];
   return {
-    parameters: parametersIn(tokens, true),
-    crowded: normalized.split('/').flatMap((segment) => {
-      const names = segment.match(/(?<=(?<!\\):)\w+/g) ?? [];
-      return names.length > 1 ? names : [];
-    }),
+    parameters,
     fill: (args, problems) => fill(tokens, args, problems),
+    // Fastify keeps a wildcard's value under `*`.
+    wasReadAsSent: (params, args) =>
+      compared.every(
+        ({ name, isWildcard }) =>
+          textOf(params[name] ?? (isWildcard ? params['*'] : '')) === textOf(args[name]),
+      ),
   };
 }

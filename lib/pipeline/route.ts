@@ -7,7 +7,7 @@ import { LIST_BODY } from './argument-parts.js';
 import type { Binding } from './binding.js';
 import { cannotHonour } from './parameters.js';
 import { type RoutePath, routePath } from './route-path.js';
-import { queryPairs } from './route-query.js';
+import { asQueryValue, queryPairs, type QueryValue } from './route-query.js';
 
 /** Where a route stands in the app's router. */
 export interface Route {
@@ -16,7 +16,8 @@ export interface Route {
   status: number;
   /** The version to ask for, unless the path says it. */
   version?: string;
-  headers: Record<string, string>;
+  /** In place of the caller's. One that is undefined is not sent. */
+  headers: Record<string, string | undefined>;
 }
 
 /** A route's own request for one call. */
@@ -24,7 +25,7 @@ export interface RouteRequest {
   url: string;
   body?: Buffer;
   /** The query's lists and objects, whose shapes the URL does not keep. */
-  shaped?: JsonObject;
+  shaped?: Record<string, QueryValue>;
 }
 
 export type RequestBuilder = (args: JsonObject, problems: Problem[]) => RouteRequest;
@@ -51,8 +52,7 @@ export function routeOf(app: NestApp, handler: Handler): Route {
     .find((held): held is string => held !== VERSION_NEUTRAL && held !== undefined);
   const versioning = app.config.getVersioning();
   const headers: Route['headers'] = { accept: 'application/json' };
-  if (version && versioning?.type === VersioningType.HEADER)
-    headers[versioning.header.toLowerCase()] = version;
+  if (versioning?.type === VersioningType.HEADER) headers[versioning.header.toLowerCase()] = version;
   if (version && versioning?.type === VersioningType.MEDIA_TYPE)
     headers.accept += `;${versioning.key}${version}`;
   const status =
@@ -73,7 +73,8 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
     if (plan.parts[index]!.open) openPlace = place;
   });
   for (const { name, source } of inputs) if (name && source !== 'param') places.set(name, source);
-  for (const { name } of route.path.parameters) places.set(name, 'param');
+  const inPath = new Set(route.path.parameters.map(({ name }) => name));
+  for (const name of inPath) places.set(name, 'param');
 
   const hasBody =
     inputs.some(({ source }) => source === 'body') || [...places.values(), openPlace].includes('body');
@@ -87,13 +88,16 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
   return (args, problems) => {
     const pairs: [string, string][] = [];
     const body: JsonObject = {};
-    let shaped: JsonObject | undefined;
+    let shaped: RouteRequest['shaped'];
     for (const [name, value] of Object.entries(args)) {
       const place = places.get(name) ?? openPlace;
       if (place === 'body') body[name] = value;
-      if (place !== 'query') continue;
-      queryPairs(name, value, pairs);
-      if (typeof value === 'object' && value) (shaped ??= {})[name] = value;
+      if (place === 'param' && !inPath.has(name))
+        problems.push({ path: name, message: 'is not an argument' });
+      if (place !== 'query' || value === null) continue;
+      const sent = asQueryValue(value);
+      queryPairs(name, sent, pairs);
+      if (typeof sent === 'object') (shaped ??= {})[name] = sent;
     }
     const url =
       route.path.fill(args, problems) + (pairs.length > 0 ? `?${String(new URLSearchParams(pairs))}` : '');
@@ -101,10 +105,8 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
       const limits = `${maxHeaderSize} bytes and ${MAX_QUERY_PAIRS} values`;
       problems.push({ path: '', message: `must fit in a URL, which holds at most ${limits}` });
     }
-    return {
-      url,
-      shaped,
-      body: hasBody ? Buffer.from(JSON.stringify(bodyIsList ? (body[LIST_BODY] ?? []) : body)) : undefined,
-    };
+    // Anything but a list is sent as an object, which the parser lets pass and validation refuses after the guards.
+    const payload = bodyIsList ? (Array.isArray(body[LIST_BODY]) ? body[LIST_BODY] : {}) : body;
+    return { url, shaped, body: hasBody ? Buffer.from(JSON.stringify(payload)) : undefined };
   };
 }
