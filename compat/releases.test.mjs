@@ -1,0 +1,116 @@
+// Runs the repository's own specs against the packed library, on the oldest and newest release of each Nest major.
+import assert from 'node:assert/strict';
+import { cpSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { attempt, run } from './support/processes.mjs';
+import { CLONE, emptyFolder, read, readJson, TARBALL, write } from './support/workspace.mjs';
+
+const SPECS = ['test/core', 'test/existing-app'];
+const RUNNER = ['jest', 'ts-jest', 'typescript', '@swc/core', '@swc/jest'];
+
+const { devDependencies, peerDependencies } = readJson(CLONE, 'package.json');
+
+/** The oldest version of a peer's range, or of the range's part for one major. */
+const oldest = (name, major = '\\d+') =>
+  new RegExp(`\\^(${major}\\.\\d+\\.\\d+)`).exec(peerDependencies[name])[1];
+
+const nest = (version, fastify = version) => ({
+  '@nestjs/common': version,
+  '@nestjs/core': version,
+  '@nestjs/testing': version,
+  '@nestjs/platform-express': version,
+  '@nestjs/platform-fastify': fastify,
+});
+
+/** The lines of Nest's companion packages that an app on Nest 11 has. */
+const FOR_NEST_11 = {
+  '@nestjs/cache-manager': '^3',
+  '@nestjs/jwt': '^11',
+  '@nestjs/mapped-types': '^2',
+  '@nestjs/passport': '^11',
+  '@nestjs/swagger': '^11',
+  '@nestjs/typeorm': '^11',
+  'nestjs-cls': '^6',
+  'nestjs-pino': '^4',
+};
+
+/** These name a narrower range of Nest than they work with. */
+const OVERRIDES = Object.fromEntries(
+  ['@nestjs/swagger', 'nestjs-zod'].map((name) => [
+    name,
+    { '@nestjs/common': '$@nestjs/common', '@nestjs/core': '$@nestjs/core' },
+  ]),
+);
+
+const RELEASES = {
+  'the oldest Nest 11': {
+    ...FOR_NEST_11,
+    // Earlier releases of the Fastify platform ask for Nest 10, so npm refuses them.
+    ...nest(oldest('@nestjs/core', 11), '11.0.3'),
+    '@nestjs/swagger': '11.0.0',
+    'class-validator': oldest('class-validator'),
+    'class-transformer': oldest('class-transformer'),
+  },
+  'the newest Nest 11': { ...FOR_NEST_11, ...nest('^11') },
+  'the oldest Nest 12': nest(oldest('@nestjs/core', 12)),
+  'the newest Nest 12': nest('^12'),
+};
+
+function importedPackages(folder) {
+  const sources = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const imports = sources.flatMap(
+    (name) => read(folder, name).match(/(?<=from ')(@[\w-]+\/)?[\w.-]+/g) ?? [],
+  );
+  return imports.filter((name) => name in devDependencies);
+}
+
+async function install(app, versions) {
+  for (const path of [...SPECS, 'test/support'])
+    cpSync(join(CLONE, path), join(app, path), { recursive: true });
+  const names = [...RUNNER, ...importedPackages(join(app, 'test'))];
+  const dependencies = Object.fromEntries(
+    names.map((name) => [name, versions[name] ?? devDependencies[name]]),
+  );
+  write(app, 'package.json', {
+    dependencies: { ...dependencies, 'nestjs-mcp-tools': `file:${TARBALL}` },
+    overrides: OVERRIDES,
+  });
+  await run(app, 'npm', 'install');
+  // The specs expect a server to be named after this repository's package.
+  await run(app, 'npm', 'pkg', 'set', 'name=nestjs-mcp-tools');
+
+  const { default: config } = await import(pathToFileURL(join(CLONE, 'jest.config.js')));
+  const mappings = Object.entries(config.moduleNameMapper).filter(
+    ([name]) => !name.includes('nestjs-mcp-tools'),
+  );
+  write(app, 'jest.config.json', { ...config, moduleNameMapper: Object.fromEntries(mappings) });
+}
+
+for (const [release, versions] of Object.entries(RELEASES)) {
+  void test(`the specs pass on ${release}`, async (t) => {
+    const app = emptyFolder(release.replaceAll(' ', '-'));
+    await install(app, versions);
+    const { code, output } = await attempt(app, [
+      'npx',
+      'jest',
+      '--runInBand',
+      '--json',
+      '--outputFile=results.json',
+    ]);
+    assert.equal(code, 0, output);
+
+    const { numPassedTests, testResults } = readJson(app, 'results.json');
+    assert.ok(
+      testResults.some(({ name, status }) => name.endsWith('guard-table.spec.ts') && status === 'passed'),
+    );
+    const installed = [
+      '@nestjs/core',
+      '@nestjs/platform-express',
+      '@nestjs/platform-fastify',
+      'class-validator',
+    ].map((name) => `${name} ${readJson(app, 'node_modules', name, 'package.json').version}`);
+    t.diagnostic(`${numPassedTests} tests on ${installed.join(', ')}`);
+  });
+}
