@@ -63,7 +63,8 @@ export async function execute(call: Call, scene: Scene, context: McpContext): Pr
     answer = await answerToError(call, error, scene).catch((fault: unknown) => unexpected(call, fault));
   }
   call.isOver = true;
-  if (call.lease) await endLease(call, answer);
+  if (call.lease) await endLease(call, call.lease, answer);
+  call.lease = undefined;
   try {
     scene.recording?.close(statusOf(answer, scene.recording.raw.statusCode));
   } catch (error) {

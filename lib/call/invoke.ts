@@ -1,5 +1,14 @@
 import { StreamableFile } from '@nestjs/common';
-import { fromEvent, isObservable, lastValueFrom, type Observable, takeUntil, tap } from 'rxjs';
+import {
+  fromEvent,
+  isObservable,
+  lastValueFrom,
+  type Observable,
+  ReplaySubject,
+  share,
+  takeUntil,
+  tap,
+} from 'rxjs';
 import { McpResult } from '../mcp-result.js';
 import { intercept } from '../nest/nest-internals.js';
 import { parameterValues } from '../pipeline/binding.js';
@@ -7,6 +16,14 @@ import type { Scene } from '../pipeline/scene.js';
 import type { Call, Stage } from './call.js';
 import { unwrapped } from './envelope.js';
 import { InvalidArguments } from './failures.js';
+
+/** Later subscribers get the first run's last value, or its error. */
+const ONCE = {
+  connector: () => new ReplaySubject(1),
+  resetOnError: false,
+  resetOnComplete: false,
+  resetOnRefCountZero: false,
+};
 
 export function isContent(value: unknown): value is McpResult | StreamableFile | Buffer {
   return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
@@ -37,7 +54,7 @@ function untilDone(call: Call, values: Observable<unknown>): Observable<unknown>
   const watched = values.pipe(
     tap({ subscribe: enter('running'), complete: enter('returned'), error: enter('threw') }),
   );
-  if (call.lease) return watched;
+  if (call.lease) return watched.pipe(share(ONCE));
   call.signal.throwIfAborted();
   return watched.pipe(takeUntil(fromEvent(call.signal, 'abort')));
 }
@@ -66,8 +83,11 @@ export async function invoke(call: Call, scene: Scene): Promise<unknown> {
   for (const interceptor of pipeline.interceptors)
     chain.push(interceptor.instance ?? (await scene.scope.get(interceptor)));
   let returned: unknown;
+  let run: Promise<unknown> | undefined;
   const values = await intercept(chain, scene.contextFor(pipeline.handler), host, async () => {
-    const value = await callMethod(call, scene, host);
+    // An interceptor that retries must not run a key's method again.
+    if (!run || !call.operation.keyed) run = callMethod(call, scene, host);
+    const value = await run;
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });
   const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });

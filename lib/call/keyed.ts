@@ -1,3 +1,4 @@
+import type { Lease } from '../idempotency/claim.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
@@ -28,9 +29,7 @@ export async function claimKey(call: Call): Promise<Answer | undefined> {
   return { outcome, status: 200, result };
 }
 
-export async function endLease(call: Call, { outcome, result }: Answer): Promise<void> {
-  const lease = call.lease!;
-  call.lease = undefined;
+export function endLease(call: Call, lease: Lease, { outcome, result }: Answer): Promise<void> {
   const failed = outcome !== 'OK';
   const stoppedToAsk = call.questions?.hasStopped && call.stage === 'threw';
   if (failed && (stoppedToAsk || !call.hasStarted)) return lease.release();

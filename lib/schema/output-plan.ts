@@ -2,13 +2,13 @@ import { dtoOutput, type DtoOutput } from './dto/dto-output.js';
 import { isDtoClass, typeNode } from './dto/type-node.js';
 import { fieldsOfClass, isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
-import { ARRAY, attempt, isPlain, isRecord, mapValues, NULL } from './json.js';
+import { ARRAY, attempt, isPlain, isRecord, NULL } from './json.js';
 import { Layouts } from './layouts.js';
 import { link } from './link.js';
 import { Projection } from './projection.js';
 import { promisedTypes } from './promised-types.js';
 import { publish } from './publish.js';
-import { alternatives, flatten, withNotes, type SchemaNode } from './schema-node.js';
+import { alternatives, type SchemaNode } from './schema-node.js';
 import { ANY_SHAPE, kindsOf, shapeOf, type Shape } from './shape.js';
 import { asStandardSchema, assertSchema, readStandardSchema } from './standard-schema.js';
 import type {
@@ -34,16 +34,6 @@ function read(declared: unknown, output: DtoOutput): SchemaNode {
   );
 }
 
-/** An object whose fields are only what is usual: none is required, and each may hold anything else. */
-function asGuess(node: SchemaNode): SchemaNode {
-  const flat = flatten(node);
-  if (isRecord(flat.items)) return { ...flat, items: asGuess(flat.items) };
-  const object = flatObject(flat);
-  if (!object) return flat;
-  const properties = mapValues(object.properties ?? {}, (field) => withNotes(field, { loose: true }));
-  return { ...object, properties, required: undefined, additionalProperties: undefined };
-}
-
 interface Promised {
   /** What the method's value is held to. */
   value: SchemaNode;
@@ -53,14 +43,13 @@ interface Promised {
 }
 
 function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: OutputOptions): Promised {
-  const node = promisedTypes(read(declared, output), isSecret);
-  const value = inferred ? asGuess(node) : node;
+  const value = promisedTypes(read(declared, output), isSecret, inferred === true);
   if (
     alternatives(value).every((variant) => (kindsOf(variant) & ~NULL) === ARRAY || variant.type === 'null')
   ) {
     return {
       value,
-      advertised: { type: 'object', properties: { items: value }, required: inferred ? [] : ['items'] },
+      advertised: { type: 'object', properties: { items: value }, required: ['items'] },
       isList: true,
     };
   }
@@ -120,22 +109,21 @@ export function planOutput(
   const layouts = new Layouts(output, options.isSecret, inferred);
   if (!promised) return { shape: (value) => resultOf(new Projection(layouts).project(ANY_SHAPE, value)) };
 
+  const schema = publish(promised.advertised, false);
+  const mayHoldItems = !Object.hasOwn(schema.properties, 'items');
+  const asList: SchemaNode = { type: 'array', items: { $link: promised.value } };
   return {
-    schema: publish(promised.advertised, false),
+    schema,
     shape(value) {
       const isWrapped = promised.isList && isRecord(value) && Object.hasOwn(value, 'items');
-      const shape = shapeOf(isWrapped ? promised.advertised : promised.value);
+      // `@SerializeOptions({ type })` and `Promise<T>` do not say that there are many. The schema allows `items`.
+      const isUnannouncedList = inferred && mayHoldItems && Array.isArray(value);
+      const shape = shapeOf(isWrapped ? promised.advertised : isUnannouncedList ? asList : promised.value);
       const projection = new Projection(layouts);
       const json = projection.project(shape, value);
       const isContainer = typeof json === 'object' && json !== null;
-      if (inferred) {
-        // A guess never fails a call, and clients refuse an answer that breaks it, so such a value is set apart.
-        const hasItems = promised.isList && isContainer && (Array.isArray(json) || 'items' in json);
-        const fits = isContainer && (!hasItems || projection.problems.length === 0);
-        return resultOf(fits ? json : { result: json });
-      }
       if (!isContainer) projection.add(promised.isList ? 'must be an array' : 'must be an object');
-      else if (isEnvelope(shape, value, json)) projection.add('has none of the declared fields');
+      else if (!inferred && isEnvelope(shape, value, json)) projection.add('has none of the declared fields');
       return projection.problems.length > 0 ? { ok: false, problems: projection.problems } : resultOf(json);
     },
   };

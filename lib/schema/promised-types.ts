@@ -6,20 +6,27 @@ import {
   flatten,
   otherFields,
   sentences,
+  withNotes,
   type SchemaNode,
 } from './schema-node.js';
 import { findTag, kindsOf } from './shape.js';
 import type { SecretTest } from './types.js';
 import { list } from './wording.js';
 
-const promised = new WeakMap<SecretTest, WeakMap<SchemaNode, SchemaNode>>();
+type Cuts = WeakMap<SecretTest, WeakMap<SchemaNode, SchemaNode>>;
+const [declaredCuts, inferredCuts]: [Cuts, Cuts] = [new WeakMap(), new WeakMap()];
 
 /**
  * Cuts a schema down to what a result is held to: types, and the tags of unions. Clients throw on a mismatch, and
- * stored rows are often older than the limits on their values.
+ * stored rows are often older than the limits on their values. A type that was only `inferred` was not written for
+ * this, so any field of it may be missing or null.
  */
-export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNode {
-  const targets = cached(promised, isSecret, () => new WeakMap<SchemaNode, SchemaNode>());
+export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: boolean): SchemaNode {
+  const targets = cached(
+    inferred ? inferredCuts : declaredCuts,
+    isSecret,
+    () => new WeakMap<SchemaNode, SchemaNode>(),
+  );
   const variantsByFields = new Map<object, Map<string, SchemaNode>>();
 
   const linkTo = (target: SchemaNode): SchemaNode => {
@@ -75,7 +82,9 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNod
     const field = (child: SchemaNode, name: string): SchemaNode =>
       name === tag && !isSecret(name)
         ? { ...cut(child, true), enum: allowedValues(child) }
-        : cut(child, isSecret(name));
+        : inferred
+          ? withNotes(cut(child, isSecret(name)), { nullable: true })
+          : cut(child, isSecret(name));
     return {
       type: types.length > 1 ? types : types[0],
       title: node.title,
@@ -88,7 +97,7 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest): SchemaNod
       items: isRecord(node.items) && !node.prefixItems ? cut(node.items, secret) : undefined,
       prefixItems: node.prefixItems?.map((item) => cut(item, secret)),
       properties: node.properties && mapValues(node.properties, field),
-      required: node.required,
+      required: inferred ? undefined : node.required,
       additionalProperties:
         others === ANYTHING ? (node.properties ? true : undefined) : others && cut(others, false),
       $notes: { ...node.$notes, date: false },

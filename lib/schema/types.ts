@@ -99,7 +99,7 @@ export interface OutputOptions {
   isSecret: SecretTest;
   /** The method's `@SerializeOptions`, such as `groups`. */
   serializeOptions?: JsonObject;
-  /** The type was found, not given as `output`: advertise it only if it can be read, and drop no field. */
+  /** The type was found, not given as `output`: advertise it only if it can be read, and drop or demand no field. */
   inferred?: boolean;
 }
 

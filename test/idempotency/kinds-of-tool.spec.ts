@@ -122,7 +122,7 @@ describe('an idempotency key', () => {
     expect(runs).toBe(1);
   });
 
-  it.failing('is not run again by an interceptor that retries', async () => {
+  it('is not run again by an interceptor that retries', async () => {
     const { call } = await startWrites();
     expect((await call('retried_by_interceptor', key)).text).toMatch(/^INTERNAL_ERROR: /);
     expect(runs).toBe(1);

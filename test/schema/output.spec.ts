@@ -185,19 +185,19 @@ describe('an inferred output', () => {
     },
   );
 
-  it('shows the fields, and neither drops data nor fails when the guess is wrong', () => {
-    expect(Object.keys(outputOf(Car, inferred).schema!.properties)).toEqual(['id', 'state', 'sold', 'owner']);
-    for (const value of [{ id: '1', extra: 1, owner: { x: 1 } }, { data: { id: 1 } }]) {
+  it('promises the types of the fields that are there, and drops none', () => {
+    const { properties, required } = outputOf(Car, inferred).schema!;
+    expect([Object.keys(properties), required]).toEqual([['id', 'state', 'sold', 'owner'], undefined]);
+    expect(properties.id).toEqual({ type: ['integer', 'null'] });
+    for (const value of [{ id: null, extra: 1, owner: { x: 1 } }, { data: { id: 1 } }]) {
       expect(shaped(Car, value, inferred)).toEqual(value);
-      expect(shaped([Car], value, inferred)).toEqual(value);
       expect(shaped([Car], [value], inferred)).toEqual({ items: [value] });
+      expect(shaped(Car, [value], inferred)).toEqual({ items: [value] });
     }
-    expect(shaped(Car, [1], inferred)).toEqual({ items: [1] });
   });
 
-  it('sets apart a value that no client would accept under the schema', () => {
-    expect(shaped(Car, null, inferred)).toEqual({ result: null });
-    expect(shaped([Car], [1], inferred)).toEqual({ result: [1] });
+  it.each([[null], [{ id: '1' }], [[1]]])('refuses %j, which a client would throw on', (value) => {
+    expect(outputOf(Car, inferred).shape(value)).toMatchObject({ ok: false });
   });
 
   it('still leaves out what the class excludes', () => {

@@ -136,7 +136,9 @@ describe('a result', () => {
             const declared = shapedBy(given, value);
             count(typeof declared === 'object');
             if (typeof declared === 'object') expectNoneExcluded(spec, declared);
-            expect(shapedBy(guessed, [value])).toEqual({ items: [expect.any(Object)] });
+            // An inferred type asks less, so it takes all that the declared one does.
+            const kinds = [typeof declared, typeof shapedBy(guessed, [value])];
+            expect(kinds).not.toEqual(['object', 'string']);
           }
           expectNoneExcluded(spec, shaped(undefined, instance));
         }
