@@ -30,6 +30,7 @@ export function describeWithBrowser(name: string, tests: (newPage: NewPage) => v
         ],
       });
     }, 90_000);
+    afterEach(() => Promise.all((browser?.contexts() ?? []).map((context) => context.close())));
     afterAll(() => browser?.close());
     tests((options) => browser!.newPage(options));
   });
