@@ -1,0 +1,115 @@
+import assert from 'node:assert/strict';
+import type { Setting } from './app.js';
+import { type Client, clientOf, read, type Reply, says } from './client.js';
+import { startServer } from './server.js';
+
+const MAX_CPU_MS = 1000;
+const MAX_REFUSAL_BYTES = 32 * 1024;
+const MAX_KEYS = 50;
+/** Just under the default limit of a body. */
+const FULL = 4 * 1024 * 1024 - 1024;
+const INVALID = /^200 INVALID_ARGUMENTS/;
+
+const long = 'x'.repeat(FULL);
+const nested = '['.repeat(FULL / 2) + ']'.repeat(FULL / 2);
+const filling = <T>(item: T) => Array<T>(Math.floor(FULL / (JSON.stringify(item).length + 1))).fill(item);
+const unknown = Object.fromEntries(Array.from({ length: 300_000 }, (_, index) => [`n${index}`, 1]));
+
+type Send = (client: Client) => Promise<Reply>;
+
+const post =
+  (...request: Parameters<Client['post']>): Send =>
+  async (client) =>
+    read(await client.post(...request));
+const call =
+  (name: string, args: unknown): Send =>
+  (client) =>
+    client.call(name, args);
+const route = (args: object) => call('route', { note: '', owner: 'viewer', ...args });
+
+async function fillStore(client: Client): Promise<Reply> {
+  const keyed = (key: number) => client.call('keyed', { idempotencyKey: `key-${key}` });
+  for (let key = 0; key < MAX_KEYS; key++) says(await keyed(key), /^200 {"caller"/);
+  const refusal = await keyed(MAX_KEYS);
+  says(await keyed(0), /^200 {"caller"/);
+  return refusal;
+}
+
+const WRONG_ORDERS = {
+  'every line wrong': { note: '', lines: filling({ kind: 'cra', quantity: 0 }) },
+  'every line empty': { note: '', lines: filling({}) },
+  'every line a number': { note: '', lines: filling(1) },
+  'every line a secret': { note: '', lines: filling({ token: 'must be one' }) },
+  'a long wrong choice': { note: '', lines: [{ kind: long, quantity: 1 }] },
+  'a long unknown argument': { [long]: 1 },
+  'many unknown arguments': unknown,
+  'many unknown fields': { note: '', lines: [unknown] },
+};
+
+const LIMITS: [name: string, send: Send, answer: RegExp][] = [
+  ['a body of 5 MB', post(long + long.slice(0, 1e6)), /^413/],
+  ['a chunked body of 64 MB', post(long.repeat(16), { 'transfer-encoding': 'chunked' }), /^413/],
+  ['a body of brackets', post(nested), /^400 .*nested/],
+  ['arguments as text, all brackets', call('order', nested), /^200 .*arguments/i],
+  ['a list as text, all brackets', call('order', { note: '', lines: nested }), INVALID],
+  ['a batch', post(JSON.stringify(filling({ jsonrpc: '2.0', id: 1, method: 'ping' }))), /^400 Batches/],
+  ['a long tool name', call(long, {}), /^200 Unknown tool/],
+  ['a long method', (client) => client.rpc(long, {}), /not found|unknown/i],
+  ['a long resource URI', (client) => client.rpc('resources/read', { uri: `notes://${long}` }), /not found/i],
+  ['a long path parameter', route({ owner: long }), INVALID],
+  ['a long query', route({ note: long }), INVALID],
+  ['many query values', route({ tags: filling('a') }), INVALID],
+  ['a long idempotency key', call('keyed', { idempotencyKey: long }), INVALID],
+  ...Object.entries(WRONG_ORDERS).flatMap(([name, args]): typeof LIMITS => [
+    [name, call('order', args), INVALID],
+    // The route's own limit on a body holds for its tool too.
+    [`${name}, to a route`, call('order_route', args), /^200 (INVALID_ARGUMENTS|PAYLOAD_TOO_LARGE)/],
+  ]),
+  ['a full memory store', fillStore, /^200 UNAVAILABLE/],
+];
+
+/** Goes past each limit, and gives the names of those that did not refuse quickly, briefly and alive. */
+export async function refusePastLimits(platform: Setting['platform']): Promise<string[]> {
+  const start = async () => {
+    const server = await startServer({ platform, maxKeys: MAX_KEYS, keyTtlMs: 3_600_000 });
+    return { server, client: clientOf(server, server.tokenOf('viewer', []), 'limits', false) };
+  };
+  let { server, client } = await start();
+  const failed: string[] = [];
+
+  async function attempt(name: string, run: () => Promise<string>): Promise<void> {
+    try {
+      const figure = await run();
+      says(await client.call('service', { note: '', owner: 'viewer' }), /^200 {"caller":"viewer"/);
+      console.log(`${platform}: ${name}: ${figure}`);
+    } catch (error) {
+      console.error(`${platform}: ${name}: FAILED. ${(error as Error).message.slice(0, 500)}`);
+      failed.push(`${platform}: ${name}`);
+      server.stop();
+      ({ server, client } = await start());
+    }
+  }
+
+  for (const [name, send, answer] of LIMITS) {
+    await attempt(name, async () => {
+      const before = await server.state();
+      const reply = await send(client);
+      const cpuMs = Math.round((await server.state()).cpuMs - before.cpuMsAfterCollection);
+      says(reply, answer);
+      assert.ok(reply.raw.length <= MAX_REFUSAL_BYTES, `The refusal is ${reply.raw.length} characters long.`);
+      assert.ok(cpuMs <= MAX_CPU_MS, `The refusal took ${cpuMs} ms of CPU.`);
+      return `refused in ${cpuMs} ms of CPU`;
+    });
+  }
+  await attempt('progress that nobody reads', async () => {
+    const before = await server.state();
+    const unread = await client.stream('flood');
+    const state = await server.settled(before.audited + 1);
+    const heldKib = Math.round((state.heap - before.heap) / 1024);
+    assert.ok(heldKib < 4096, `The server holds ${heldKib} KiB for the reader.`);
+    says(await read(unread), /^200 OK/);
+    return `${Math.max(heldKib, 0)} KiB held`;
+  });
+  server.stop();
+  return failed;
+}

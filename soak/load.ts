@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import type { Setting } from './app.js';
+import { clientOf } from './client.js';
+import { MIX } from './mix.js';
+import { CONNECTIONS, HANG_MS, startServer } from './server.js';
+
+const CALLERS = 10_000;
+const STAGES = 10;
+/** By then the hot code is compiled, and its share of the heap is taken. */
+const WARM_STAGES = 3;
+const MAX_GROWTH_MIB = 2;
+const SLOWEST_CALL_MS = 10;
+const KINDS = MIX.flatMap((kind) => Array.from({ length: kind.share }, () => kind));
+
+/** Sends the mix, checking every answer, and holds the heap after collection to what it was once warm. */
+export async function holdUnderLoad(platform: Setting['platform'], calls: number): Promise<void> {
+  const server = await startServer({ platform, maxKeys: CALLERS, keyTtlMs: 1000 });
+  const callers = Array.from({ length: CALLERS }, (_, index) => {
+    const caller = `caller-${index}`;
+    const isManager = index % 2 === 0;
+    return { caller, isManager, token: server.tokenOf(caller, isManager ? ['notes:manage'] : []) };
+  });
+  const started = Date.now();
+  const deadline = started + HANG_MS + calls * SLOWEST_CALL_MS;
+  let sent = 0;
+  let audited = 0;
+
+  async function connection(until: number): Promise<void> {
+    while (sent < until) {
+      assert.ok(Date.now() < deadline, `Out of time after ${sent} calls.`);
+      const note = `turn-${sent}`;
+      const { token, ...who } = callers[sent++ % CALLERS]!;
+      const dice = createHash('sha256').update(note).digest();
+      const kind = KINDS[dice.readUInt32BE() % KINDS.length]!;
+      const modern = kind.modernOnly ?? dice[4]! % 2 === 0;
+      if (!kind.unaudited) audited++;
+      const client = clientOf(server, kind.badToken ? 'not-a-token' : token, note, modern);
+      await kind.run({ ...who, client, note }).catch((cause: unknown) => {
+        throw new Error(`${platform}, ${note}, ${modern ? 2026 : 2025}: ${kind.name}`, { cause });
+      });
+    }
+  }
+
+  const heaps: number[] = [];
+  for (let stage = 1; stage <= STAGES; stage++) {
+    await Promise.all(Array.from({ length: CONNECTIONS }, () => connection((calls * stage) / STAGES)));
+    heaps.push((await server.settled(audited)).heap / 2 ** 20);
+    const seconds = Math.round((Date.now() - started) / 1000);
+    console.log(
+      `${platform}: ${sent} calls answered rightly in ${seconds} s, heap ${heaps.at(-1)!.toFixed(2)} MiB`,
+    );
+  }
+  server.stop();
+  const growth = heaps.at(-1)! - heaps[WARM_STAGES - 1]!;
+  assert.ok(growth <= MAX_GROWTH_MIB, `${platform}: the heap grew by ${growth.toFixed(2)} MiB.`);
+}

@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { createSecretKey, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { Agent } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { JwtService } from '@nestjs/jwt';
+import type { Setting, State } from './app.js';
+
+export const CONNECTIONS = 256;
+export const HEAP_MB = 256;
+export const HANG_MS = 30_000;
+
+export type Server = Awaited<ReturnType<typeof startServer>>;
+
+/** Runs the app in a process of its own, which ends with this one. */
+export async function startServer(setting: Omit<Setting, 'jwtSecret'>) {
+  const jwtSecret = randomBytes(32).toString('hex');
+  const child = fork(new URL('app.js', import.meta.url), [JSON.stringify({ ...setting, jwtSecret })], {
+    execArgv: ['--expose-gc', `--max-old-space-size=${HEAP_MB}`],
+  });
+  const next = async <T>() =>
+    (await once(child, 'message', { signal: AbortSignal.timeout(HANG_MS) }))[0] as T;
+  const jwt = new JwtService({ secret: createSecretKey(jwtSecret, 'utf8') });
+  const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS });
+
+  /** Collects the server's garbage first. */
+  function state() {
+    child.send('state');
+    return next<State>();
+  }
+
+  /** Waits until that many calls have ended on the server too, each with one audit event. */
+  async function settled(calls: number) {
+    const deadline = Date.now() + HANG_MS;
+    let now = await state();
+    while ((now.unfinished > 0 || now.audited < calls) && Date.now() < deadline) {
+      await sleep(200);
+      now = await state();
+    }
+    assert.equal(now.unfinished, 0, `${now.unfinished} methods were never aborted.`);
+    assert.equal(now.audited, calls, `${calls} calls left ${now.audited} audit events.`);
+    return now;
+  }
+
+  return {
+    url: `${await next<string>()}/mcp`,
+    agent,
+    tokenOf: (sub: string, permissions: string[]) => jwt.sign({ sub, permissions }),
+    state,
+    settled,
+    stop() {
+      agent.destroy();
+      child.kill();
+    },
+  };
+}

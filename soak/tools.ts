@@ -1,0 +1,192 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { once } from 'node:events';
+import { setImmediate as yieldTurn } from 'node:timers/promises';
+import {
+  Body,
+  Controller,
+  type ExecutionContext,
+  Get,
+  Inject,
+  Injectable,
+  NotFoundException,
+  Param,
+  Post,
+  Query,
+  Scope,
+  UseGuards,
+} from '@nestjs/common';
+import { REQUEST } from '@nestjs/core';
+import { Type } from 'class-transformer';
+import { IsIn, IsInt, IsOptional, IsString, Min, ValidateNested } from 'class-validator';
+import { McpContext, McpCtx, McpPermissions, McpPrompt, McpResource, McpTool } from '../lib/index.js';
+
+type SignedIn = { user: { sub: string }; params: { owner?: string } };
+
+/** Set by middleware, as a tenant or a trace is. */
+export const traces = new AsyncLocalStorage<unknown>();
+/** The methods that have started and not ended. */
+export const unfinished = { count: 0 };
+
+class NoteDto {
+  @IsString() note!: string;
+}
+
+class OwnedDto extends NoteDto {
+  @IsString() owner!: string;
+}
+
+class TagsDto extends NoteDto {
+  @IsOptional() @IsString({ each: true }) tags?: string[];
+}
+
+class LineDto {
+  @IsIn(['car', 'van']) kind!: string;
+  @IsInt() @Min(1) quantity!: number;
+}
+
+class OrderDto extends NoteDto {
+  @ValidateNested({ each: true }) @Type(() => LineDto) lines!: LineDto[];
+}
+
+const ownerGuard = {
+  async canActivate(context: ExecutionContext) {
+    await yieldTurn();
+    const { user, params } = context.switchToHttp().getRequest<SignedIn>();
+    return user.sub === params.owner;
+  },
+};
+
+/** Says who called, once other calls have had their turn. */
+async function echo(holder: Pick<SignedIn, 'user'>, { note }: NoteDto) {
+  await yieldTurn();
+  return { caller: holder.user.sub, trace: traces.getStore(), note };
+}
+
+async function untilAborted({ signal, reportProgress }: McpContext) {
+  unfinished.count++;
+  reportProgress({ progress: 1 });
+  if (!signal.aborted) await once(signal, 'abort');
+  unfinished.count--;
+}
+
+@Injectable()
+export class NotesService {
+  @McpTool({ description: 'Echo.' })
+  @UseGuards(ownerGuard)
+  service(input: OwnedDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @McpTool({ description: 'Take an order.' })
+  order(input: OrderDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @McpTool({ description: 'Echo, for managers.' })
+  @McpPermissions('notes:manage')
+  managed(input: NoteDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @McpTool({ description: 'Echo, with progress.' })
+  async streaming(input: NoteDto, @McpCtx() context: McpContext) {
+    for (const progress of [1, 2, 3]) {
+      context.reportProgress({ progress, message: input.note });
+      await yieldTurn();
+    }
+    return echo(context, input);
+  }
+
+  @McpTool({ description: 'Report 300 MB of progress.' })
+  async flood(@McpCtx() context: McpContext) {
+    const message = 'step '.repeat(10_000);
+    for (let progress = 0; progress < 6000; progress++) {
+      context.reportProgress({ progress, message });
+      if (progress % 100 === 0) await yieldTurn();
+    }
+  }
+
+  @McpTool({ description: 'Wait to be cancelled.' })
+  waiting(@McpCtx() context: McpContext) {
+    return untilAborted(context);
+  }
+
+  @McpTool({ description: 'Outlast the timeout.', timeoutMs: 20 })
+  late(@McpCtx() context: McpContext) {
+    return untilAborted(context);
+  }
+
+  @McpTool({ description: 'Find nothing.' })
+  missing({ note }: NoteDto) {
+    throw new NotFoundException(note);
+  }
+
+  @McpTool({ description: 'Break.' })
+  broken() {
+    throw new Error('Broken on purpose.');
+  }
+
+  @McpTool({ description: 'Name the caller, once.', idempotencyKey: true })
+  keyed(@McpCtx() context: McpContext<SignedIn['user']>) {
+    return { caller: context.user.sub };
+  }
+
+  @McpResource({ uri: 'notes://{note}', description: 'Echo.' })
+  resource(input: NoteDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @McpPrompt({ description: 'Echo.' })
+  async prompt(input: NoteDto, @McpCtx() context: McpContext) {
+    return JSON.stringify(await echo(context, input));
+  }
+}
+
+@Injectable({ scope: Scope.REQUEST })
+export class ScopedService {
+  constructor(@Inject(REQUEST) private readonly request: SignedIn) {}
+
+  @McpTool({ description: 'Echo.' })
+  scopedService(input: NoteDto) {
+    return echo(this.request, input);
+  }
+}
+
+@Controller('notes')
+export class NotesController {
+  @Get(':owner')
+  @UseGuards(ownerGuard)
+  @McpTool({ description: 'Echo.' })
+  route(@Param('owner') _owner: string, @Query() input: TagsDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @Post('orders')
+  @McpTool({ description: 'Take an order.' })
+  orderRoute(@Body() input: OrderDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
+  @Post('waits')
+  @McpTool({ description: 'Wait to be cancelled.' })
+  waitingRoute(@McpCtx() context: McpContext) {
+    return untilAborted(context);
+  }
+
+  @Post('delays')
+  @McpTool({ description: 'Outlast the timeout.', timeoutMs: 20 })
+  lateRoute(@McpCtx() context: McpContext) {
+    return untilAborted(context);
+  }
+}
+
+@Controller({ path: 'scoped', scope: Scope.REQUEST })
+export class ScopedController {
+  constructor(@Inject(REQUEST) private readonly request: SignedIn) {}
+
+  @Get()
+  @McpTool({ description: 'Echo.' })
+  scopedRoute(@Query() input: NoteDto) {
+    return echo(this.request, input);
+  }
+}
