@@ -31,3 +31,10 @@ export function parseJsonOrKeep(text: string): unknown {
     return text;
   }
 }
+
+/** JSON text that is the same for any order of keys. Stored digests are made of it, so it must not change. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_name, held: unknown) =>
+    isRecord(held) ? Object.fromEntries(Object.entries(held).sort(([a], [b]) => (a < b ? -1 : 1))) : held,
+  );
+}

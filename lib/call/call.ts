@@ -63,7 +63,7 @@ export class Call implements Audience {
   private answered = false;
   private abortion?: AbortController;
   private readonly audit?: Audit;
-  private readonly timer: NodeJS.Timeout;
+  private timer?: NodeJS.Timeout;
 
   constructor(
     readonly server: ServerRuntime,
@@ -80,12 +80,11 @@ export class Call implements Audience {
       idempotencyKey: this.idempotencyKey,
     } = callArguments(operation, sent));
     this.request = exchange.request;
-    const { kind, name, timeoutMs, keyed } = operation;
+    const { kind, name, keyed } = operation;
     const args = keyed ? { ...this.args, [IDEMPOTENCY_KEY]: this.idempotencyKey } : this.args;
     if (keyed || (message.modern && server.options.secret))
       this.original = JSON.parse(JSON.stringify(args)) as JsonObject;
     this.audit = startAudit(server, exchange, kind, name, args);
-    this.timer = setTimeout(expire, timeoutMs, this);
     server.running.add(this);
   }
 
@@ -145,6 +144,10 @@ export class Call implements Audience {
     if (this.answered) return;
     this.answer(this.failed(failure));
     (this.abortion ??= new AbortController()).abort(new DOMException(failure.message, reason));
+  }
+
+  startTimer(): void {
+    if (!this.answered) this.timer = setTimeout(expire, this.operation.timeoutMs, this);
   }
 
   /** From here on, a client that leaves cancels the call. */

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { createRequestStateCodec, type ServerContext } from '@modelcontextprotocol/server';
 import { callerIdOf } from '../auth/caller.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { ErrorCode, refuse } from '../protocol/answer.js';
-import { isRecord } from '../values.js';
+import { canonicalJson } from '../values.js';
 import type { Call } from './call.js';
 
 /** Each question so far, by key: the digest of what was asked, and the answer once there is one. */
@@ -11,11 +11,8 @@ export type Transcript = Record<string, { asked: string; answer?: unknown }>;
 
 const LIFETIME_SECONDS = 600;
 
-/** The same for any order of keys. */
 export function digestOf(value: unknown): string {
-  const sorted = (_key: string, held: unknown): unknown =>
-    isRecord(held) ? Object.fromEntries(Object.entries(held).sort(([a], [b]) => (a < b ? -1 : 1))) : held;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('base64url');
+  return hash('sha256', canonicalJson(value), 'base64url');
 }
 
 /** Whose keys and state these are. Callers without an id would all be one, so they are refused. */

@@ -1,19 +1,24 @@
 interface Running {
+  /** Starts its timeout, unless it has its answer. */
+  startTimer(): void;
   /** The app is closing: from now on, notice a client that has left. */
   watch(): void;
   /** Its time is up. */
   giveUp(): Promise<void>;
 }
 
-/** The calls that a shutdown waits for. */
+/** The calls under way, which timeouts bound and a shutdown waits for. */
 export class RunningCalls {
   closing = false;
   waitMs = 10_000;
   private readonly calls = new Set<Running>();
   private onIdle?: () => void;
+  private untimed: Running[] = [];
 
   add(call: Running): void {
     this.calls.add(call);
+    // Many calls end within this turn of the event loop, and are spared a timer.
+    if (this.untimed.push(call) === 1) setImmediate(() => this.startTimers());
   }
 
   remove(call: Running): void {
@@ -32,5 +37,10 @@ export class RunningCalls {
     });
     clearTimeout(timer);
     await Promise.all([...this.calls].map((call) => call.giveUp()));
+  }
+
+  private startTimers(): void {
+    for (const call of this.untimed) call.startTimer();
+    this.untimed = [];
   }
 }

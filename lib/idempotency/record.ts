@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { canonicalJson } from '../values.js';
 import type { KeyedCall } from './claim.js';
 
 /** What the store holds under a key. Records outlive a release, so another layout needs another `KEY_PREFIX`. */
@@ -16,7 +17,7 @@ export function identify(call: KeyedCall): { key: string; digest: string } {
   return {
     key: KEY_PREFIX + sha256(identity),
     // With the identity as salt, a reader of the store cannot try guesses at a secret argument.
-    digest: sha256(identity + JSON.stringify(call.arguments, sortFields)),
+    digest: sha256(identity + canonicalJson(call.arguments)),
   };
 }
 
@@ -39,9 +40,4 @@ export function decode(text: string): KeyRecord | undefined {
 
 function sha256(text: string): string {
   return hash('sha256', text, 'base64url');
-}
-
-function sortFields(_name: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,5 +1,14 @@
 // Every use of Nest's private API stands in this file, and `assertKnownNest` checks it at boot.
-import type { ExecutionContext, NestInterceptor, RequestMethod, Type } from '@nestjs/common';
+import {
+  type ExecutionContext,
+  type NestInterceptor,
+  type RequestMethod,
+  type Type,
+  UseFilters,
+  UseGuards,
+  UseInterceptors,
+  UsePipes,
+} from '@nestjs/common';
 import {
   type ApplicationConfig,
   type ContextId,
@@ -56,11 +65,28 @@ const GLOBALS = {
 const injector = new Injector();
 const interceptors = new InterceptorsConsumer();
 
+/** A constant may outlive its use, so this tries whether what `@UseGuards()` and its like write is found here. */
+function unreadEnhancers(): string[] {
+  const nothing = (): never => undefined as never;
+  const enhancer = { canActivate: nothing, intercept: nothing, transform: nothing, catch: nothing };
+  const decorators = { guard: UseGuards, interceptor: UseInterceptors, pipe: UsePipes, filter: UseFilters };
+  return Object.entries(decorators).flatMap(([kind, use]) => {
+    class Probe {}
+    const method = { value: (): void => undefined };
+    use(enhancer)(Probe);
+    use(enhancer)(Probe.prototype, 'method', method);
+    const isFound = (target: object): boolean =>
+      nestMetadata<unknown[]>(kind as EnhancerKind, target)?.[0] === enhancer;
+    return isFound(Probe) && isFound(method.value) ? [] : [`the ${kind} metadata`];
+  });
+}
+
 export function assertKnownNest(config: ApplicationConfig): void {
   const lacking = (owner: object | undefined, ...names: string[]): string[] =>
     names.filter((name) => !owner || !(name in owner));
   const missing = [
     ...Object.entries({ ...METADATA, REQUEST_CONTEXT_ID }).flatMap(([name, value]) => (value ? [] : [name])),
+    ...unreadEnhancers(),
     ...lacking(config, ...Object.values(GLOBALS).flat()),
     ...lacking(injector, 'loadPerContext', 'loadPrototype', 'loadInjectable'),
     ...lacking(interceptors, 'intercept'),

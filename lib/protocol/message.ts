@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { classifyInboundRequest } from '@modelcontextprotocol/server';
 import { isRecord } from '../values.js';
 import { type Answer, ErrorCode, quote, refuse } from './answer.js';
+import { classify } from './classification.js';
 import { headerMismatch } from './mirrored-headers.js';
 import { parseJson } from './parse-json.js';
 import { LEGACY_REVISIONS, MODERN_REVISION, REVISIONS } from './revisions.js';
@@ -37,12 +37,7 @@ export function readMessage(body: unknown, headers: IncomingHttpHeaders): Messag
     );
   }
   const version = headers['mcp-protocol-version'] as string | undefined;
-  const route = classifyInboundRequest({
-    httpMethod: 'POST',
-    protocolVersionHeader: version,
-    mcpMethodHeader: headers['mcp-method'] as string | undefined,
-    body,
-  });
+  const route = classify(body, version, headers['mcp-method'] as string | undefined);
   if (route.kind === 'reject') throw refuse(route.httpStatus, route.code, route.message, route.data);
 
   const { id, method, params = {} } = body as Partial<Message>;
@@ -55,8 +50,8 @@ export function readMessage(body: unknown, headers: IncomingHttpHeaders): Messag
   };
   if (route.kind === 'legacy') {
     if (version && method !== 'initialize' && !LEGACY_REVISIONS.includes(version)) throw unsupported(version);
-  } else if (route.classification.revision !== MODERN_REVISION) {
-    throw unsupported(route.classification.revision);
+  } else if (route.revision !== MODERN_REVISION) {
+    throw unsupported(route.revision);
   } else if (message.id !== undefined) {
     const nameField = NAMED_BY.get(message.method);
     const mismatch =

@@ -1,0 +1,52 @@
+import { classifyInboundRequest } from '@modelcontextprotocol/server';
+import fc from 'fast-check';
+import { classify } from '../../lib/protocol/classification.js';
+
+const mostly = (usual: unknown, ...others: unknown[]) =>
+  fc.oneof({ weight: 6, arbitrary: fc.constant(usual) }, fc.constantFrom(...others));
+
+const envelope = {
+  'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+  'io.modelcontextprotocol/clientCapabilities': {},
+};
+const _meta = fc.constantFrom(undefined, null, 5, {}, { progressToken: 1 }, { progressToken: {} }, envelope, {
+  ...envelope,
+  'io.modelcontextprotocol/clientCapabilities': 1,
+});
+const params = fc.record({
+  _meta,
+  name: fc.jsonValue({ maxDepth: 1 }),
+  task: fc.jsonValue({ maxDepth: 1 }),
+  protocolVersion: fc.jsonValue({ maxDepth: 0 }),
+});
+const bodies = fc.record({
+  jsonrpc: mostly('2.0', '1.0', undefined),
+  id: mostly(1, 'a', 1.5, 2 ** 53, null, undefined),
+  method: mostly('tools/call', 'initialize', 7),
+  params: fc.oneof({ weight: 6, arbitrary: params }, fc.constantFrom(undefined, null, [])),
+  result: mostly(undefined, {}),
+});
+
+test('a remembered verdict is the one that the SDK would give', () => {
+  const seen = new Set<string>();
+  fc.assert(
+    fc.property(
+      bodies,
+      fc.constantFrom(undefined, '2025-11-25', '2026-07-28'),
+      fc.constantFrom(undefined, 'tools/call', 'ping'),
+      (given, version, method) => {
+        const body = JSON.parse(JSON.stringify(given));
+        const { kind } = classifyInboundRequest({
+          httpMethod: 'POST',
+          protocolVersionHeader: version,
+          mcpMethodHeader: method,
+          body,
+        });
+        seen.add(kind);
+        expect(classify(body, version, method).kind).toBe(kind);
+      },
+    ),
+    { seed: 1, numRuns: 3000 },
+  );
+  expect([...seen].sort()).toEqual(['legacy', 'modern', 'reject']);
+});
