@@ -1,6 +1,6 @@
 // Runs the repository's own specs against the packed library, on the oldest and newest release of each Nest major.
 import assert from 'node:assert/strict';
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -8,6 +8,8 @@ import { attempt, run } from './support/processes.mjs';
 import { CLONE, emptyFolder, read, readJson, TARBALL, write } from './support/workspace.mjs';
 
 const SPECS = ['test/core', 'test/existing-app'];
+/** The fuzzer is slow, and tries the library's own reading of messages. */
+const LEFT_OUT = ['test/core/fuzz.spec.ts'];
 const RUNNER = ['jest', 'ts-jest', 'typescript', '@swc/core', '@swc/jest'];
 
 const { devDependencies, peerDependencies } = readJson(CLONE, 'package.json');
@@ -38,7 +40,7 @@ const FOR_NEST_11 = {
 
 /** These name a narrower range of Nest than they work with. */
 const OVERRIDES = Object.fromEntries(
-  ['@nestjs/swagger', 'nestjs-zod'].map((name) => [
+  ['@nestjs/swagger', 'nestjs-pino', 'nestjs-zod'].map((name) => [
     name,
     { '@nestjs/common': '$@nestjs/common', '@nestjs/core': '$@nestjs/core' },
   ]),
@@ -69,6 +71,7 @@ function importedPackages(folder) {
 async function install(app, versions) {
   for (const path of [...SPECS, 'test/support'])
     cpSync(join(CLONE, path), join(app, path), { recursive: true });
+  for (const path of LEFT_OUT) rmSync(join(app, path), { force: true });
   const names = [...RUNNER, ...importedPackages(join(app, 'test'))];
   const dependencies = Object.fromEntries(
     names.map((name) => [name, versions[name] ?? devDependencies[name]]),
