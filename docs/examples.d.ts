@@ -13,3 +13,7 @@ declare class UsersService {
   findByEntraId(id: unknown): Promise<typeof user | null>;
 }
 declare const users: UsersService;
+declare const CsrfGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
+declare const csrfProtection: import('express').RequestHandler;
+declare class BillingModule {}
+declare class CatalogModule {}

@@ -246,6 +246,23 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect((await http('/marked', { headers })).status).toBe(403);
   });
 
+  test('CSRF checks refuse a call until they are told to pass it, and still refuse the route', async () => {
+    class CsrfGuard {
+      canActivate = () => false;
+    }
+    const csrf = (request: any, response: any, next: () => void) =>
+      request.originalUrl === '/mcp' || 'mcp' in request ? next() : writesRefusal(request, response, next);
+    const setup = (app: any) => void app.use(csrf).useGlobalGuards(new CsrfGuard());
+    const authenticate = () => ({ user: { id: 1 } });
+    const strict = await start({ setup, mcp: { auth: { authenticate } } });
+    expect((await strict.call('save', {})).text).toBe('PERMISSION_DENIED: Forbidden resource');
+
+    const { call, http } = await start({ setup, mcp: { auth: { authenticate, replaces: [CsrfGuard] } } });
+    expect((await call('save', { title: 'New' })).data).toEqual({ title: 'New' });
+    expect((await http('/admin/reports', json('PATCH', {}))).raw).toBe('Admins only.');
+    expect((await call('save', {}, { headers: { origin: 'https://elsewhere.example' } })).status).toBe(403);
+  });
+
   test('what the app strips from a response stays hidden, and its wrapper is taken off a declared output', async () => {
     const rewrite = ({ salary: _salary, ...rest }: any) => ({ data: rest });
     const setups = {
