@@ -18,6 +18,7 @@ const APPS = [
     major: 12,
     from: 'a git URL',
     source: `git+${pathToFileURL(CLONE)}`,
+    // By default the new app would report to an outside service.
     flags: ['--no-observe', '--skip-skills'],
   },
 ];
