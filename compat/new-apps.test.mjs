@@ -17,7 +17,7 @@ const APPS = [
   {
     major: 12,
     from: 'a git URL',
-    source: `git+${pathToFileURL(CLONE)}`,
+    source: `git+${pathToFileURL(CLONE).href}`,
     // By default the new app would report to an outside service.
     flags: ['--no-observe', '--skip-skills'],
   },
@@ -137,7 +137,7 @@ for (const { major, from, source, flags } of APPS) {
         }
       }
 
-      for (const [change, move] of MOVES) {
+      for (const [change, move] of Object.entries(MOVES)) {
         void test(`fails the boot where ${change}`, async (t) => {
           const moved = withMovedNest(app, move);
           const { origin } = await serve(t, moved, ['node', 'dist/without-mcp.js']);

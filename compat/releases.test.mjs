@@ -12,7 +12,7 @@ const SPECS = ['test/core', 'test/existing-app'];
 const LEFT_OUT = ['test/core/fuzz.spec.ts'];
 const RUNNER = ['jest', 'ts-jest', 'typescript', '@swc/core', '@swc/jest'];
 
-const { devDependencies, peerDependencies } = readJson(CLONE, 'package.json');
+const { devDependencies, overrides, peerDependencies } = readJson(CLONE, 'package.json');
 
 /** The oldest version of a peer's range, or of the range's part for one major. */
 const oldest = (name, major = '\\d+') =>
@@ -42,7 +42,7 @@ const FOR_NEST_11 = {
 const OVERRIDES = Object.fromEntries(
   ['@nestjs/swagger', 'nestjs-pino', 'nestjs-zod'].map((name) => [
     name,
-    { '@nestjs/common': '$@nestjs/common', '@nestjs/core': '$@nestjs/core' },
+    { '@nestjs/common': '$@nestjs/common', '@nestjs/core': '$@nestjs/core', ...overrides[name] },
   ]),
 );
 

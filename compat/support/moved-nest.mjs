@@ -13,36 +13,24 @@ function replaceInNest(modules, pattern, replacement) {
   for (const name of changed) write(scope, name, read(scope, name).replace(pattern, replacement));
 }
 
-const renamed = (name) => [
-  `${name} has another name`,
-  (modules) => replaceInNest(modules, new RegExp(`\\b${name}\\b`, 'g'), `${name}2`),
-];
+const rename = (name) => (modules) => replaceInNest(modules, new RegExp(`\\b${name}\\b`, 'g'), `${name}2`);
 
 /** Changes that a later Nest might make to its private API. Each leaves a Nest that works by itself. */
-export const MOVES = [
-  renamed('GUARDS_METADATA'),
-  renamed('getGlobalGuards'),
-  renamed('getGlobalRequestGuards'),
-  renamed('loadPerContext'),
-  [
-    'a private file is elsewhere',
-    (modules) => {
-      const folder = join(modules, '@nestjs/core/interceptors');
-      renameSync(join(folder, 'interceptors-consumer.js'), join(folder, 'interceptors-runner.js'));
-      replaceInNest(modules, /interceptors-consumer\b/g, 'interceptors-runner');
-    },
-  ],
-  [
-    'guards are stored under a new key, and the old constant is left',
-    (modules) => {
-      replaceInNest(modules, /(?<=Metadata\)?\(|callback, |token, |\[)[\w.]*GUARDS_METADATA/g, "'guards:2'");
-    },
-  ],
-  [
-    'getGlobalGuards gives a copy of the list',
-    (modules) => replaceInNest(modules, /return this\.globalGuards;/, 'return [...this.globalGuards];'),
-  ],
-];
+export const MOVES = {
+  'GUARDS_METADATA has another name': rename('GUARDS_METADATA'),
+  'getGlobalGuards has another name': rename('getGlobalGuards'),
+  'getGlobalRequestGuards has another name': rename('getGlobalRequestGuards'),
+  'loadPerContext has another name': rename('loadPerContext'),
+  'a private file is elsewhere': (modules) => {
+    const folder = join(modules, '@nestjs/core/interceptors');
+    renameSync(join(folder, 'interceptors-consumer.js'), join(folder, 'interceptors-consumer2.js'));
+    rename('interceptors-consumer')(modules);
+  },
+  'guards are stored under a new key, and the old constant is left': (modules) =>
+    replaceInNest(modules, /(?<=Metadata\)?\(|callback, |token, |\[)[\w.]*GUARDS_METADATA/g, "'guards:2'"),
+  'getGlobalGuards gives a copy of the list': (modules) =>
+    replaceInNest(modules, /return this\.globalGuards;/, 'return [...this.globalGuards];'),
+};
 
 /** A copy of a built app with a Nest of its own, changed by `move`. It finds its other packages in the app. */
 export function withMovedNest(app, move) {

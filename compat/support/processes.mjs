@@ -34,7 +34,7 @@ function start(cwd, [command, ...args], env) {
   for (const stream of [child.stdout, child.stderr])
     stream.setEncoding('utf8').on('data', (chunk) => (text.output += stripVTControlCharacters(chunk)));
 
-  const kill = () => child.exitCode ?? child.signalCode ?? process.kill(-child.pid, 'SIGKILL');
+  const kill = () => child.exitCode ?? child.signalCode ?? process.kill(-Number(child.pid), 'SIGKILL');
   const timer = setTimeout(kill, TIMEOUT_MS);
   const ended = once(child, 'close')
     .then(([code]) => ({ code, ...text }))
