@@ -7,10 +7,17 @@ import { quote } from '../protocol/answer.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { JsonObject } from '../schema/types.js';
 import type { Operation, ServerRuntime } from './operation.js';
-import { withoutToken } from '../protocol/scrub.js';
+import { withoutToken } from '../scrub.js';
 
 /** Takes note of how a call ended. It never throws. */
 export type Audit = (request: McpRequest, outcome: string, replayed?: boolean) => void;
+
+function withoutTokenIn<T>(value: T, token: string | undefined): T {
+  if (!token) return value;
+  const json = JSON.stringify(value);
+  const cleared = withoutToken(json, token);
+  return cleared === json ? value : (JSON.parse(cleared) as T);
+}
 
 /** Starts the record of a call, where `onCall` or `debug` wants one. The arguments are copied before anything runs. */
 export function startAudit(
@@ -24,7 +31,7 @@ export function startAudit(
   if (!onCall && !debug) return undefined;
   const startedAt = performance.now();
   const token = exchange.bearerToken;
-  const args = onCall ? withoutToken(JSON.stringify(redactSecrets(sent, server.isSecret)), token) : '{}';
+  const args = onCall ? withoutTokenIn(redactSecrets(sent, server.isSecret) as JsonObject, token) : {};
 
   const report = async (request: McpRequest, outcome: string, replayed: boolean): Promise<void> => {
     const id = callerIdOf(server.options, request);
@@ -33,11 +40,11 @@ export function startAudit(
       server: server.key,
       tool: name,
       ...(kind !== 'tool' && { kind }),
-      callerId: id && (JSON.parse(withoutToken(JSON.stringify(id), token)) as string),
+      callerId: id && withoutTokenIn(id, token),
       outcome,
       durationMs: performance.now() - startedAt,
       replayed,
-      arguments: JSON.parse(args) as JsonObject,
+      arguments: args,
     };
     if (debug) {
       const caller = event.callerId === undefined ? 'anonymous' : quote(event.callerId);

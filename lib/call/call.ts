@@ -14,7 +14,7 @@ import {
   type Operation,
   type ServerRuntime,
 } from './operation.js';
-import { scrubText, withoutToken } from '../protocol/scrub.js';
+import { textScrubber, withoutToken } from '../scrub.js';
 
 /** How far a call has come: `admitted` is past the guards and permissions, and the last three are the method's. */
 export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';
@@ -61,6 +61,7 @@ export class Call implements Audience {
   /** Once set, the method must not start. */
   isOver = false;
   private answered = false;
+  private scrub?: (text: string) => string;
   private abortion?: AbortController;
   private readonly audit?: Audit;
   private timer?: NodeJS.Timeout;
@@ -122,7 +123,8 @@ export class Call implements Audience {
   }
 
   scrubText(text: string): string {
-    return scrubText(text, this.operation.isSecret, this.exchange.bearerToken, this.args);
+    this.scrub ??= textScrubber(this.operation.isSecret, this.exchange.bearerToken, this.args);
+    return this.scrub(text);
   }
 
   failed(failure: Failure): Answer {

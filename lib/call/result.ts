@@ -22,12 +22,14 @@ export async function resultOf(call: Call, scene: Scene, context: McpContext): P
     pipeline.route &&
     !instead &&
     !isContent(value) &&
-    exchange.platform.rewritesResults(scene.request, scene.response)
+    (recording!.isWrapped || exchange.platform.rewritesResults(scene.request, scene.response))
   ) {
     value = await throughResponseHooks(call, scene.response, recording!, value);
   }
   const status = recording?.raw.statusCode ?? 200;
   if (status >= 400) return answerToStatus(call, scene, status, value);
+  // A REST client gets nothing of what such a route returns.
+  if (status === 204 && !operation.outputSchema) value = undefined;
 
   // Not for the app's filters: the method has done its work, whatever becomes of the result.
   try {

@@ -9,7 +9,7 @@ import { type Completer, completerOf } from './completion.js';
 import { isFile, readFile, redactedText, safeBlocks } from './content.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
-import { RESOURCE_NOT_FOUND, rpcFailure } from './rpc-failure.js';
+import { MAX_URI_LENGTH, RESOURCE_NOT_FOUND, rpcFailure } from './rpc-failure.js';
 
 export interface Resource extends Operation {
   uri: string;
@@ -18,8 +18,6 @@ export interface Resource extends Operation {
   completer: Completer;
 }
 
-/** Bounds the time that a template's pattern can take. */
-const MAX_URI_LENGTH = 2048;
 const QUERY_EXPRESSIONS = /(\{[?&][^}]*\})+$/;
 
 /** The SDK's matcher wants every query variable, in order, and decodes nothing. RFC 6570 lets each be left out. */

@@ -1,6 +1,8 @@
 import type { Audience, Failure } from '../call/operation.js';
 import { type Answer, ErrorCode, errorAnswer, refusalCode } from '../protocol/answer.js';
 
+/** Bounds the time that a template's pattern can take, and what a refusal repeats. */
+export const MAX_URI_LENGTH = 2048;
 const LEGACY_RESOURCE_NOT_FOUND = -32002;
 
 /** Only a tool's result can say that it is an error. Resources, prompts and completions use JSON-RPC's. */
@@ -13,7 +15,7 @@ export function rpcFailure(
   if (status >= 500) number = ErrorCode.internal;
   else if (isMissingResource && !modern) number = LEGACY_RESOURCE_NOT_FOUND;
   else if (status === 404 || code === 'INVALID_ARGUMENTS') number = ErrorCode.invalidParams;
-  const data = isMissingResource ? { uri: params.uri } : undefined;
+  const data = isMissingResource ? { uri: String(params.uri).slice(0, MAX_URI_LENGTH) } : undefined;
   return errorAnswer(200, { code: number, message: `${code}: ${message}`, data }, code);
 }
 

@@ -84,7 +84,9 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
 
   const input = pipeline.binding.plan;
   const inputSchema = idempotencyKey ? withKey(input.schema) : input.schema;
-  const output = options.output ?? inferredOutput(handler, serializeOptions);
+  const output =
+    options.output ??
+    (pipeline.route?.status === 204 ? undefined : inferredOutput(handler, serializeOptions));
   const plan = planOutput(output, { isSecret, serializeOptions, inferred: !options.output });
   const annotations = {
     ...ANNOTATIONS_BY_VERB[pipeline.route?.verb ?? ''],

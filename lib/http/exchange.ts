@@ -3,7 +3,7 @@ import { logUnexpected } from '../logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, refusalCode } from '../protocol/answer.js';
 import { idOf, serializeAnswer } from '../protocol/message.js';
-import { withoutToken } from '../protocol/scrub.js';
+import { withoutToken } from '../scrub.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
 import type { Platform } from './platform.js';
 

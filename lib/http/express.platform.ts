@@ -8,6 +8,7 @@ interface ExpressApp {
   request: object;
   response: object;
   router: { stack: unknown[] };
+  get(setting: string): unknown;
   post(path: string, handler: (request: Request, response: unknown, next: () => void) => void): void;
 }
 
@@ -50,7 +51,9 @@ export function expressPlatform(instance: unknown): Platform {
       Object.assign(raw, { req: request, locals: (like as { locals: unknown }).locals }),
 
     rewritesResults: (_request, response) =>
-      Object.hasOwn(response, 'json') || Object.hasOwn(response, 'send'),
+      [response, app.response].some(
+        (holder) => Object.hasOwn(holder, 'json') || Object.hasOwn(holder, 'send'),
+      ) || app.get('json replacer') !== undefined,
 
     reply(response, value) {
       const express = response as { json(body: unknown): void; send(body?: string): void };

@@ -26,9 +26,18 @@ interface RouteOptions {
   preValidation?: unknown;
 }
 
+interface RouteContext {
+  onSend: unknown;
+  preSerialization: unknown;
+  schema?: { response?: unknown };
+}
+
 interface FastifyApp {
   addHook(name: 'onRoute', hook: (route: RouteOptions) => void): void;
 }
+
+const symbolOf = (holder: object, description: string): symbol | undefined =>
+  Object.getOwnPropertySymbols(holder).find((key) => key.description === description);
 
 /** Fastify parses no body that the headers do not announce. */
 function hideBody(request: Request): void {
@@ -46,6 +55,8 @@ function restoreHeaders(request: Request, _reply: Reply, done: () => void): void
 
 export function fastifyPlatform(instance: unknown): Platform {
   let routeContext: symbol | undefined;
+  let routeSerializer: symbol | undefined;
+  let replySerializer: symbol | undefined;
   return {
     readsBodyOfGet: false,
     rawRequest: (request) => (request as Request).raw,
@@ -82,12 +93,14 @@ export function fastifyPlatform(instance: unknown): Platform {
       Reflect.construct(like.constructor, [raw, request, (like as Reply).log]) as Reply,
 
     // A route's hooks are private to Fastify. Where they cannot be found, assume that there are some.
-    rewritesResults(request) {
-      routeContext ??= Object.getOwnPropertySymbols(request).find(
-        (key) => key.description === 'fastify.context',
-      );
-      const hooks = routeContext && (request as Record<symbol, Record<string, unknown>>)[routeContext];
-      return hooks?.onSend !== null || hooks.preSerialization !== null;
+    rewritesResults(request, response) {
+      routeContext ??= symbolOf(request, 'fastify.context');
+      const route = routeContext && (request as Record<symbol, RouteContext>)[routeContext];
+      if (route?.onSend !== null || route.preSerialization !== null || route.schema?.response) return true;
+      routeSerializer ??= symbolOf(route, 'fastify.replySerializerDefault');
+      replySerializer ??= symbolOf(response, 'fastify.reply.serializer');
+      if (!routeSerializer || !replySerializer) return true;
+      return Boolean(Reflect.get(route, routeSerializer) ?? Reflect.get(response, replySerializer));
     },
 
     reply: (response, value) => void (response as Reply).send(value),

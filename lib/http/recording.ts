@@ -62,6 +62,11 @@ export class Recording {
     return this.raw.writableEnded;
   }
 
+  /** Whether middleware has put itself between the app and what is written. */
+  get isWrapped(): boolean {
+    return this.raw.write !== write || this.raw.end !== end;
+  }
+
   get text(): string {
     return Buffer.concat(this.chunks).toString();
   }

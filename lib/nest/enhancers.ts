@@ -6,6 +6,7 @@ import {
   type EnhancerKind,
   globalEnhancers,
   isScoped,
+  loadTransient,
   nestMetadata,
   type NestModuleRecord,
   type Wrapper,
@@ -103,6 +104,7 @@ export async function resolveIn<K extends EnhancerKind>(
   module: NestModuleRecord,
   kind: K,
   references: readonly unknown[] = [],
+  owner?: Wrapper,
 ): Promise<Enhancer<Enhancers[K]>[]> {
   const enhancers = [];
   for (const reference of references) {
@@ -114,7 +116,11 @@ export async function resolveIn<K extends EnhancerKind>(
       module.injectables.get(reference) ??
       (module === app.home ? providerOf(app, reference) : undefined) ??
       (await build(app, module, reference as Type, kind));
-    enhancers.push(checked(kind, reference, provided(wrapper)));
+    // As over HTTP, a transient one lives as long as the class that uses it: a limiter must keep its count.
+    const isKept =
+      wrapper.isTransient && wrapper.isDependencyTreeStatic() && (owner?.isDependencyTreeStatic() ?? true);
+    const source = isKept ? { instance: await loadTransient(wrapper, owner) } : provided(wrapper);
+    enhancers.push(checked(kind, reference, source));
   }
   return enhancers;
 }
@@ -137,11 +143,11 @@ function providerOf(app: NestApp, type: Function): Wrapper | undefined {
 /** The global, class and method enhancers of a method, in Nest's order. */
 export async function enhancersOf<K extends EnhancerKind>(
   app: NestApp,
-  target: Target,
+  target: Target & { wrapper?: Wrapper },
   kind: K,
 ): Promise<Enhancer<Enhancers[K]>[]> {
   const own = [target.type, target.method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []);
-  return [...globalsOf(app, kind), ...(await resolveIn(app, target.module, kind, own))];
+  return [...globalsOf(app, kind), ...(await resolveIn(app, target.module, kind, own, target.wrapper))];
 }
 
 export function isDurable(parts: Provided<unknown>[]): boolean {

@@ -18,6 +18,7 @@ import {
 import * as constants from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import { Injector } from '@nestjs/core/injector/injector.js';
 import { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { Module } from '@nestjs/core/injector/module.js';
@@ -152,6 +153,12 @@ export function loadScoped<T>(wrapper: Wrapper, contextId: ContextId): Promise<T
     contextId,
     wrapper,
   );
+}
+
+/** The one instance of a transient enhancer that serves `owner`: Nest's own, where it has built one. */
+export async function loadTransient<T>(wrapper: Wrapper, owner?: Wrapper): Promise<T> {
+  const held = owner && wrapper.getInstanceByContextId(STATIC_CONTEXT, owner.id);
+  return held?.isResolved ? (held.instance as T) : loadScoped<T>(wrapper, ContextIdFactory.create());
 }
 
 export function contextIdOf(request: object): ContextId | undefined {

@@ -1,12 +1,10 @@
+import { isTooDeep, MAX_DEPTH } from '../json-depth.js';
 import { ARRAY, attempt, BOOLEAN, isPlain, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';
 import type { JsonObject } from './types.js';
 import { mustBe, oneOf, unknownField } from './wording.js';
-
-/** The endpoint limits the depth of a request, but not of JSON that arrives inside a string. */
-const MAX_DEPTH = 64;
 
 /** One walk over arguments, which mends them in place and notes what it cannot mend. */
 export class Repair extends Findings {
@@ -35,6 +33,8 @@ export class Repair extends Findings {
       return this.reviveDates && kind === STRING && wantsDate(shape) ? new Date(scalar as string) : scalar;
     }
     if (kind === STRING && shape.kinds >= ARRAY && /^\s*[[{]/.test(value as string)) {
+      // The endpoint limits the depth of a request, but not of JSON that arrives inside a string.
+      if (isTooDeep(Buffer.from(value as string))) return this.refuseDepth();
       const parsed = attempt((): unknown => JSON.parse(value as string));
       if (parsed && shape.kinds & kindOf(parsed)) return this.mend(shape, parsed);
     }
@@ -46,11 +46,13 @@ export class Repair extends Findings {
     if (!this.full) this.add(mustBe(shape));
   }
 
+  private refuseDepth(): null {
+    this.add(`is nested more than ${MAX_DEPTH} levels deep`);
+    return null;
+  }
+
   private mendContainer(declared: Shape, value: object, kind: number): unknown {
-    if (this.path.length > MAX_DEPTH) {
-      this.add(`is nested more than ${MAX_DEPTH} levels deep`);
-      return null;
-    }
+    if (this.path.length > MAX_DEPTH) return this.refuseDepth();
     // Only the app's middleware can have put an instance here.
     if (kind === OBJECT && !isPlain(value)) return value;
     let shape = declared;
