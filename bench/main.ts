@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+import { Readable } from 'node:stream';
 import { parseArgs } from 'node:util';
 import type { Spec } from './apps/spec.js';
 import { type Group, GROUPS } from './groups.js';
@@ -8,14 +10,15 @@ import { conditions, judge, type Result, section, writeResults } from './report.
 import type { Request } from './requests.js';
 import { type Server, startServer } from './server.js';
 
-const WARM_UP_REQUESTS_PER_SECOND = 5000;
+/** V8 has optimised a server after some 6,000 requests, which a fast one answers well before its time is up. */
+const WARM_UP_REQUESTS_PER_SECOND = 1500;
 
 const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
   options: {
     rounds: { type: 'string', default: '5' },
-    duration: { type: 'string', default: '0.3' },
-    warmup: { type: 'string', default: '2' },
+    duration: { type: 'string', default: '0.25' },
+    warmup: { type: 'string', default: '8' },
     profile: { type: 'boolean' },
     write: { type: 'boolean' },
   },
@@ -71,33 +74,44 @@ function medians(samples: Figures[]): Figures {
   return { ...samples[0]!, ...Object.fromEntries(fields.map((field) => [field, median(field)])) };
 }
 
-async function measure(chosen: Chosen[]): Promise<Result[]> {
-  // Cases with the same server share its process.
-  const servers = new Map<string, Promise<Server>>();
-  const serverOf = (spec: Spec) => {
-    const key = JSON.stringify(spec);
-    if (!servers.has(key)) servers.set(key, startServer(spec, redisPath));
-    return servers.get(key)!;
-  };
-  await Promise.all(chosen.filter(({ request }) => request).map(({ spec }) => serverOf(spec)));
+interface Run extends Chosen {
+  server?: Server;
+  load: Load;
+  samples: Figures[];
+}
 
-  const runs: (Chosen & { load: Load; samples: Figures[] })[] = [];
-  for (const each of chosen) {
-    const load = each.request
-      ? await checkedLoad(await serverOf(each.spec), each.request)
-      : () => boot(each.spec);
-    runs.push({ ...each, load, samples: [] });
+/** Starts the one server of these cases, checks their answers, and shares its warm-up among them. */
+async function prepare(cases: Chosen[]): Promise<Run[]> {
+  const { spec, request } = cases[0]!;
+  if (!request) return cases.map((each) => ({ ...each, load: () => boot(spec), samples: [] }));
+  const server = await startServer(spec, redisPath);
+  const seconds = warmup / cases.length;
+  const runs: Run[] = [];
+  for (const each of cases) {
+    const load = await checkedLoad(server, each.request!);
+    await load(seconds, seconds * WARM_UP_REQUESTS_PER_SECOND);
+    runs.push({ ...each, server, load, samples: [] });
   }
-  for (const { load } of runs) await load(warmup, warmup * WARM_UP_REQUESTS_PER_SECOND);
+  return runs;
+}
+
+async function measure(chosen: Chosen[]): Promise<Result[]> {
+  const specOf = ({ spec }: Chosen) => JSON.stringify(spec);
+  const byServer = [...new Set(chosen.map(specOf))].map((key) =>
+    chosen.filter((each) => specOf(each) === key),
+  );
+  const prepared = Readable.from(byServer).map(prepare, { concurrency: availableParallelism() });
+  const place = ({ id }: Run) => chosen.findIndex((each) => each.id === id);
+  const runs = ((await prepared.toArray()) as Run[][]).flat().sort((a, b) => place(a) - place(b));
+
   for (let round = 0; round < rounds; round++) {
     for (const { load, samples } of round % 2 ? runs.toReversed() : runs) samples.push(await load(duration));
   }
 
-  for (const { id, spec, request, load, samples } of options.profile ? runs : []) {
-    if (request && spec.app === 'ours')
-      await profile(id, await serverOf(spec), load, medians(samples).cpuMicros);
+  for (const { id, spec, server, load, samples } of options.profile ? runs : []) {
+    if (server && spec.app === 'ours') await profile(id, server, load, medians(samples).cpuMicros);
   }
-  for (const server of servers.values()) await (await server).stop();
+  for (const server of new Set(runs.map((run) => run.server))) await server?.stop();
   return runs.map(({ name, spec, samples }) => ({ name, platform: spec.platform, ...medians(samples) }));
 }
 
