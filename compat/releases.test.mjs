@@ -8,8 +8,8 @@ import { attempt, run } from './support/processes.mjs';
 import { CLONE, emptyFolder, read, readJson, TARBALL, write } from './support/workspace.mjs';
 
 const SPECS = ['test/core', 'test/existing-app'];
-/** The fuzzer is slow, and tries the library's own reading of messages. */
-const LEFT_OUT = ['test/core/fuzz.spec.ts'];
+/** The fuzzer is slow, and tries only the library's own reading of messages. So do the specs that import from lib/. */
+const LEFT_OUT = ['core/fuzz.spec.ts'];
 const RUNNER = ['jest', 'ts-jest', 'typescript', '@swc/core', '@swc/jest'];
 
 const { devDependencies, overrides, peerDependencies } = readJson(CLONE, 'package.json');
@@ -60,9 +60,20 @@ const RELEASES = {
   'the newest Nest 12': nest('^12'),
 };
 
+/** The tests whose app fails on a release with or without the library, by a part of their name. */
+const NEST_FAULTS = {
+  'the oldest Nest 12': [
+    // Its Fastify adapter crashes on an exception from middleware.
+    'on fastify (middleware for a controller|wildcard middleware that excludes the endpoint) refuses',
+    // Its injector does not see the optional dependency that a subclass of Passport's AuthGuard inherits.
+    'routes and tools give each user the same verdicts',
+  ],
+};
+
+const sourcesIn = (folder) => readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
+
 function importedPackages(folder) {
-  const sources = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
-  const imports = sources.flatMap(
+  const imports = sourcesIn(folder).flatMap(
     (name) => read(folder, name).match(/(?<=from ')(@[\w-]+\/)?[\w.-]+/g) ?? [],
   );
   return imports.filter((name) => name in devDependencies);
@@ -71,8 +82,10 @@ function importedPackages(folder) {
 async function install(app, versions) {
   for (const path of [...SPECS, 'test/support'])
     cpSync(join(CLONE, path), join(app, path), { recursive: true });
-  for (const path of LEFT_OUT) rmSync(join(app, path), { force: true });
-  const names = [...RUNNER, ...importedPackages(join(app, 'test'))];
+  const tests = join(app, 'test');
+  for (const name of sourcesIn(tests))
+    if (LEFT_OUT.includes(name) || read(tests, name).includes('../lib/')) rmSync(join(tests, name));
+  const names = [...RUNNER, ...importedPackages(tests)];
   const dependencies = Object.fromEntries(
     names.map((name) => [name, versions[name] ?? devDependencies[name]]),
   );
@@ -95,16 +108,18 @@ for (const [release, versions] of Object.entries(RELEASES)) {
   void test(`the specs pass on ${release}`, async (t) => {
     const app = emptyFolder(release.replaceAll(' ', '-'));
     await install(app, versions);
+    const faults = NEST_FAULTS[release];
     const { code, output } = await attempt(app, [
       'npx',
       'jest',
       '--runInBand',
+      ...(faults ? [`--testNamePattern=^(?!.*(${faults.join('|')}))`] : []),
       '--json',
       '--outputFile=results.json',
     ]);
     assert.equal(code, 0, output);
 
-    const { numPassedTests, testResults } = readJson(app, 'results.json');
+    const { numPassedTests, numPendingTests, testResults } = readJson(app, 'results.json');
     assert.ok(
       testResults.some(({ name, status }) => name.endsWith('guard-table.spec.ts') && status === 'passed'),
     );
@@ -114,6 +129,6 @@ for (const [release, versions] of Object.entries(RELEASES)) {
       '@nestjs/platform-fastify',
       'class-validator',
     ].map((name) => `${name} ${readJson(app, 'node_modules', name, 'package.json').version}`);
-    t.diagnostic(`${numPassedTests} tests on ${installed.join(', ')}`);
+    t.diagnostic(`${numPassedTests} tests ran and ${numPendingTests} cannot, on ${installed.join(', ')}`);
   });
 }
