@@ -1,7 +1,7 @@
 import { type ArgumentMetadata, HttpException } from '@nestjs/common';
 import type { ArgumentPart, Checked, PartPlan } from '../schema/types.js';
 import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../values.js';
-import { listJoiner } from './comma-lists.js';
+import { inReadableForm } from './dto-forms.js';
 import { messageOf } from './http-error.js';
 import {
   isIdle,
@@ -11,6 +11,7 @@ import {
   type Pipe,
   type PipeMetadata,
   validatesBy,
+  validationSettings,
 } from './pipes.js';
 import type { Scene } from './scene.js';
 
@@ -108,8 +109,9 @@ export function argumentConversion(
     const all = standsIn
       ? [piped(pipes.slice(0, at), metadata), validate, piped(pipes.slice(at + 1), metadata)].reduce(sequence)
       : run;
-    const pipeSeesUrl = source === 'query' && (!standsIn || validating[0] !== pipes[at]);
-    return pipeSeesUrl ? sequence(listJoiner(declared, plan.names), all) : all;
+    if (part.kind === 'value' || (standsIn && validating.length === 1)) return all;
+    const { transformOptions } = validationSettings(validating.slice(0, 1)) ?? {};
+    return sequence(inReadableForm(declared, plan.names, transformOptions), all);
   }
   if (validating.length > 0) return explained(run, plan);
 

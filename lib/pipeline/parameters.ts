@@ -99,9 +99,10 @@ export function parametersOf(handler: Handler): Parameter[] {
   const types = (Reflect.getMetadata('design:paramtypes', handler.type.prototype as object, handler.key) ??
     Array.from({ length: handler.method.length })) as unknown[];
   const noted = nestMetadata<Record<string, Noted>>('parameters', handler.type, handler.key) ?? {};
-  const parameters = Object.entries(noted).map(([key, entry]) =>
-    decorated(handler, key, entry, types[entry.index]),
-  );
+  // Decorators are applied last parameter first.
+  const parameters = Object.entries(noted)
+    .map(([key, entry]) => decorated(handler, key, entry, types[entry.index]))
+    .sort((a, b) => a.index - b.index);
   // Nest leaves a route's undecorated parameters undefined.
   if (handler.isRoute) return parameters;
 

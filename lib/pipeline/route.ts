@@ -7,7 +7,7 @@ import { LIST_BODY } from './argument-parts.js';
 import type { Binding } from './binding.js';
 import { cannotHonour } from './parameters.js';
 import { type RoutePath, routePath } from './route-path.js';
-import { asQueryValue, queryPairs, type QueryValue } from './route-query.js';
+import { MAX_QUERY_PAIRS, type Query, queryOf } from './route-query.js';
 
 /** Where a route stands in the app's router. */
 export interface Route {
@@ -24,14 +24,11 @@ export interface Route {
 export interface RouteRequest {
   url: string;
   body?: Buffer;
-  /** The query's lists and objects, whose shapes the URL does not keep. */
-  shaped?: Record<string, QueryValue>;
+  shaped?: Query['shaped'];
 }
 
 export type RequestBuilder = (args: JsonObject, problems: Problem[]) => RouteRequest;
 
-/** Node's and `qs`'s parsers silently drop the pairs after this many. */
-const MAX_QUERY_PAIRS = 1000;
 const VERBS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH', 'QUERY']);
 const UNSUPPORTED = {
   sse: '@Sse()',
@@ -86,27 +83,23 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
   );
 
   return (args, problems) => {
-    const pairs: [string, string][] = [];
+    const inQuery: [string, unknown][] = [];
     const body: JsonObject = {};
-    let shaped: RouteRequest['shaped'];
     for (const [name, value] of Object.entries(args)) {
       const place = places.get(name) ?? openPlace;
       if (place === 'body') body[name] = value;
       if (place === 'param' && !inPath.has(name))
         problems.push({ path: name, message: 'is not an argument' });
-      if (place !== 'query' || value === null) continue;
-      const sent = asQueryValue(value);
-      queryPairs(name, sent, pairs);
-      if (typeof sent === 'object') (shaped ??= {})[name] = sent;
+      if (place === 'query' && value !== null) inQuery.push([name, value]);
     }
-    const url =
-      route.path.fill(args, problems) + (pairs.length > 0 ? `?${String(new URLSearchParams(pairs))}` : '');
-    if (url.length > maxHeaderSize || pairs.length > MAX_QUERY_PAIRS) {
+    const query = queryOf(inQuery);
+    const url = route.path.fill(args, problems) + (query?.text ?? '');
+    if (!query || url.length > maxHeaderSize) {
       const limits = `${maxHeaderSize} bytes and ${MAX_QUERY_PAIRS} values`;
       problems.push({ path: '', message: `must fit in a URL, which holds at most ${limits}` });
     }
     // Anything but a list is sent as an object, which the parser lets pass and validation refuses after the guards.
     const payload = bodyIsList ? (Array.isArray(body[LIST_BODY]) ? body[LIST_BODY] : {}) : body;
-    return { url, shaped, body: hasBody ? Buffer.from(JSON.stringify(payload)) : undefined };
+    return { url, shaped: query?.shaped, body: hasBody ? Buffer.from(JSON.stringify(payload)) : undefined };
   };
 }

@@ -247,7 +247,10 @@ describe.each(PLATFORMS)('declarations on %s', (platform) => {
     ['@Sse()', Sse()],
     ['@Redirect()', Redirect('/elsewhere')],
     ['@Render()', Render('page')],
-    ['@RouteSchema()', RouteSchema({ querystring: { type: 'object' } })],
+    // Early releases of Nest 11 lack it.
+    ...(typeof RouteSchema === 'function'
+      ? [['@RouteSchema()', RouteSchema({ querystring: {} })] as const]
+      : []),
   ])('a route with %s fails the boot', async (name, decorator) => {
     await expect(bootWith([decorator])).rejects.toThrow(`Routes.run: a tool cannot honour ${name}`);
   });

@@ -111,7 +111,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
   describe('an ownership guard', () => {
     let seen: any;
     const ownsId = guardOf(({ params, query, body, headers }) => {
-      seen = { params: { ...params }, query: { ...query }, body };
+      seen = { params: { ...params }, query: { ...query }, body: { ...body } };
       return params.id === headers['x-user'];
     });
     const ownsFilter = guardOf(({ body }) => body.filter?.ownerId === undefined || body.filter.ownerId === 1);
@@ -149,7 +149,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         body: { id: 2, filter: { ownerId: 3 } },
       });
       await call('route', { id: 2 }, sending);
-      expect(seen).toEqual({ params: { id: '2' }, query: {}, body: undefined });
+      expect(seen).toEqual({ params: { id: '2' }, query: {}, body: {} });
     });
 
     test.each(['route_find', 'service_find'])(

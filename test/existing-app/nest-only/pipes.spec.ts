@@ -25,7 +25,7 @@ import {
 } from '@nestjs/common';
 import { APP_PIPE, REQUEST } from '@nestjs/core';
 import { Transform, Type } from 'class-transformer';
-import { IsInt, IsOptional, IsString, Max, Min, ValidateBy } from 'class-validator';
+import { IsBoolean, IsInt, IsOptional, IsString, Max, Min, ValidateBy } from 'class-validator';
 import { McpArg } from 'nestjs-mcp-tools';
 import { closeApps, PLATFORMS, startApp, type TestApp } from '../../support/app.js';
 import { json, Tool, toolNamed } from '../support.js';
@@ -157,6 +157,12 @@ class WithOptions extends ValidationPipe {
 class Stricter extends WithOptions {
   override async transform(value: any, metadata: any) {
     if (value?.sku === 'banned') throw new BadRequestException('sku is banned');
+    return super.transform(value, metadata);
+  }
+}
+
+class PassesOn extends ValidationPipe {
+  override transform(value: any, metadata: any) {
     return super.transform(value, metadata);
   }
 }
@@ -304,19 +310,39 @@ describe.each(PLATFORMS)('validation on %s', (platform) => {
     expect((await app.call('order', { orderId: 2, sku: 'a' })).text).toMatch(/^INVALID_ARGUMENTS: sku/);
   });
 
-  test("a list that the DTO splits at commas reaches a subclass's pipe as text", async () => {
-    class TagsDto {
-      @Transform(({ value }) => value.split(',')) @IsString({ each: true }) tags!: string[];
+  test.each([
+    ['the stock pipe', ValidationPipe, false],
+    ['the stock pipe and implicit conversion', ValidationPipe, true],
+    ['a subclass', PassesOn, false],
+    ['a subclass and implicit conversion', PassesOn, true],
+  ])('with %s, lists and booleans keep their meaning', async (_name, Pipe, enableImplicitConversion) => {
+    class FilterDto {
+      @IsOptional() @Transform(({ value }) => value.split(',')) @IsString({ each: true }) tags?: string[];
+      @IsOptional() @Transform(({ value }) => value === 'true') @IsBoolean() sold?: boolean;
+      @IsOptional() @Type(() => Boolean) @IsBoolean() used?: boolean;
+      @IsOptional() @IsString() text?: string;
     }
     @Controller()
-    class Tags {
-      @Tool(Get('tags')) tags(@Query() query: TagsDto) {
-        return query;
+    class Filtered {
+      @Tool(Get('cars')) route(@Query() filter: FilterDto) {
+        return filter;
+      }
+      @Tool() service(filter: FilterDto) {
+        return filter;
       }
     }
-    const { call } = await startApp({ platform, controllers: [Tags], ...global(() => new Stricter()) });
-    expect((await call('tags', { tags: ['a', 'b'] })).data).toEqual({ tags: ['a', 'b'] });
-    expect((await call('tags', { tags: ['a,b'] })).text).toMatch(/^INVALID_ARGUMENTS: tags/);
+    const pipe = new Pipe({ transform: true, transformOptions: { enableImplicitConversion } });
+    const { call } = await startApp({ platform, controllers: [Filtered], ...global(() => pipe) });
+    // Under implicit conversion the DTO's own `=== 'true'` is never true, over HTTP either.
+    const sold = !enableImplicitConversion;
+    for (const name of ['route', 'service']) {
+      for (const args of [
+        { tags: ['a', 'b'], sold, used: false },
+        { sold: false, used: true, text: 'true' },
+      ])
+        expect((await call(name, args)).data).toEqual(args);
+      expect((await call(name, { tags: ['a,b'] })).text).toMatch(/^INVALID_ARGUMENTS: tags/);
+    }
   });
 });
 

@@ -32,9 +32,12 @@ const instanceOf = (app: any) => app.getHttpAdapter().getInstance();
 
 function rewritesEnd(app: any) {
   app.use('/report', (_request: unknown, response: any, next: () => void) => {
-    const end = response.end.bind(response);
-    // Padded, since the length has been announced.
-    response.end = (body: any) => end(body && JSON.stringify(JSON.parse(body), hide).padEnd(body.length));
+    for (const name of ['write', 'end']) {
+      const original = response[name].bind(response);
+      // Padded, since the length has been announced.
+      response[name] = (body: any) =>
+        original(body && JSON.stringify(JSON.parse(body), hide).padEnd(body.length));
+    }
     next();
   });
 }

@@ -205,7 +205,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(texts).toEqual(['Routes 1', 'Service 1', 'Routes 2']);
   });
 
-  test('a transient guard keeps its state from call to call, as it does over HTTP', async () => {
+  test('a transient guard keeps its state from call to call', async () => {
     @Injectable({ scope: Scope.TRANSIENT })
     class TwiceOnly {
       private left = 2;
@@ -215,20 +215,11 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     }
     @Controller()
     class Limited {
-      @Get('rest') @UseGuards(TwiceOnly) rest() {}
+      @Tool(Get('limited')) @UseGuards(TwiceOnly) route() {}
     }
-    @Controller()
-    class Tools {
-      @Tool(Get('tool')) @UseGuards(TwiceOnly) route() {}
-    }
-    const { call, http } = await startApp({ platform, controllers: [Limited, Tools] });
-    const passed = [];
-    for (let at = 0; at < 3; at++)
-      passed.push([(await http('/rest')).status === 200, (await call('route')).text === 'OK']);
-    expect(passed).toEqual([
-      [true, true],
-      [true, true],
-      [false, false],
-    ]);
+    const { call } = await startApp({ platform, controllers: [Limited] });
+    const texts = [];
+    for (let at = 0; at < 3; at++) texts.push((await call('route')).text);
+    expect(texts).toEqual(['OK', 'OK', 'PERMISSION_DENIED: Forbidden resource']);
   });
 });

@@ -106,6 +106,11 @@ describe.each(Object.entries(PARSERS))('query values on %s', (_name, spec) => {
     expect(guardSaw.url).toBe('/search?tags%5B%5D=');
   });
 
+  test('as many values as a parser reads all arrive', async () => {
+    const tags = Array(1000).fill('a');
+    expect((await app.call('named', { tags })).data).toEqual({ tags });
+  });
+
   test('more than a URL holds is refused, never cut short', async () => {
     for (const args of [{ tags: Array(1001).fill('a') }, { text: 'a'.repeat(20_000) }])
       expect((await app.call('search', args)).text).toMatch(/^INVALID_ARGUMENTS: .*must fit in a URL/);

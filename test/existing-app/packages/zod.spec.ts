@@ -73,19 +73,25 @@ class ByMethodPipe {
   }
 }
 
+// Nest 12 brought `{ schema }`, and a later release of it `@Cookies()`.
+const hasSchemaOption = Boolean(StandardSchemaValidationPipe);
+const withCookies = typeof Cookies === 'function' ? describe : describe.skip;
+
 const piping = (useClass: any) => [{ provide: APP_PIPE, useClass }];
 const PIPED = {
   'nestjs-zod with its pipe': { controllers: [ByDto], providers: piping(ZodValidationPipe) },
-  '{ schema } with StandardSchemaValidationPipe': {
-    controllers: [BySchemaOption],
-    providers: piping(StandardSchemaValidationPipe),
-  },
+  ...(hasSchemaOption && {
+    '{ schema } with StandardSchemaValidationPipe': {
+      controllers: [BySchemaOption],
+      providers: piping(StandardSchemaValidationPipe),
+    },
+  }),
   'a pipe on each parameter': { controllers: [ByParameterPipe] },
   "the app's own pipe on the method": { controllers: [ByMethodPipe] },
 };
 const UNPIPED = {
   'nestjs-zod with no pipe': { controllers: [ByDto] },
-  '{ schema } with no pipe': { controllers: [BySchemaOption] },
+  ...(hasSchemaOption && { '{ schema } with no pipe': { controllers: [BySchemaOption] } }),
 };
 
 describe.each(PLATFORMS)('on %s', (platform) => {
@@ -110,7 +116,9 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const { http } = await startApp({ platform, ...spec });
     expect((await http('/cars?limit=5', json('POST', sent))).body).toEqual(parsed);
   });
+});
 
+withCookies.each(PLATFORMS)('named parameters on %s', (platform) => {
   test("a named parameter's { schema } types it, and a cookie meets its pipes", async () => {
     @Controller()
     class Named {
