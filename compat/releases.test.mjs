@@ -11,8 +11,10 @@ const SPECS = ['test/core', 'test/existing-app'];
 /** The fuzzer is slow, and tries only the library's own reading of messages. So do the specs that import from lib/. */
 const LEFT_OUT = ['core/fuzz.spec.ts'];
 const RUNNER = ['jest', 'ts-jest', 'typescript', '@swc/core', '@swc/jest'];
+/** The peers of the packages that the specs import. */
+const THEIR_PEERS = ['cache-manager', 'keyv', 'passport', 'pino', 'pino-http'];
 
-const { devDependencies, overrides, peerDependencies } = readJson(CLONE, 'package.json');
+const { devDependencies, peerDependencies } = readJson(CLONE, 'package.json');
 
 /** The oldest version of a peer's range, or of the range's part for one major. */
 const oldest = (name, major = '\\d+') =>
@@ -37,14 +39,6 @@ const FOR_NEST_11 = {
   'nestjs-cls': '^6',
   'nestjs-pino': '^4',
 };
-
-/** These name a narrower range of Nest than they work with. */
-const OVERRIDES = Object.fromEntries(
-  ['@nestjs/swagger', 'nestjs-pino', 'nestjs-zod'].map((name) => [
-    name,
-    { '@nestjs/common': '$@nestjs/common', '@nestjs/core': '$@nestjs/core', ...overrides[name] },
-  ]),
-);
 
 const RELEASES = {
   'the oldest Nest 11': {
@@ -85,15 +79,18 @@ async function install(app, versions) {
   const tests = join(app, 'test');
   for (const name of sourcesIn(tests))
     if (LEFT_OUT.includes(name) || read(tests, name).includes('../lib/')) rmSync(join(tests, name));
-  const names = [...RUNNER, ...importedPackages(tests)];
-  const dependencies = Object.fromEntries(
-    names.map((name) => [name, versions[name] ?? devDependencies[name]]),
-  );
-  write(app, 'package.json', {
-    dependencies: { ...dependencies, 'nestjs-mcp-tools': `file:${TARBALL}` },
-    overrides: OVERRIDES,
-  });
-  await run(app, 'npm', 'install');
+
+  const npmInstall = (names, flag) => {
+    const ranges = names.map((name) => [name, versions[name] ?? devDependencies[name]]);
+    write(app, 'package.json', {
+      dependencies: { ...Object.fromEntries(ranges), 'nestjs-mcp-tools': `file:${TARBALL}` },
+    });
+    return run(app, 'npm', 'install', flag);
+  };
+  // Nest and the library must install as they are. The companion packages name narrower ranges than they work with.
+  const core = [...Object.keys(nest()), 'class-transformer', 'class-validator', 'reflect-metadata', 'rxjs'];
+  await npmInstall(core, '--package-lock-only');
+  await npmInstall([...core, ...RUNNER, ...importedPackages(tests), ...THEIR_PEERS], '--legacy-peer-deps');
   // The specs expect a server to be named after this repository's package.
   await run(app, 'npm', 'pkg', 'set', 'name=nestjs-mcp-tools');
 
