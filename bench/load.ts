@@ -5,12 +5,13 @@ import { CONNECTIONS, type Server } from './server.js';
 export interface Figures {
   cpuMicros: number;
   rss: number;
+  requests?: number;
   perSecond?: number;
   p99?: number;
   redisTrips?: number;
 }
 
-export type Load = (seconds: number, maxRequests?: number) => Promise<Figures>;
+export type Load = (seconds: number) => Promise<Figures>;
 
 /** Checks the server's answer to `request`, and gives the function that then puts it under load. */
 export async function checkedLoad({ pool, booted, ask }: Server, request: Request): Promise<Load> {
@@ -45,12 +46,12 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
     });
   const checkedBytes = Buffer.byteLength(second);
 
-  return async (seconds, maxRequests = Infinity) => {
+  return async (seconds) => {
     const latencies: number[] = [];
     const before = await ask('usage');
     const start = performance.now();
     async function connection() {
-      for (let sent = start; sent < start + seconds * 1000 && latencies.length < maxRequests;) {
+      for (let sent = start; sent < start + seconds * 1000;) {
         assert.equal(await send(), checkedBytes, 'An answer under load differs from the checked one.');
         const now = performance.now();
         latencies.push(now - sent);
@@ -64,9 +65,23 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
     return {
       cpuMicros: (after.cpuMicros - before.cpuMicros) / count,
       rss: after.rss,
+      requests: count,
       perSecond: (count / elapsed) * 1000,
       p99: Float64Array.from(latencies).sort()[Math.floor(count * 0.99)],
       redisTrips: (after.redisTrips - before.redisTrips) / count,
     };
   };
+}
+
+/** V8 has optimised a server after some 6,000 requests, which a fast one answers well within its budget. */
+const WARM_UP_REQUESTS_PER_SECOND = 1500;
+
+/** The budget is the server's CPU time, so that a busy machine makes the warm-up longer and no weaker. */
+export async function warmUp(load: Load, cpuSeconds: number): Promise<void> {
+  let [spent, answered] = [0, 0];
+  while (spent < cpuSeconds && answered < cpuSeconds * WARM_UP_REQUESTS_PER_SECOND) {
+    const { cpuMicros, requests = 0 } = await load(Math.min(cpuSeconds, 0.25));
+    spent += (cpuMicros * requests) / 1e6;
+    answered += requests;
+  }
 }

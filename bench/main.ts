@@ -3,15 +3,12 @@ import { Readable } from 'node:stream';
 import { parseArgs } from 'node:util';
 import type { Spec } from './apps/spec.js';
 import { type Group, GROUPS } from './groups.js';
-import { checkedLoad, type Figures, type Load } from './load.js';
+import { checkedLoad, type Figures, type Load, warmUp } from './load.js';
 import { profile } from './profile.js';
 import { startRedis } from './redis.js';
 import { conditions, judge, type Result, section, writeResults } from './report.js';
 import type { Request } from './requests.js';
 import { type Server, startServer } from './server.js';
-
-/** V8 has optimised a server after some 6,000 requests, which a fast one answers well before its time is up. */
-const WARM_UP_REQUESTS_PER_SECOND = 1500;
 
 const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
@@ -85,11 +82,10 @@ async function prepare(cases: Chosen[]): Promise<Run[]> {
   const { spec, request } = cases[0]!;
   if (!request) return cases.map((each) => ({ ...each, load: () => boot(spec), samples: [] }));
   const server = await startServer(spec, redisPath);
-  const seconds = warmup / cases.length;
   const runs: Run[] = [];
   for (const each of cases) {
     const load = await checkedLoad(server, each.request!);
-    await load(seconds, seconds * WARM_UP_REQUESTS_PER_SECOND);
+    await warmUp(load, warmup / cases.length);
     runs.push({ ...each, server, load, samples: [] });
   }
   return runs;

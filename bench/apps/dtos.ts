@@ -14,17 +14,21 @@ import {
   ValidateNested,
 } from 'class-validator';
 
-/** A class of its own on each call, as each tool of a real app has its own DTO. */
-export function newSearchDto() {
-  class SearchDto {
-    @IsString() @Length(1, 40) brand!: string;
-    @Type(() => Number) @IsInt() @Min(1) @Max(100) limit!: number;
-    @IsOptional() @IsIn(['new', 'used']) condition?: string;
-  }
-  return SearchDto;
+export class SearchDto {
+  @IsString() @Length(1, 40) brand!: string;
+  @Type(() => Number) @IsInt() @Min(1) @Max(100) limit!: number;
+  @IsOptional() @IsIn(['new', 'used']) condition?: string;
 }
 
-export class SearchDto extends newSearchDto() {}
+/** For the tools that are never called: a new class each time, as each tool of a real app has its own. */
+export function newSearchDto() {
+  class OtherSearchDto {
+    @IsString() @Length(1, 40) brand!: string;
+    @IsInt() @Min(1) @Max(100) limit!: number;
+    @IsOptional() @IsIn(['new', 'used']) condition?: string;
+  }
+  return OtherSearchDto;
+}
 
 export class FoundDto {
   @IsString() brand!: string;
