@@ -22,7 +22,7 @@ export async function holdUnderLoad(platform: Setting['platform'], calls: number
     return { caller, isManager, token: server.tokenOf(caller, isManager ? ['notes:manage'] : []) };
   });
   const started = Date.now();
-  const deadline = started + HANG_MS + calls * SLOWEST_CALL_MS;
+  const deadline = started + STAGES * HANG_MS + calls * SLOWEST_CALL_MS;
   let sent = 0;
   let audited = 0;
 
