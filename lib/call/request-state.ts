@@ -53,7 +53,7 @@ export function stateCodec(call: Call): StateCodec {
   return {
     seal: (transcript) => codec.mint(transcript, unused),
     open: (state) =>
-      codec.verify(String(state), unused).catch(() => {
+      codec.verify(typeof state === 'string' ? state : '', unused).catch(() => {
         throw invalidState();
       }),
   };

@@ -231,6 +231,7 @@ describe.each(PLATFORMS)('the wire on %s', (platform) => {
     ['2026', true],
     ['2025', false],
   ])('when a %s client disconnects, the signal aborts: %s', async (_era, modern) => {
+    server.logs.error.length = 0;
     waiting = undefined;
     const leaving = new AbortController();
     const sent = server.call('wait', {}, { modern, signal: leaving.signal }).catch(() => undefined);
