@@ -1,4 +1,4 @@
-import { Logger } from '@nestjs/common';
+import { Logger, NotFoundException } from '@nestjs/common';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import type { RequestListener } from 'node:http';
 import { importJWK, SignJWT, UnsecuredJWT } from 'jose';
@@ -161,6 +161,11 @@ describe("an external issuer's token", () => {
     expect((await call(endpoint, token, 'add_car')).status).toBe(403);
     users.delete('viewer');
     expect((await call(endpoint, token)).status).toBe(401);
+  });
+
+  it('ends with a user for whom userOf throws a 404', async () => {
+    const endpoint = await start({ userOf: () => Promise.reject(new NotFoundException()) });
+    expect((await call(endpoint, await signed({}))).challenge).toContain('invalid_token');
   });
 
   it('gives no permission through a claim other than its scopes', async () => {

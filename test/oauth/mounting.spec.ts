@@ -162,6 +162,25 @@ describe('named servers', () => {
     }
   });
 
+  it('hold a shared token to their own permissionsOf', async () => {
+    const servers = {
+      sales: { permissionsOf: () => ['car:write'] },
+      service: { permissionsOf: () => ['car:read'] },
+    };
+    const app = await startIssuerApp({ mcp: { ...mcp, servers } });
+    const { access_token } = await (await Flow.registered(app)).tokens();
+    const statuses = (server: string) =>
+      Promise.all(
+        ['who_am_i', 'add_car'].map(
+          async (tool) => (await call(`${app.resource}/${server}`, access_token, tool)).status,
+        ),
+      );
+    expect([await statuses('sales'), await statuses('service')]).toEqual([
+      [403, 200],
+      [200, 403],
+    ]);
+  });
+
   it("may each have an issuer, and then refuse the other's tokens", async () => {
     const port = await freePort();
     const origin = `http://127.0.0.1:${port}`;

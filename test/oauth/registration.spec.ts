@@ -1,3 +1,4 @@
+import { memoryStore } from 'nestjs-mcp-tools';
 import { advanceClock, closeApps, PLATFORMS, startIssuerApp } from './support/app.js';
 import { Flow, postJson, read, register } from './support/flow.js';
 import { closeServers, serve } from './support/loopback.js';
@@ -65,6 +66,36 @@ describe('registration', () => {
       statuses.push((await register(app, {}, { 'x-forwarded-for': address })).status);
     }
     expect(statuses).toEqual([201, 429, 201, 201, 429]);
+  });
+
+  it('stores nothing for further addresses once the total is reached', async () => {
+    const store = memoryStore();
+    const app = await startIssuerApp({
+      mcp: { store },
+      issuer: { registrationsPerHour: { total: 1 } },
+      prepare: (nest: any) => nest.set('trust proxy', true),
+    });
+    await register(app);
+    const add = jest.spyOn(store, 'add');
+    expect((await register(app, {}, { 'x-forwarded-for': '192.0.2.1' })).status).toBe(429);
+    expect(add).not.toHaveBeenCalled();
+  });
+
+  it("cannot fill a default memory store with a day's largest clients", async () => {
+    const store = memoryStore();
+    const set = jest.spyOn(store, 'set');
+    const app = await startIssuerApp({ mcp: { store } });
+    for (let length = 3800; set.mock.calls.length === 0 && length > 0; length -= 100) {
+      await register(app, { client_name: '車'.repeat(length) });
+    }
+    const [key, value] = set.mock.calls[0]!;
+    expect(Buffer.byteLength(key + value) * 1200 * 24).toBeLessThan(0.6 * 128 * 1024 * 1024);
+  });
+
+  it('takes https on localhost', async () => {
+    const redirect_uri = 'https://localhost:6274/callback';
+    const flow = await Flow.registered(await startIssuerApp(), { redirect_uris: [redirect_uri] });
+    expect((await flow.redeem(await flow.code({ redirect_uri }), { redirect_uri })).status).toBe(200);
   });
 
   it.each(['localhost', '127.0.0.1', '[::1]'])('lets a redirect to %s change its port', async (host) => {

@@ -1,3 +1,4 @@
+import { NotFoundException, UnauthorizedException } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore, type McpStore } from 'nestjs-mcp-tools';
 import { redisStore } from 'nestjs-mcp-tools/redis';
@@ -231,6 +232,46 @@ describe('grants', () => {
 });
 
 describe('the endpoint', () => {
+  it.each([NotFoundException, UnauthorizedException])(
+    'takes a thrown %p from userOf as no user',
+    async (Thrown) => {
+      const userOf = jest.fn().mockResolvedValue({ id: 'manager', permissions: ['car:read'] });
+      const app = await startIssuerApp({ issuer: { userOf } });
+      const flow = await Flow.registered(app);
+      const tokens = await flow.tokens();
+
+      userOf.mockRejectedValue(new Thrown());
+      expect((await call(app.resource, tokens.access_token)).challenge).toContain('invalid_token');
+      expectRefusal(await flow.refresh(tokens.refresh_token), 'invalid_grant', /account not found/);
+      expect((await flow.authorize()).status).toBe(403);
+    },
+  );
+
+  it('answers 503 on every route while the store fails, without its error', async () => {
+    const store = memoryStore();
+    const app = await startIssuerApp({ mcp: { store } });
+    const flow = await Flow.registered(app);
+    const [tokens, consent] = [await flow.tokens(), await flow.authorize()];
+
+    const get = jest.spyOn(store, 'get').mockRejectedValue(new Error('ECONNREFUSED redis:6379'));
+    const forPrograms = [
+      await flow.refresh(tokens.refresh_token),
+      await flow.post('revoke', { token: tokens.access_token }),
+      await register(app),
+    ];
+    const forPeople = [await flow.authorize(), await flow.decide(consent.text)];
+    const all = [...forPrograms, ...forPeople, await call(app.resource, tokens.access_token)];
+    expect(all.map(({ status }) => status)).toEqual([503, 503, 503, 503, 503, 503]);
+    for (const { body } of forPrograms) expect(body.error).toBe('temporarily_unavailable');
+    for (const { text } of forPeople) expect(text).toContain('Reload this page');
+    for (const { text } of all) expect(text).not.toContain('6379');
+    await expect(app.issuer.listGrants('manager')).rejects.toMatchObject({ status: 503 });
+
+    get.mockRestore();
+    expect((await flow.refresh(tokens.refresh_token)).status).toBe(200);
+    expect((await flow.decide(consent.text)).answer.code).toBeDefined();
+  });
+
   it('opens tools without permissions to defaultScope, which no user need hold', async () => {
     const scopes = { ...SCOPES, general: 'Use the general tools' };
     const app = await startIssuerApp({ issuer: { scopes, defaultScope: 'general' } });
@@ -371,7 +412,7 @@ describeWithRedis('two replicas on Redis', () => {
     ]);
     redis.resume();
     expect([...during, registration.status]).toEqual([503, 503, 503]);
-    expect(refresh).toMatchObject({ status: 500, body: { error: 'server_error' } });
+    expect(refresh).toMatchObject({ status: 503, body: { error: 'temporarily_unavailable' } });
     expect(await statuses(tokens.access_token)).toEqual([200, 200]);
     expect((await flow.refresh(tokens.refresh_token)).status).toBe(200);
   });

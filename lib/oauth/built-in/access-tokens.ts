@@ -1,4 +1,4 @@
-import { ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
+import { UnauthorizedException } from '@nestjs/common';
 import { TokenCache } from '../token-cache.js';
 import type { PayloadRecord } from './adapters.js';
 import type { Grants } from './grants.js';
@@ -36,15 +36,8 @@ export function accessTokenChecker(
   }
 
   return async (token) => {
-    let found: AccessToken | undefined;
-    try {
-      found = known.get(token) ?? (await load(token));
-      if (found && (await grants.get(found.grantId))) return found;
-    } catch (cause) {
-      throw new ServiceUnavailableException('The token store is unavailable. Try again shortly.', {
-        cause,
-      });
-    }
+    const found = known.get(token) ?? (await load(token));
+    if (found && (await grants.get(found.grantId))) return found;
     throw new UnauthorizedException(
       found
         ? 'The access token has been revoked.'

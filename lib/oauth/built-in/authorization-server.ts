@@ -1,7 +1,8 @@
 import type { Provider } from 'oidc-provider';
-import type { OAuthGate, OAuthHost } from '../../auth/mcp-oauth.js';
+import type { OAuthHost } from '../../auth/mcp-oauth.js';
+import { orNobody } from '../lookup.js';
 import { openRoutes } from '../open-routes.js';
-import { protectResource } from '../protected-resource.js';
+import type { TokenSource } from '../protected-resource.js';
 import { accessTokenChecker } from './access-tokens.js';
 import { authorizationChecker } from './authorization-request.js';
 import { clientRoutes } from './client-routes.js';
@@ -12,8 +13,8 @@ import { mountPages } from './page-routes.js';
 import { CODE_TTL_S, createProvider } from './provider.js';
 import type { Ticket } from './ticket.js';
 
-/** Mounts the issuer's routes on the app, and gives the gate that accepts its tokens. */
-export function mountAuthorizationServer(host: OAuthHost, settings: Settings, grants: Grants): OAuthGate {
+/** Mounts the issuer's routes on the app, and gives the way to check its tokens. */
+export function mountAuthorizationServer(host: OAuthHost, settings: Settings, grants: Grants): TokenSource {
   const { origin, path, tokenPrefix } = settings;
   const routes = openRoutes(host.httpAdapter);
   if (routes.has(`${path}/token`)) {
@@ -22,7 +23,7 @@ export function mountAuthorizationServer(host: OAuthHost, settings: Settings, gr
   // Clients of revision 2025-03-26 look only at the origin's root, so the app's first issuer takes it.
   const issuer = routes.has('/.well-known/oauth-authorization-server') ? origin + path : origin;
 
-  const userOf = (id: string) => settings.userOf(id, host.moduleRef);
+  const userOf = (id: string) => orNobody(() => settings.userOf(id, host.moduleRef));
   const provider = createProvider(issuer, settings, grants, async (id) => !!(await userOf(id)));
   const check = authorizationChecker(provider, settings);
   for (const [routePath, route] of Object.entries(clientRoutes(provider, settings))) {
@@ -33,12 +34,13 @@ export function mountAuthorizationServer(host: OAuthHost, settings: Settings, gr
     consentRoutes(host, settings, {
       issuer,
       check,
+      userOf,
       issueCode: (ticket) => issueCode(provider, settings, grants, ticket),
     }),
   );
 
   const checkAccessToken = accessTokenChecker(settings, grants);
-  return protectResource(host, settings, {
+  return {
     issuer,
     loadsUsers: true,
     async identify(token) {
@@ -46,7 +48,7 @@ export function mountAuthorizationServer(host: OAuthHost, settings: Settings, gr
       const { userId, scopes } = await checkAccessToken(token);
       return { user: await userOf(userId), scopes };
     },
-  });
+  };
 }
 
 async function issueCode(

@@ -1,5 +1,5 @@
 import type { McpOAuth, OAuthGate, OAuthHost } from '../../auth/mcp-oauth.js';
-import { missingPeer, oncePerApp } from '../startup.js';
+import { issuerStart, missingPeer } from '../startup.js';
 import { Grants, type OAuthGrant } from './grants.js';
 import { resolveSettings, type BuiltInIssuerOptions } from './options.js';
 
@@ -15,7 +15,7 @@ export class BuiltInIssuer implements McpOAuth {
   private grants?: Grants;
 
   constructor(options: BuiltInIssuerOptions) {
-    this.start = oncePerApp(async (host) => {
+    this.start = issuerStart(options, async (host) => {
       const settings = resolveSettings(options, host);
       const { mountAuthorizationServer } = await import('./authorization-server.js').catch(
         missingPeer('builtInIssuer', 'oidc-provider'),

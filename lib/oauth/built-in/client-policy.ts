@@ -1,9 +1,10 @@
 import { errors } from 'oidc-provider';
-import { isSecure, parseUrl } from '../urls.js';
+import { isLoopback, isSecure, parseUrl } from '../urls.js';
 
 export const GRANT_TYPES = ['authorization_code', 'refresh_token'];
 
-const MAX_STORED_CHARACTERS = 4096;
+/** Small enough that a day's registrations, at the default rate, leave room in a default memory store. */
+const MAX_STORED_BYTES = 2048;
 
 /** The rest is dropped: `scope` would block step-up, and `sector_identifier_uri` would be fetched. */
 const KEPT_FIELDS = new Set([
@@ -22,15 +23,15 @@ export function applyClientPolicy(metadata: Record<string, unknown>, redirectSch
   for (const [field, value] of Object.entries(metadata)) {
     if (!KEPT_FIELDS.has(field) || value === null || value === '') delete metadata[field];
   }
-  if (JSON.stringify(metadata).length > MAX_STORED_CHARACTERS) {
+  const isDocument = parseUrl(metadata.client_id) !== undefined;
+  if (!isDocument && Buffer.byteLength(JSON.stringify(metadata)) > MAX_STORED_BYTES) {
     throw new errors.InvalidClientMetadata(
-      `client_name and redirect_uris must fit in ${MAX_STORED_CHARACTERS} characters`,
+      `client_name and redirect_uris are too long: a client must fit in ${MAX_STORED_BYTES} bytes`,
     );
   }
 
   // RFC 7591 lets the server choose, and tell the client. A metadata document cannot be told, so one that
   // authenticates only with a key is refused rather than weakened.
-  const isDocument = parseUrl(metadata.client_id) !== undefined;
   if (!isDocument) metadata.token_endpoint_auth_method = 'none';
   if (Array.isArray(metadata.grant_types) && metadata.grant_types.includes('authorization_code')) {
     metadata.grant_types = metadata.grant_types.filter((type) => GRANT_TYPES.includes(type));
@@ -48,4 +49,7 @@ export function applyClientPolicy(metadata: Record<string, unknown>, redirectSch
     );
   }
   metadata.redirect_uris = usable;
+  // MCP allows https on localhost, which oidc-provider takes only from a web client.
+  const urls = usable.map((uri: string) => new URL(uri));
+  if (urls.some((url) => url.protocol === 'https:' && isLoopback(url))) metadata.application_type = 'web';
 }

@@ -1,29 +1,25 @@
-import { Logger } from '@nestjs/common';
 import type { Provider } from 'oidc-provider';
 import { documentRoute, sendJson, type OpenRoute } from '../open-routes.js';
 import { wellKnownPath } from '../urls.js';
 import { GRANT_TYPES } from './client-policy.js';
 import type { Settings } from './options.js';
-import { networkOf, rateLimit } from './rate-limit.js';
+import { rateLimit } from './rate-limit.js';
+import { OUTAGE } from './records.js';
 
 const HOUR_MS = 3_600_000;
-
-const logger = new Logger('McpOAuth');
 
 /** What a client calls directly, by path. Nothing else of oidc-provider can be reached. */
 export function clientRoutes(provider: Provider, settings: Settings): Record<string, OpenRoute> {
   const { path, registrationsPerHour } = settings;
   const serve = provider.callback();
-  const addressLimit = rateLimit(settings, 'address', registrationsPerHour.perAddress, HOUR_MS);
-  const totalLimit = rateLimit(settings, 'total', registrationsPerHour.total, HOUR_MS);
+  const limit = rateLimit(settings, 'register', registrationsPerHour, HOUR_MS);
 
   const register: OpenRoute['serve'] = async (request, response) => {
     let wait: number;
     try {
-      wait = (await addressLimit(networkOf(request.ip))) || (await totalLimit('all'));
-    } catch (error) {
-      logger.error(`A client could not register: ${String(error)}`);
-      return sendJson(response, 503, { error: 'temporarily_unavailable' });
+      wait = await limit(request.ip);
+    } catch {
+      return sendJson(response, 503, OUTAGE);
     }
     if (!wait) return serve(request, response);
     response.setHeader('retry-after', wait);

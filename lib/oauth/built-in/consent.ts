@@ -1,26 +1,27 @@
-import { HttpException, Logger } from '@nestjs/common';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { OAuthHost } from '../../auth/mcp-oauth.js';
+import { logUnexpected } from '../../logger.js';
+import { orNobody } from '../lookup.js';
 import { splitTarget } from '../open-routes.js';
-import { canGrant } from '../protected-resource.js';
+import { canGrant } from '../resource-options.js';
 import { isLoopback, parseUrl } from '../urls.js';
 import { responseUrl, type Verdict } from './authorization-request.js';
 import type { Settings } from './options.js';
 import { readForm, type Answer, type PageRoute, type Visit } from './page-routes.js';
 import { consentPage, problemPage, type Problem } from './pages.js';
+import { StoreUnavailable } from './records.js';
 import { readTicket, signTicket, type Ticket } from './ticket.js';
 
 export interface Authorizer {
   issuer: string;
   check(query: URLSearchParams, ip: string | undefined): Promise<Verdict>;
+  userOf(id: string): Promise<unknown>;
   issueCode(ticket: Ticket): Promise<string>;
 }
 
 const START_AGAIN = 'Nothing was shared. Go back to the application and connect again.';
 const BAD_LINK = 'This link cannot be used';
 const DENIED = { error: 'access_denied', error_description: 'access was not granted' };
-
-const logger = new Logger('McpOAuth');
 
 /** The person's part of the flow: the app's login, the consent screen, and the answer to it. */
 export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: Authorizer): PageRoute[] {
@@ -31,17 +32,12 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
   });
 
   async function signedInUserId({ request }: Visit): Promise<string | undefined> {
-    try {
-      const id = await settings.signedInUserId(request, host.moduleRef);
-      if (typeof id === 'number' && Number.isFinite(id)) return String(id);
-      if (!id) return undefined;
-      if (typeof id === 'string') return id;
-      // Turned into a string, every user's object would be the same id.
-      throw new TypeError('signedInUserId must return a string, a number or nothing.');
-    } catch (error) {
-      if (error instanceof HttpException && error.getStatus() === 401) return undefined;
-      throw error;
-    }
+    const id = await orNobody(() => settings.signedInUserId(request, host.moduleRef));
+    if (typeof id === 'number' && Number.isFinite(id)) return String(id);
+    if (!id) return undefined;
+    if (typeof id === 'string') return id;
+    // Turned into a string, every user's object would be the same id.
+    throw new TypeError('signedInUserId must return a string, a number or nothing.');
   }
 
   /** Anyone can register any site, so redirecting there unasked would lend the app's name to it (RFC 9700 4.11.2). */
@@ -59,14 +55,16 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
     const verdict = await authorizer.check(query, visit.raw.ip);
     if ('location' in verdict) return returnWithError(verdict.location);
     if ('problem' in verdict) {
-      return refuse(verdict.status, BAD_LINK, { detail: verdict.problem });
+      return verdict.status >= 500
+        ? failure(verdict.status)
+        : refuse(verdict.status, BAD_LINK, { detail: verdict.problem });
     }
 
     const userId = await signedInUserId(visit);
     if (userId === undefined) {
       return { location: loginLocation(settings, `${path}/authorize?${query.toString()}`) };
     }
-    const user = await settings.userOf(userId, host.moduleRef);
+    const user = await authorizer.userOf(userId);
     const own = user ? await host.permissionsOf(user, visit.request) : [];
     const scopes = verdict.request.scopes.filter((scope) => canGrant(settings, own, scope));
     const request = { ...verdict.request, scopes };
@@ -105,9 +103,18 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
     return { location: responseUrl(authorizer.issuer, ticket.request, answer) };
   }
 
+  function failure(status: number): Answer {
+    return status === 503
+      ? refuse(status, 'This cannot be done right now', {
+          advice: 'Nothing was shared. Reload this page in a moment.',
+        })
+      : refuse(status, 'Something went wrong');
+  }
+
   function fail(error: unknown): Answer {
-    logger.error('The consent screen failed', (error as Error | undefined)?.stack ?? error);
-    return refuse(500, 'Something went wrong');
+    const isOutage = error instanceof StoreUnavailable;
+    if (!isOutage) logUnexpected('The consent screen', error);
+    return failure(isOutage ? 503 : 500);
   }
 
   return [

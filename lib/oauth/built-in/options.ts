@@ -2,7 +2,7 @@ import type { ModuleRef } from '@nestjs/core';
 import type { OAuthHost } from '../../auth/mcp-oauth.js';
 import type { Unchecked } from '../../mcp-request.js';
 import type { McpStore } from '../../store/mcp-store.js';
-import { checkResourceOptions, type ResourceOptions } from '../protected-resource.js';
+import { checkResourceOptions, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
 import type { Html } from './html.js';
 import type { ConsentView } from './pages.js';
@@ -75,10 +75,10 @@ export function resolveSettings(options: BuiltInIssuerOptions, host: OAuthHost) 
   );
   demand(secret, 'give McpModule a secret, the same on every replica. `openssl rand -base64 32` makes one.');
   demand(
-    typeof options.signedInUserId === 'function',
+    typeof settings.signedInUserId === 'function',
     "give signedInUserId, a function that reads the app's login from a request.",
   );
-  demand(typeof options.userOf === 'function', 'give userOf, a function that loads a user by id.');
+  demand(typeof settings.userOf === 'function', 'give userOf, a function that loads a user by id.');
   demand(
     typeof loginUrl === 'function' ||
       parseUrl(loginUrl)?.protocol.startsWith('http') ||

@@ -1,6 +1,6 @@
-import { Logger } from '@nestjs/common';
 import { generateKeyPairSync } from 'node:crypto';
 import { errors, Provider, type Configuration, type JWK } from 'oidc-provider';
+import { logUnexpected } from '../../logger.js';
 import type { RawRequest } from '../open-routes.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
 import { storeAdapters } from './adapters.js';
@@ -8,13 +8,12 @@ import { applyClientPolicy, GRANT_TYPES } from './client-policy.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
 import { fetchFromPublicHost } from './public-fetch.js';
-import { networkOf, rateLimit } from './rate-limit.js';
+import { rateLimit } from './rate-limit.js';
+import { OUTAGE, StoreUnavailable } from './records.js';
 import { newAccessToken, newRefreshToken } from './token-format.js';
 
 export const CODE_TTL_S = 60;
-const DOCUMENT_FETCHES_PER_MINUTE = 30;
-
-const logger = new Logger('McpOAuth');
+const DOCUMENT_FETCHES_PER_MINUTE = { perAddress: 30, total: 3000 };
 
 /** oidc-provider, set up as a plain OAuth 2.1 server for public clients of one resource. */
 export function createProvider(
@@ -79,7 +78,14 @@ export function createProvider(
       ctx.body = { error: error.error, error_description: error.error_detail };
     }
   });
-  provider.on('server_error', (ctx, error) => logger.error(`${ctx.path} failed`, error.stack));
+  provider.on('server_error', (ctx, error) => {
+    if (error instanceof StoreUnavailable) {
+      ctx.status = 503;
+      ctx.body = OUTAGE;
+    } else {
+      logUnexpected(ctx.path, error);
+    }
+  });
   return provider;
 }
 
@@ -104,7 +110,7 @@ function features(settings: Settings): Configuration['features'] {
       cacheDuration: { min: 300, max: 86_400 },
       async allowFetch(ctx) {
         const request: RawRequest | undefined = ctx?.req;
-        return (await fetchLimit(networkOf(request?.ip))) === 0;
+        return (await fetchLimit(request?.ip)) === 0;
       },
     },
     resourceIndicators: {

@@ -1,9 +1,24 @@
+import { ServiceUnavailableException } from '@nestjs/common';
 import { hash } from 'node:crypto';
+import { logUnexpected } from '../../logger.js';
 import type { McpStore } from '../../store/mcp-store.js';
 
 export interface Expiring {
   /** Milliseconds since the epoch. */
   expiresAt: number;
+}
+
+/** The body of a 503 at an OAuth endpoint. */
+export const OUTAGE = {
+  error: 'temporarily_unavailable',
+  error_description: 'The token store is unavailable. Try again shortly.',
+};
+
+/** A failure of the store, whose cause has been logged. */
+export class StoreUnavailable extends ServiceUnavailableException {
+  constructor(cause: unknown) {
+    super(OUTAGE.error_description, { cause });
+  }
 }
 
 /**
@@ -20,15 +35,15 @@ export class Records<T extends Expiring> {
   }
 
   async get(id: string): Promise<T | undefined> {
-    return this.#parse(await this.#store.get(this.#key(id)));
+    return this.#parse(await this.#ask((store) => store.get(this.#key(id))));
   }
 
   set(id: string, record: T): Promise<void> {
-    return this.#store.set(this.#key(id), JSON.stringify(record), remainingMs(record));
+    return this.#ask((store) => store.set(this.#key(id), JSON.stringify(record), remainingMs(record)));
   }
 
   delete(id: string): Promise<void> {
-    return this.#store.delete(this.#key(id));
+    return this.#ask((store) => store.delete(this.#key(id)));
   }
 
   /**
@@ -38,14 +53,15 @@ export class Records<T extends Expiring> {
   async update(id: string, change: (record?: T) => T | undefined): Promise<T | undefined> {
     const key = this.#key(id);
     for (;;) {
-      const current = await this.#store.get(key);
+      const current = await this.#ask((store) => store.get(key));
       const record = change(this.#parse(current));
       if (!record) return undefined;
       const next = { value: JSON.stringify(record), ttlMs: remainingMs(record) };
-      const written =
+      const written = await this.#ask(async (store) =>
         current === undefined
-          ? (await this.#store.add(key, next.value, next.ttlMs)) === undefined
-          : await this.#store.swap(key, current, next);
+          ? (await store.add(key, next.value, next.ttlMs)) === undefined
+          : store.swap(key, current, next),
+      );
       if (written) return record;
     }
   }
@@ -55,6 +71,15 @@ export class Records<T extends Expiring> {
     await this.update(id, (record) =>
       record && record.expiresAt < expiresAt ? { ...record, expiresAt } : undefined,
     );
+  }
+
+  async #ask<R>(operation: (store: McpStore) => Promise<R>): Promise<R> {
+    try {
+      return await operation(this.#store);
+    } catch (cause) {
+      logUnexpected('The store of OAuth clients and tokens', cause);
+      throw new StoreUnavailable(cause);
+    }
   }
 
   #key(id: string): string {

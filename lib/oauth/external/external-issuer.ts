@@ -1,12 +1,8 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { McpOAuth } from '../../auth/mcp-oauth.js';
-import {
-  checkResourceOptions,
-  protectResource,
-  SCOPE_SYNTAX,
-  type ResourceOptions,
-} from '../protected-resource.js';
-import { missingPeer, oncePerApp } from '../startup.js';
+import { orNobody } from '../lookup.js';
+import { checkResourceOptions, SCOPE_SYNTAX, type ResourceOptions } from '../resource-options.js';
+import { issuerStart, missingPeer } from '../startup.js';
 import { identifierUrl, isSecure, parseUrl } from '../urls.js';
 
 /**
@@ -58,12 +54,12 @@ export interface ExternalIssuerOptions extends ResourceOptions {
  */
 export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
   return {
-    start: oncePerApp(async (host) => {
+    start: issuerStart(options, async (host) => {
       checkOptions(options);
       const { jwtVerifier } = await import('./jwt-verifier.js').catch(missingPeer('externalIssuer', 'jose'));
       const verify = jwtVerifier({ ...options, audience: options.audience ?? options.resource });
 
-      return protectResource(host, options, {
+      return {
         issuer: options.issuer,
         scopePrefix: options.scopePrefix,
         loadsUsers: options.userOf !== undefined,
@@ -72,10 +68,13 @@ export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
           if (!verified) return undefined;
           // Parsed for each request, so that what one does to its user reaches no other.
           const claims = JSON.parse(verified.claimsJson) as TokenClaims;
-          const user = options.userOf ? await options.userOf(claims, host.moduleRef) : claims;
+          // A thrown 401 keeps its own message.
+          const user = options.userOf
+            ? await orNobody(() => options.userOf?.(claims, host.moduleRef), [404])
+            : claims;
           return { user, scopes: verified.scopes };
         },
-      });
+      };
     }),
   };
 }

@@ -1,0 +1,11 @@
+import { HttpException } from '@nestjs/common';
+
+/** Runs one of the app's lookups. Nest code says "nobody" by throwing as often as by returning nothing. */
+export async function orNobody<T>(lookup: () => T, statuses = [401, 404]): Promise<Awaited<T> | undefined> {
+  try {
+    return await lookup();
+  } catch (error) {
+    if (error instanceof HttpException && statuses.includes(error.getStatus())) return undefined;
+    throw error;
+  }
+}
