@@ -97,6 +97,14 @@ describe("the workflows sample's login", () => {
     expect((await flow.authorize()).location).toContain(`${origin}/api/login?returnTo=`);
   });
 
+  it('signs in with the email in any letter case, and with a returnTo that is no path', async () => {
+    const body = form({ email: ours.email.toUpperCase(), password: ours.password });
+    const response = await read(
+      fetch(`${origin}/api/login?returnTo=/a&returnTo=/b`, { method: 'POST', body }),
+    );
+    expect(response).toMatchObject({ status: 200, text: expect.stringContaining('You are signed in') });
+  });
+
   it('returns to no other site', async () => {
     for (const returnTo of [
       'https://other.example',

@@ -29,7 +29,7 @@ export class LoginController {
   async signIn(
     @Body() { email, password }: CredentialsDto,
     @Res() response: Response,
-    @Query('returnTo') returnTo = '',
+    @Query('returnTo') returnTo: unknown,
     @Headers('origin') sender?: string,
   ): Promise<void> {
     const origin = publicOrigin();
@@ -42,7 +42,8 @@ export class LoginController {
     const secure = origin.startsWith('https:');
     response.cookie(SESSION_COOKIE, session, { httpOnly: true, sameSite: 'lax', secure });
     // After the origin, a path cannot name another site, however many slashes it starts with.
-    if (returnTo.startsWith('/')) response.redirect(303, origin + returnTo);
+    const hasPath = typeof returnTo === 'string' && returnTo.startsWith('/');
+    if (hasPath) response.redirect(303, origin + returnTo);
     else response.status(200).send(signedInPage());
   }
 }

@@ -18,7 +18,10 @@ export class LoginService {
 
   /** Gives the value of the session cookie, or nothing for a wrong email or password. */
   async signIn(email: string, password: string): Promise<string | undefined> {
-    const user = await this.users.findOne({ where: { email }, select: { id: true, passwordHash: true } });
+    const user = await this.users.findOne({
+      where: { email: email.toLowerCase() },
+      select: { id: true, passwordHash: true },
+    });
     const matches = await isPassword(password, user?.passwordHash);
     return user && matches ? this.jwt.signAsync({ sub: user.id }) : undefined;
   }
