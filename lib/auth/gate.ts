@@ -1,4 +1,5 @@
 import { HttpException, UnauthorizedException } from '@nestjs/common';
+import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import type { Exchange } from '../http/exchange.js';
 import type { McpAuthOptions, McpServerOptions } from '../mcp.options.js';
@@ -49,6 +50,8 @@ export class Gate {
 
   static async create(app: NestApp, options: McpServerOptions, oauth: OAuthGate | undefined): Promise<Gate> {
     const endpoint = { ...decoratedEndpoint(options.endpointDecorators ?? []), module: app.home };
+    if (declaredPermissions(endpoint.type.prototype as object, 'handle').length > 0)
+      throw new Error('@McpPermissions has no effect in `endpointDecorators`. Use `auth.permissions`.');
     const guards = {
       own: await resolveIn(app, app.home, 'guard', authOptions(options).guards),
       global: options.auth === false ? [] : globalsOf(app, 'guard'),

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { authOptions } from '../auth/gate.js';
 import { BootError } from '../boot-error.js';
@@ -33,7 +34,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
     (value) => value === false || isFunction(value) || isRecord(value),
   ],
   permissionsOf: FUNCTION,
-  callerIdOf: FUNCTION,
+  callerIdOf: ['a function that is not async', (value) => isFunction(value) && !types.isAsyncFunction(value)],
   filter: FUNCTION,
   include: listOf('modules', (value) => isFunction(value) || isRecord(value)),
   listGuards: GUARDS,
@@ -73,9 +74,18 @@ const AUTH_RULES: Record<keyof McpAuthOptions, Rule> = {
   oauth: ['externalIssuer(…) or builtInIssuer(…)', (value) => isRecord(value) && isFunction(value.start)],
 };
 
+const IDEMPOTENCY_RULES: Record<keyof NonNullable<McpServerOptions['idempotency']>, Rule> = {
+  ttlMs: POSITIVE,
+  leaseMs: POSITIVE,
+  waitMs: DURATION,
+};
+
 /** A misspelt `auth` or `guards` would otherwise leave the endpoint open. */
 function check(options: unknown, rules: Record<string, Rule>, prefix: string): void {
-  if (!isRecord(options)) throw new BootError(`McpModule: \`${prefix}\` must be an object of options.`);
+  if (!isRecord(options)) {
+    const subject = prefix ? `\`${prefix.slice(0, -1)}\`` : 'what the factory returns';
+    throw new BootError(`McpModule: ${subject} must be an object of options.`);
+  }
   for (const [name, value] of Object.entries(options)) {
     const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
     if (!rule) {
@@ -109,12 +119,17 @@ function checkAuth(options: McpServerOptions, prefix: string): void {
   }
 }
 
+function checkServer(options: McpServerOptions, rules: Record<string, Rule>, prefix: string): void {
+  check(options, rules, prefix);
+  check(options.idempotency ?? {}, IDEMPOTENCY_RULES, `${prefix}idempotency.`);
+  checkAuth(options, prefix);
+}
+
 export const DEFAULT_SERVER = 'default';
 
 /** Checks the options against the path, and gives each server's own, by its key. */
 export function serverOptions(options: McpOptions, path: string): Map<string, McpServerOptions> {
-  check(options, MODULE_RULES, '');
-  checkAuth(options, '');
+  checkServer(options, MODULE_RULES, '');
   const { servers } = options;
   const segments = path.split('/').filter(Boolean);
   if (segments.includes(':server') !== Boolean(servers)) {
@@ -135,8 +150,7 @@ export function serverOptions(options: McpOptions, path: string): Map<string, Mc
         throw new BootError(
           `McpModule: the server "${key}" needs a name of letters, digits, "_", "-" and ".".`,
         );
-      check(own, SERVER_RULES, `servers.${key}.`);
-      checkAuth(own, `servers.${key}.`);
+      checkServer(own, SERVER_RULES, `servers.${key}.`);
       return [
         key,
         { ...options, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) },
