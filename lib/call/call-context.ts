@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { ClientCapabilities } from '@modelcontextprotocol/server';
+import { permissionsOf } from '../auth/caller.js';
 import { McpContext } from '../mcp-context.js';
 import type { McpRequest } from '../mcp-request.js';
-import { isScalar } from '../values.js';
+import { isScalar, isThenable } from '../values.js';
 import type { Call } from './call.js';
 import { progressReporter, sendLog } from './notifications.js';
 import { capabilitiesOf, Questions } from './questions.js';
@@ -46,7 +47,13 @@ export class CallContext extends McpContext {
   }
 
   get permissions(): readonly string[] {
-    return this.#call.permissions;
+    const { stage, server, caller, request, permissions } = this.#call;
+    if (stage !== 'waiting') return permissions;
+    // A guard is asking, and the one before it may have set the user.
+    const held = permissionsOf(server.options, caller, request);
+    if (!isThenable(held)) return held;
+    held.catch(() => undefined);
+    return permissions;
   }
 
   get request(): McpRequest {

@@ -45,7 +45,9 @@ export async function execute(call: Call, scene: Scene, context: McpContext): Pr
   try {
     const guards = server.gate.withoutReplaced(pipeline.guards, caller);
     if (guards.length > 0) {
-      if (caller.user) call.permissions = await permissionsOf(server.options, caller, scene.request);
+      // It may be asynchronous, and a guard that reads `request.mcp.permissions` cannot wait.
+      if (caller.user && server.options.permissionsOf)
+        call.permissions = await permissionsOf(server.options, caller, scene.request);
       if (!(await passesGuards(guards, scene, pipeline.handler))) throw forbidden();
       if (pipeline.route && scene.request.user) exchange.request.user = scene.request.user as unknown;
     }

@@ -342,6 +342,14 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
     expect((await call('read', {}, bearer('manager'))).data.id).toBe(2);
   });
 
+  test('a guard finds at request.mcp the permissions of the user whom an earlier guard has set', async () => {
+    let seen;
+    const canActivate = (context: any) => (seen = context.switchToHttp().getRequest().mcp.permissions);
+    const { call } = await start({}, [globalLogin, { provide: APP_GUARD, useValue: { canActivate } }]);
+    await call('read', {}, bearer('manager'));
+    expect(seen).toEqual(USERS.manager.permissions);
+  });
+
   test('listGuards hide what they would refuse, and no other guard of a tool runs for a list', async () => {
     const { toolNames } = await start({ listGuards: [RolesGuard] }, [globalLogin]);
     expect(await toolNames(bearer('viewer'))).toEqual(['read', 'hours']);
