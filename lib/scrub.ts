@@ -5,7 +5,12 @@ import { isPlainRecord } from './values.js';
 /** Anything shorter is no secret, and would turn up inside ordinary words. */
 const MIN_SECRET_LENGTH = 8;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
-const NAMED_VALUE = /(?<![\w-])([\w-]{1,40})("\s?:\s?"|=["']?)([^"'\s&,;]+)/g;
+const NAME = /(?<![\w-])([\w-]{1,40})(?:"\s?:\s?"|=["']?)/g;
+const VALUE_AFTER: Record<string, RegExp> = {
+  '"': /[^"\\]*(?:\\.[^"\\]*)*/y,
+  "'": /[^']*/y,
+  '=': /[^"'\s&,;]*/y,
+};
 
 /** Replaces `token` inside the strings of JSON text, leaving the text valid. */
 export function withoutToken(json: string, token: string | undefined): string {
@@ -31,6 +36,21 @@ function collectSecrets(
   }
 }
 
+/** Replaces the value in `password=…` and `"password":"…"`. Other values are searched too: one may be a URL. */
+export function withoutNamedSecrets(text: string, isSecret: SecretTest): string {
+  let cleared = '';
+  let copiedTo = 0;
+  for (const { 0: opening, 1: name, index } of text.matchAll(NAME)) {
+    if (index < copiedTo || !isSecret(name!)) continue;
+    const value = VALUE_AFTER[opening.at(-1)!]!;
+    const start = (value.lastIndex = index + opening.length);
+    if (value.exec(text)![0] === '') continue;
+    cleared += text.slice(copiedTo, start) + REDACTED;
+    copiedTo = value.lastIndex;
+  }
+  return cleared + text.slice(copiedTo);
+}
+
 /** Clears prose of the caller's token, of secrets among the arguments, and of `password=…` and its like. */
 export function textScrubber(
   isSecret: SecretTest,
@@ -43,8 +63,6 @@ export function textScrubber(
   return (text) => {
     let scrubbed = text;
     for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
-    return scrubbed.replace(NAMED_VALUE, (whole, name: string, joint: string) =>
-      isSecret(name) ? name + joint + REDACTED : whole,
-    );
+    return withoutNamedSecrets(scrubbed, isSecret);
   };
 }

@@ -6,8 +6,8 @@ import type { McpCallEvent } from '../mcp.options.js';
 import { quote } from '../protocol/answer.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { JsonObject } from '../schema/types.js';
-import type { Operation, ServerRuntime } from './operation.js';
 import { withoutToken } from '../scrub.js';
+import type { Operation, ServerRuntime } from './operation.js';
 
 /** Takes note of how a call ended. It never throws. */
 export type Audit = (request: McpRequest, outcome: string, replayed?: boolean) => void;
@@ -17,6 +17,15 @@ function withoutTokenIn<T>(value: T, token: string | undefined): T {
   const json = JSON.stringify(value);
   const cleared = withoutToken(json, token);
   return cleared === json ? value : (JSON.parse(cleared) as T);
+}
+
+function callerOf({ options }: ServerRuntime, request: McpRequest): string | undefined {
+  try {
+    return callerIdOf(options, request);
+  } catch (error) {
+    logUnexpected('callerIdOf', error);
+    return undefined;
+  }
 }
 
 /** Starts the record of a call, where `onCall` or `debug` wants one. The arguments are copied before anything runs. */
@@ -34,11 +43,11 @@ export function startAudit(
   const args = onCall ? withoutTokenIn(redactSecrets(sent, server.isSecret) as JsonObject, token) : {};
 
   const report = async (request: McpRequest, outcome: string, replayed: boolean): Promise<void> => {
-    const id = callerIdOf(server.options, request);
+    const id = callerOf(server, request);
     const event: McpCallEvent = {
       source: 'mcp',
       server: server.key,
-      tool: name,
+      tool: withoutTokenIn(name, token),
       ...(kind !== 'tool' && { kind }),
       callerId: id && withoutTokenIn(id, token),
       outcome,
@@ -50,7 +59,7 @@ export function startAudit(
       const caller = event.callerId === undefined ? 'anonymous' : quote(event.callerId);
       const ending = `${quote(outcome).slice(1, -1)}${replayed ? ' (replayed)' : ''}`;
       logger.log(
-        `Called ${kind} ${quote(name)} as ${caller}: ${ending} in ${event.durationMs.toFixed(1)} ms`,
+        `Called ${kind} ${quote(event.tool)} as ${caller}: ${ending} in ${event.durationMs.toFixed(1)} ms`,
       );
     }
     await onCall?.(event);

@@ -1,3 +1,5 @@
+import { StreamableFile } from '@nestjs/common';
+import { McpResult } from '../mcp-result.js';
 import type { ObjectSchema } from '../schema/types.js';
 import { isPlainRecord, isRecord } from '../values.js';
 
@@ -25,4 +27,29 @@ export function unwrapped(value: unknown, returned: unknown, schema: ObjectSchem
         (a, b) => likeness(value[b]) - likeness(value[a]) || Number(b === 'data') - Number(a === 'data'),
       )[0];
   return holder === undefined ? value : value[holder];
+}
+
+type Content = McpResult | StreamableFile | Buffer;
+
+export function isContent(value: unknown): value is Content {
+  return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
+}
+
+function isCopyOf(content: Content, value: Record<string, unknown>): boolean {
+  if (content instanceof McpResult) return Array.isArray(value.content);
+  return content instanceof StreamableFile ? 'stream' in value : 0 in value || value.type === 'Buffer';
+}
+
+/**
+ * Finds a method's content in what the interceptors gave, since a wrapper or a serializer would turn it into data.
+ * Where nothing is left of it, an interceptor has withheld it.
+ */
+export function contentIn(value: unknown, returned: Content, wrappers = 3): Content | undefined {
+  if (isContent(value)) return value;
+  if (!isRecord(value)) return undefined;
+  if (isCopyOf(returned, value)) return returned;
+  if (wrappers === 0) return undefined;
+  return Object.values(value)
+    .map((held) => contentIn(held, returned, wrappers - 1))
+    .find(Boolean);
 }

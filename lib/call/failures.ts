@@ -9,9 +9,9 @@ import { messageOf } from '../pipeline/http-error.js';
 import type { Scene } from '../pipeline/scene.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/problems.js';
-import { redactSecrets } from '../schema/secrets.js';
 import type { Problem } from '../schema/types.js';
-import { type Call, CallIsOver } from './call.js';
+import { type Asking, type Call, CallIsOver } from './call.js';
+import { plainData } from './plain-data.js';
 
 export const INTERNAL_ERROR = 'INTERNAL_ERROR';
 const INTERRUPTED = { code: INTERNAL_ERROR, message: 'The call was interrupted.', status: 499 };
@@ -58,7 +58,7 @@ export function answerToStatus(
 ): Answer {
   if (status >= 500)
     return unexpected(call, cause ?? new Error(`The app answered ${status}: ${messageOf(body) ?? ''}`));
-  const safeBody = redactSecrets(body, call.operation.isSecret);
+  const safeBody = plainData({ isSecret: call.operation.isSecret })(body);
   const told =
     messageOf(safeBody) ?? (safeBody ? JSON.stringify(safeBody) : (STATUS_CODES[status] ?? 'Refused'));
   const message = told.slice(0, MAX_MESSAGE_LENGTH);
@@ -91,14 +91,26 @@ function isInterruption(call: Call, error: unknown): boolean {
   return error instanceof CallIsOver || (call.isOver && (name === 'AbortError' || name === 'TimeoutError'));
 }
 
+function answerToToolError(call: Call, { code, message }: McpToolError): Answer {
+  return call.failed({ code, message, status: 400 });
+}
+
+/** The answer of a call that stopped at a question, whatever the app's code then made of the error. */
+export function answerToQuestions(call: Call, questions: Asking): Promise<Answer> {
+  return questions
+    .answer()
+    .catch((fault: unknown) =>
+      fault instanceof McpToolError ? answerToToolError(call, fault) : unexpected(call, fault),
+    );
+}
+
 export async function answerToError(call: Call, error: unknown, scene?: Scene): Promise<Answer> {
-  if (call.questions?.hasStopped && call.stage !== 'returned') return call.questions.answer();
+  if (call.questions?.hasStopped && call.stage !== 'returned') return answerToQuestions(call, call.questions);
   if (!call.hasStarted && scene?.recording?.ended) return answerToRecording(call, scene.recording);
   if (isInterruption(call, error)) return call.failed(INTERRUPTED);
   if (error instanceof Refusal) return error.answer;
   // A filter that catches everything would take this for a 500.
-  if (error instanceof McpToolError)
-    return call.failed({ code: error.code, message: error.message, status: 400 });
+  if (error instanceof McpToolError) return answerToToolError(call, error);
   if (!scene) return unexpected(call, error);
 
   const { filters, handler } = call.operation.pipeline;

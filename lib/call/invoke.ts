@@ -1,4 +1,3 @@
-import { StreamableFile } from '@nestjs/common';
 import {
   fromEvent,
   isObservable,
@@ -9,12 +8,11 @@ import {
   takeUntil,
   tap,
 } from 'rxjs';
-import { McpResult } from '../mcp-result.js';
 import { intercept } from '../nest/nest-internals.js';
 import { parameterValues } from '../pipeline/binding.js';
 import type { Scene } from '../pipeline/scene.js';
 import type { Call, Stage } from './call.js';
-import { unwrapped } from './envelope.js';
+import { contentIn, isContent, unwrapped } from './envelope.js';
 import { InvalidArguments } from './failures.js';
 
 /** Later subscribers get the first run's last value, or its error. */
@@ -24,10 +22,6 @@ const ONCE = {
   resetOnComplete: false,
   resetOnRefCountZero: false,
 };
-
-export function isContent(value: unknown): value is McpResult | StreamableFile | Buffer {
-  return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
-}
 
 async function callMethod(call: Call, scene: Scene, host: object): Promise<unknown> {
   const { binding, handler } = call.operation.pipeline;
@@ -55,8 +49,10 @@ function untilDone(call: Call, values: Observable<unknown>): Observable<unknown>
     tap({ subscribe: enter('running'), complete: enter('returned'), error: enter('threw') }),
   );
   if (call.lease) return watched.pipe(share(ONCE));
-  call.signal.throwIfAborted();
-  return watched.pipe(takeUntil(fromEvent(call.signal, 'abort')));
+  const { signal } = call;
+  signal.throwIfAborted();
+  // It must fail, not complete: an interceptor would cache or commit what it had emitted so far.
+  return watched.pipe(takeUntil(fromEvent(signal, 'abort').pipe(tap(() => signal.throwIfAborted()))));
 }
 
 /** The method's instance for this call. */
@@ -85,13 +81,12 @@ export async function invoke(call: Call, scene: Scene): Promise<unknown> {
   let returned: unknown;
   let run: Promise<unknown> | undefined;
   const values = await intercept(chain, scene.contextFor(pipeline.handler), host, async () => {
-    // An interceptor that retries must not run a key's method again.
-    if (!run || !call.operation.keyed) run = callMethod(call, scene, host);
+    // An interceptor that retries must not run a key's method again, nor ask an open question twice.
+    if (!run || !(call.operation.keyed || call.questions?.hasStopped)) run = callMethod(call, scene, host);
     const value = await run;
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });
   const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });
-  // A serializer or a wrapper would turn content into data.
-  if (isContent(returned) && !isContent(value)) return returned;
+  if (isContent(returned)) return contentIn(value, returned) ?? value;
   return outputSchema ? unwrapped(value, returned, outputSchema) : value;
 }

@@ -1,7 +1,6 @@
 import { LOG_LEVEL_META_KEY, type LoggingLevel } from '@modelcontextprotocol/server';
-import { planOutput } from '../schema/output-plan.js';
-import type { Checked, ShapedResult } from '../schema/types.js';
 import type { Call } from './call.js';
+import { plainData } from './plain-data.js';
 
 const LEVELS: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
 
@@ -36,9 +35,8 @@ export function sendLog(call: Call, level: LoggingLevel, data: unknown): void {
   const lowest = LEVELS.indexOf(call.modern ? call.message.meta[LOG_LEVEL_META_KEY] : 'info');
   if (lowest < 0 || LEVELS.indexOf(level) < lowest || !mayNotify(call)) return;
   if (!call.modern && !call.exchange.request.headers.accept?.includes('text/event-stream')) return;
-  const params = { level, data: typeof data === 'string' ? call.scrubText(data) : (data ?? null) };
-  const shaped = planOutput(undefined, { isSecret: call.operation.isSecret }).shape(
-    params,
-  ) as Checked<ShapedResult>;
-  if (shaped.ok) call.exchange.stream()?.log(notification('message', call.scrubJson(shaped.value.json)));
+  const told =
+    typeof data === 'string' ? call.scrubText(data) : plainData({ isSecret: call.operation.isSecret })(data);
+  const params = call.scrubJson(JSON.stringify({ level, data: told ?? null }));
+  call.exchange.stream()?.log(notification('message', params));
 }

@@ -1,15 +1,16 @@
-import type { Operation } from './operation.js';
 import { planOutput } from '../schema/output-plan.js';
+import type { Checked, ShapedResult } from '../schema/types.js';
+import type { Operation } from './operation.js';
 
 /** Turns a value into plain JSON as a tool's result is turned: `toJSON`, `@Exclude()` and redaction. */
 export function plainData({
   isSecret,
   serializeOptions,
-}: Pick<Operation, 'isSecret' | 'serializeOptions'>): (value: unknown) => Promise<unknown> {
+}: Pick<Operation, 'isSecret' | 'serializeOptions'>): (value: unknown) => unknown {
   const plan = planOutput(undefined, { isSecret, serializeOptions });
-  return async (value) => {
-    // Wrapped, so that a list stays a list.
-    const shaped = await plan.shape({ value });
+  return (value) => {
+    // Wrapped, so that a list stays a list. With no schema there is nothing to wait for.
+    const shaped = plan.shape({ value }) as Checked<ShapedResult>;
     return shaped.ok ? (JSON.parse(shaped.value.json) as { value?: unknown }).value : undefined;
   };
 }

@@ -94,7 +94,7 @@ export class Questions implements Asking {
     return this.answerTo(key, { method: 'roots/list', params: {} }, needs, isSpecType.ListRootsResult).roots;
   }
 
-  /** The answer of a call that stopped at a question, whatever the app's code then made of the error. */
+  /** Puts the open questions to the client, or says why it cannot be asked. */
   async answer(): Promise<Answer> {
     const { call, lacking } = this;
     if (!call.modern) {

@@ -3,8 +3,9 @@ import type { Scene } from '../pipeline/scene.js';
 import type { Answer } from '../protocol/answer.js';
 import { isThenable } from '../values.js';
 import type { Call } from './call.js';
-import { answerToStatus, unexpected } from './failures.js';
-import { invoke, isContent, scopedHost } from './invoke.js';
+import { isContent } from './envelope.js';
+import { answerToQuestions, answerToStatus, unexpected } from './failures.js';
+import { invoke, scopedHost } from './invoke.js';
 import { throughResponseHooks } from './response-hooks.js';
 
 /** Runs the method, and words what it gave, or the status that it set, as the call's answer. */
@@ -13,7 +14,7 @@ export async function resultOf(call: Call, scene: Scene, context: McpContext): P
   const { instead, pipeline } = operation;
   let value = await (instead ? instead(() => scopedHost(call, scene), context) : invoke(call, scene));
   // An interceptor may have made a value of the error that stopped the method at a question.
-  if (call.stage === 'threw' && call.questions?.hasStopped) return call.questions.answer();
+  if (call.stage === 'threw' && call.questions?.hasStopped) return answerToQuestions(call, call.questions);
 
   const { recording } = scene;
   if (recording?.ended) {

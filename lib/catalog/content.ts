@@ -1,8 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { type ContentBlock, isSpecType } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
+import { isTooDeep } from '../json-depth.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { SecretTest } from '../schema/types.js';
+import { withoutNamedSecrets } from '../scrub.js';
 import { parseJsonOrKeep } from '../values.js';
 
 export interface File {
@@ -36,7 +38,10 @@ export function fileBlock({ blob, name }: File, mimeType = UNKNOWN_TYPE, fallbac
 
 /** Text that is JSON is redacted as data is, and left as it was written where it holds no secret. */
 export function redactedText(text: string, isSecret: SecretTest): string {
-  const parsed = /^\s*[[{]/.test(text) ? parseJsonOrKeep(text) : text;
+  if (!/^\s*[[{]/.test(text)) return text;
+  // Walking it could overflow the stack.
+  if (isTooDeep(Buffer.from(text))) return withoutNamedSecrets(text, isSecret);
+  const parsed = parseJsonOrKeep(text);
   if (typeof parsed === 'string') return text;
   const redacted = JSON.stringify(redactSecrets(parsed, isSecret));
   return redacted === JSON.stringify(parsed) ? text : redacted;

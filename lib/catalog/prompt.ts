@@ -27,7 +27,7 @@ export async function compilePrompt(server: Compiler, declared: Declared<McpProm
   const blocksOf = async (content: unknown): Promise<PromptMessage['content'][]> => {
     if (typeof content === 'string') return [{ type: 'text', text: redactedText(content, isSecret) }];
     if (content instanceof McpResult) return safeBlocks(content.content, isSecret);
-    if (!isFile(content)) return [{ type: 'text', text: JSON.stringify((await toData(content)) ?? null) }];
+    if (!isFile(content)) return [{ type: 'text', text: JSON.stringify(toData(content) ?? null) }];
     const file = await readFile(content);
     return [fileBlock(file, file.mimeType, name)];
   };

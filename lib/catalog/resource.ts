@@ -81,9 +81,7 @@ export async function compileResource(
       return [{ uri: read, mimeType: file.mimeType ?? mimeType, blob: file.blob }];
     }
     if (!(value instanceof McpResult))
-      return [
-        { uri: read, mimeType: mimeType ?? 'application/json', text: JSON.stringify(await toData(value)) },
-      ];
+      return [{ uri: read, mimeType: mimeType ?? 'application/json', text: JSON.stringify(toData(value)) }];
     return safeBlocks(value.content, shared.isSecret).map((block) => {
       if (block.type === 'resource_link') throw new Error('A resource cannot consist of a link to another.');
       if (block.type === 'resource') return block.resource;

@@ -4,7 +4,7 @@ import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { describeProblems } from '../schema/problems.js';
 import type { Checked, OutputPlan, Problem, SecretTest, ShapedResult } from '../schema/types.js';
 import { andThen } from '../values.js';
-import { fileBlock, isFile, readFile, safeBlocks } from './content.js';
+import { fileBlock, isFile, readFile, redactedText, safeBlocks } from './content.js';
 
 const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
 
@@ -49,7 +49,10 @@ export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): O
   };
   return (value, audience) => {
     if (value instanceof McpResult) return contentResult(value, audience);
-    if (!isFile(value)) return andThen(plan.shape(value), (shaped) => dataResult(shaped, audience));
+    if (!isFile(value)) {
+      const data = typeof value === 'string' ? redactedText(value, isSecret) : value;
+      return andThen(plan.shape(data), (shaped) => dataResult(shaped, audience));
+    }
     return readFile(value).then((file) =>
       contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, audience),
     );

@@ -5,7 +5,7 @@ import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
 import { DEFAULT_SERVER } from './check-options.js';
-import { answerToFault, type McpServer } from './mcp-server.js';
+import type { McpServer } from './mcp-server.js';
 
 const DEFAULT_MAX_BODY_BYTES = 4 * 1024 * 1024;
 
@@ -37,13 +37,14 @@ export class Endpoint {
       return this.readBody(request, this.platform.rawRequest(request), () => this.serve(request, response));
     }
     const exchange = new Exchange(this.platform, request, response);
+    const server = this.serverOf(request);
+    if (!server) return exchange.send(refusal(404, 'No MCP server has this name.'));
     try {
-      const server = this.serverOf(request);
-      const early = server ? this.earlyAnswer(server, request) : refusal(404, 'No MCP server has this name.');
+      const early = this.earlyAnswer(server, request);
       if (early) exchange.send(early);
-      else server!.dispatch(exchange);
+      else server.dispatch(exchange);
     } catch (error) {
-      exchange.send(answerToFault(error));
+      exchange.send(server.answerToFault(error, exchange));
     }
   }
 

@@ -1,6 +1,7 @@
 import { SERVER_INFO_META_KEY } from '@modelcontextprotocol/server';
 import { startAudit } from '../call/audit.js';
 import { Call } from '../call/call.js';
+import { INTERNAL_ERROR } from '../call/failures.js';
 import type { ServerRuntime } from '../call/operation.js';
 import { startCall } from '../call/start-call.js';
 import type { Catalog } from '../catalog/catalog.js';
@@ -19,18 +20,13 @@ import {
 import { type Message, readMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
+import { textScrubber } from '../scrub.js';
 import { CALL_TARGETS, type CallTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
 import { serverInfoOf } from './handshake.js';
 import { plainMethods } from './plain-methods.js';
 
 const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
-
-export function answerToFault(error: unknown): Answer {
-  if (error instanceof Refusal) return error.answer;
-  const message = `Internal error. Reference: ${logUnexpected('A request to the MCP endpoint', error)}.`;
-  return errorAnswer(500, { code: ErrorCode.internal, message }, 'INTERNAL_ERROR');
-}
 
 /** One server: takes a parsed message to what answers it. */
 export class McpServer {
@@ -80,6 +76,13 @@ export class McpServer {
     void startCall(new Call(this.runtime, operation, exchange, message, args, mismatch));
   }
 
+  answerToFault(error: unknown, { bearerToken }: Exchange): Answer {
+    if (error instanceof Refusal) return error.answer;
+    const scrub = textScrubber(this.runtime.isSecret, bearerToken, undefined);
+    const message = `Internal error. Reference: ${logUnexpected('A request to the MCP endpoint', error, scrub)}.`;
+    return errorAnswer(500, { code: ErrorCode.internal, message }, INTERNAL_ERROR);
+  }
+
   private refuseWhileClosing(exchange: Exchange, { kind, name }: NonNullable<CallTarget['operation']>): void {
     const error = {
       code: refusalCode(503, exchange.modern),
@@ -105,7 +108,7 @@ export class McpServer {
           ? ACCEPTED
           : (missed?.answer ?? (await method?.(exchange, caller, message)) ?? unknownMethod(message));
     } catch (error) {
-      answer = answerToFault(error);
+      answer = this.answerToFault(error, exchange);
     }
     audit?.(exchange.request, answer.outcome);
     exchange.send(answer);

@@ -16,7 +16,7 @@ import { IsInt, IsOptional, IsString, Min } from 'class-validator';
 import { Decimal } from 'decimal.js';
 import mongoose from 'mongoose';
 import { McpArg, McpContext, McpCtx, McpResult, McpTool, McpToolError } from 'nestjs-mcp-tools';
-import { EMPTY, finalize, map, NEVER, of, throwError } from 'rxjs';
+import { EMPTY, finalize, map, NEVER, of, startWith, tap, throwError } from 'rxjs';
 import { closeApps, PLATFORMS, sleep, startApp, type TestApp } from '../support/app.js';
 import { CLIENTS } from '../support/clients.js';
 
@@ -40,6 +40,8 @@ const wrapInData = {
 };
 
 let produce: (context: McpContext) => unknown;
+let intercept: (value: unknown) => unknown;
+let ends: string[];
 
 @Injectable()
 class Tools {
@@ -62,6 +64,23 @@ class Tools {
   @UseInterceptors(wrapInData, ClassSerializerInterceptor)
   @McpTool({ description: 'Gives anything, wrapped.' })
   wrappedAnything(context: McpContext) {
+    return produce(context);
+  }
+
+  @UseInterceptors({ intercept: (_context, next) => next.handle().pipe(map((value) => intercept(value))) })
+  @McpTool({ description: 'Gives what an interceptor makes of it.' })
+  intercepted(context: McpContext) {
+    return produce(context);
+  }
+
+  @UseInterceptors({
+    intercept: (_context, next) =>
+      next
+        .handle()
+        .pipe(tap({ complete: () => ends.push('complete'), error: ({ name }) => ends.push(name) })),
+  })
+  @McpTool({ description: 'Hurries, watched.', timeoutMs: 100 })
+  watched(context: McpContext) {
     return produce(context);
   }
 
@@ -256,6 +275,33 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
     await sleep(80);
     expect(aborted).toBe(true);
   });
+
+  test('an interceptor sees an observable that timed out fail, so that it caches or commits no part of it', async () => {
+    ends = [];
+    await answerTo(() => NEVER.pipe(startWith('half')), 'watched');
+    expect(ends).toEqual(['TimeoutError']);
+  });
+
+  test.each([
+    ['a Buffer', () => Buffer.from('contract')],
+    ['a file', () => new StreamableFile(Buffer.from('contract'))],
+    ['an McpResult', () => new McpResult({ content: [{ type: 'text', text: 'contract' }] })],
+  ])(
+    '%s that an interceptor withholds is not sent, and one that it wraps or copies is',
+    async (_name, make) => {
+      const { result } = await answerTo(make);
+      for (const instead of [null, 'Not yours.', { withheld: true }]) {
+        intercept = () => instead;
+        expect((await answerTo(make, 'intercepted')).text).toBe(
+          typeof instead === 'string' ? instead : JSON.stringify(instead),
+        );
+      }
+      for (intercept of [(data: any) => ({ result: { data } }), (data: any) => ({ data: { ...data } })]) {
+        const { raw } = await answerTo(make, 'intercepted');
+        expect(JSON.parse(raw.replace('intercepted', 'anything')).result).toEqual(result);
+      }
+    },
+  );
 
   test('a timeout unsubscribes from an observable', async () => {
     let unsubscribed = false;

@@ -3,7 +3,7 @@ import { Injectable, UseInterceptors } from '@nestjs/common';
 import { IsBoolean, IsIn, IsInt, IsOptional, Min } from 'class-validator';
 import compression from 'compression';
 import { McpArg, McpContext, McpCtx, McpTool, memoryStore } from 'nestjs-mcp-tools';
-import { catchError, of } from 'rxjs';
+import { catchError, of, retry } from 'rxjs';
 import { bearer, closeApps, PLATFORMS, sleep, startApp, type TestApp, until } from '../support/app.js';
 import { client2026, CLIENTS } from '../support/clients.js';
 
@@ -43,6 +43,12 @@ class Tools {
   @McpTool({ description: 'Sells once.', idempotencyKey: true })
   sellOnce(@McpArg('id') id: number, @McpCtx() context: McpContext) {
     return sell(id, context);
+  }
+
+  @UseInterceptors({ intercept: (_context, next) => next.handle().pipe(retry(2)) })
+  @McpTool({ description: 'Works, with retries.' })
+  retried(context: McpContext) {
+    return work(context);
   }
 }
 
@@ -190,11 +196,12 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         await reply(server, params, 'sell', { id: 7 }, bearer('manager')),
         await reply(server, params, 'work', {}),
         await reply(server, { ...params, requestState: `${requestState}x` }),
+        await reply(server, { ...params, requestState: { toString: 0 } }),
         await reply(await start({ secret: `${secret}, changed` }), params),
       ];
       const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 601_000);
       refusals.push(await reply(server, params).finally(() => later.mockRestore()));
-      expect(refusals.map(({ error }) => error?.code)).toEqual(Array(6).fill(-32602));
+      expect(refusals.map(({ error }) => error?.code)).toEqual(Array(7).fill(-32602));
       expect(sold).toEqual([]);
     });
 
@@ -247,6 +254,17 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       });
       const third = await round(second.requestState, { question_3: { action: 'cancel' } });
       expect(third.structuredContent.items).toEqual(['file:///a', 'm', 'cancel']);
+    });
+
+    test('an interceptor that retries does not multiply the question', async () => {
+      work = ({ elicit }) => elicit(ConfirmDto, 'Sure?');
+      expect(Object.keys((await ask(await start(), 'retried', {})).inputRequests)).toEqual(['question_1']);
+    });
+
+    test('a user without an id is refused, since state could not be bound to them', async () => {
+      const server = await start({ auth: () => ({ user: { role: 'viewer' } }) });
+      expect((await ask(server)).content[0].text).toMatch(/^PERMISSION_DENIED: .*callerIdOf/);
+      expect(server.logs.error).toEqual([]);
     });
 
     test('a client that cannot be asked is told why, and a server without a secret logs the fix', async () => {

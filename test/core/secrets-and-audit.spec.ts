@@ -1,4 +1,5 @@
-import { BadRequestException, Injectable, UseGuards } from '@nestjs/common';
+import { BadRequestException, ConflictException, Injectable, UseGuards } from '@nestjs/common';
+import { Exclude } from 'class-transformer';
 import { IsOptional, IsString } from 'class-validator';
 import {
   type McpCallEvent,
@@ -101,6 +102,17 @@ describe('secrets', () => {
           new BadRequestException('Upstream said {"api_key":"other-secret"} to ?token=other-secret'),
         ),
     ],
+    ['a string of JSON', () => JSON.stringify({ rows: [{ apiKey: 'other-secret' }] })],
+    ['a string of very deep JSON', () => `${'['.repeat(1e5)}{"apiKey":"other-secret"}${']'.repeat(1e5)}`],
+    ...[
+      '{"authorization":"Bearer other-secret"}',
+      '{"cookie":"a=\\"b\\"; session=other-secret"}',
+      '{"url":"https://a.example/?token=other-secret"}',
+      "password='two other-secret words'",
+    ].map((text): [string, typeof produce] => [
+      `the error text ${text}`,
+      () => Promise.reject(new BadRequestException(`Upstream said ${text}`)),
+    ]),
     ['an unexpected error', ({ password }) => Promise.reject(new Error(`${password} ${TOKEN}`))],
     ['progress', (_input, { reportProgress }) => reportProgress({ progress: 1, message: TOKEN })],
   ])('stay out of the answer, the audit event and the log when in %s', async (_name, make) => {
@@ -122,6 +134,39 @@ test("the endpoint's own refusal does not repeat the caller's token", async () =
     auth: () => Promise.reject(new BadRequestException(`${TOKEN} has expired.`)),
   });
   expect((await call('issue', {}, caller)).body.message).toBe('[redacted] has expired.');
+});
+
+test("an error's body is told as JSON.stringify gives it, less what is excluded", async () => {
+  class Account {
+    name = 'viewer';
+    @Exclude() pin = '1234';
+  }
+  const { call } = await start();
+  const document = { internals: { hash: 'h' }, toJSON: () => ({ id: 1 }) };
+  produce = () =>
+    Promise.reject(new ConflictException({ document, account: new Account(), since: new Date(0) }));
+  expect((await call('anything', {}, caller)).text).toBe(
+    'CONFLICT: {"document":{"id":1},"account":{"name":"viewer"},"since":"1970-01-01T00:00:00.000Z"}',
+  );
+});
+
+test("the caller's token stays out of the log of a failed list, and of the name in an audit event", async () => {
+  const broken = await start({ auth: () => Promise.reject(new Error(`Cannot look up ${TOKEN}.`)) });
+  await broken.rpc('tools/list', {}, caller);
+  expect(broken.logs.error.join()).toContain('Cannot look up [redacted].');
+  expect(broken.logs.error.join()).not.toContain(TOKEN);
+
+  const { rpc, events, logs } = await start({ debug: true });
+  await rpc('resources/read', { uri: `cars://all?key=${TOKEN}` }, caller);
+  expect(events.map(({ tool }) => tool)).toEqual(['cars://all?key=[redacted]']);
+  expect(logs.log.join()).not.toContain(TOKEN);
+});
+
+test('a callerIdOf that throws is logged, and costs the call no audit event', async () => {
+  const { call, events, logs } = await start({ callerIdOf: (user: any) => user.organization.id });
+  await call('issue', {}, caller);
+  expect(events).toMatchObject([{ tool: 'issue', outcome: 'OK', callerId: undefined }]);
+  expect(logs.error).toEqual([expect.stringMatching(/^callerIdOf failed/)]);
 });
 
 test('callerIdOf can name the callers of an app that has no users', async () => {
