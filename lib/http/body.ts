@@ -5,9 +5,10 @@ import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
 
-const FAULT = Symbol('body fault');
+// Beside the request, not on it: Express's requests share no shape, so each new field on one is slow.
+const faults = new WeakMap<object, Refusal | null>();
 
-type Request = McpRequest & { rawBody?: Buffer; [FAULT]?: Refusal | null };
+type Request = McpRequest & { rawBody?: Buffer };
 
 const tooLarge = (limit: number): Refusal =>
   refuse(413, ErrorCode.invalidRequest, `The body is larger than the limit of ${limit} bytes.`);
@@ -48,7 +49,7 @@ function bytesOf(body: unknown): Buffer {
  */
 export function readBody(request: Request, stream: Readable, limit: number, done: () => void): void {
   const finish = (fault: Refusal | null): void => {
-    request[FAULT] = fault;
+    faults.set(request, fault);
     done();
   };
   const unsupported = unsupportedMedia(request);
@@ -68,5 +69,5 @@ export function readBody(request: Request, stream: Readable, limit: number, done
 
 /** `undefined` where the body was not read, as when middleware rewrote the URL to the endpoint's. */
 export function bodyFault(request: Request): Refusal | null | undefined {
-  return request[FAULT];
+  return faults.get(request);
 }
