@@ -62,6 +62,7 @@ export async function methodOperation(
     unknownArguments: server.options.unknownArguments ?? 'reject',
     readsBodyOfGet: server.readsBodyOfGet,
   });
+  await pipeline.binding.plan.prepare();
   return {
     entry: { name, title, description, icons, _meta },
     shared: {

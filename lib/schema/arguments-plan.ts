@@ -1,7 +1,7 @@
-import { readPart, type ReadPart } from './parts.js';
+import { preparePart, readPart, type ReadPart } from './parts.js';
 import { publish } from './publish.js';
 import { Repair } from './repair.js';
-import { merge, type SchemaNode } from './schema-node.js';
+import { merge, sentences, type SchemaNode } from './schema-node.js';
 import { shapeOf, type Shape } from './shape.js';
 import type { ArgumentPart, ArgumentsOptions, ArgumentsPlan } from './types.js';
 
@@ -36,6 +36,7 @@ function combine(parts: Part[]): SchemaNode {
   return {
     // Keywords about the whole object hold only while it is all of the arguments.
     ...(!second && only?.node),
+    description: sentences(!second && only?.node.description, ...parts.map(({ rules }) => rules)),
     $notes: {},
     type: 'object',
     properties: Object.fromEntries(fields),
@@ -85,6 +86,9 @@ export function planArguments(
         ({ label, dropped }) =>
           `${label}: no caller can set ${dropped.join(', ')}, for want of a decorator. Add a class-validator one, such as @IsString() or @Allow(), or @Exclude() if that is meant.`,
       ),
+    async prepare() {
+      for (const part of parts) await preparePart(part);
+    },
     repair(args) {
       const repair = new Repair(unknownArguments);
       repair.mend((shape ??= shapeOf(withVariants(parts) ?? root)), args);

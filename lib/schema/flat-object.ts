@@ -1,9 +1,34 @@
 import { isDeepStrictEqual } from 'node:util';
 import { cached } from './json.js';
-import { alternatives, ANYTHING, fieldsOf, otherFields, type SchemaNode } from './schema-node.js';
+import {
+  allowedValues,
+  alternatives,
+  ANYTHING,
+  fieldsOf,
+  flatten,
+  otherFields,
+  type SchemaNode,
+} from './schema-node.js';
 
 const isObjectNode = (node: SchemaNode): boolean =>
   node.type === undefined ? node.properties !== undefined : [node.type].flat().includes('object');
+
+const hasAllOf = ({ allOf, $link }: SchemaNode): boolean => Boolean(allOf ?? ($link && hasAllOf($link)));
+// oxlint-disable-next-line unicorn/no-thenable
+const NO_CONDITION = { if: undefined, then: undefined, else: undefined };
+
+/** The tags of a union's variants become one `enum`. */
+function unionOf(anyOf: SchemaNode[]): SchemaNode {
+  const [first = {}] = anyOf;
+  if (anyOf.length === 1) return first;
+  const isTag = (node: SchemaNode): boolean =>
+    node.type === first.type &&
+    allowedValues(node) !== undefined &&
+    !node.description &&
+    !node.$notes?.nullable;
+  if (!anyOf.every(isTag)) return { anyOf };
+  return { type: first.type, enum: [...new Set(anyOf.flatMap(allowedValues))] };
+}
 
 /**
  * An object schema as the root of a tool's schema must be: with no union. The variants of one are laid over each
@@ -26,12 +51,12 @@ export function flatObject(node: SchemaNode): SchemaNode | undefined {
   }
   const [others, ...moreOthers] = variants.map(otherFields).filter((rest) => rest !== undefined);
   return {
-    ...(variants.length === 1 && first),
+    ...(variants.length === 1 ? first : { description: flatten(node).description }),
+    // Folding an `allOf` may have paired one condition's `if` with another's `else`.
+    ...(hasAllOf(node) && NO_CONDITION),
     $notes: { owner: variants.length === 1 ? first.$notes?.owner : undefined },
     type: 'object',
-    properties: Object.fromEntries(
-      [...choices].map(([name, anyOf]) => [name, anyOf.length > 1 ? { anyOf } : (anyOf[0] as SchemaNode)]),
-    ),
+    properties: Object.fromEntries([...choices].map(([name, anyOf]) => [name, unionOf(anyOf)])),
     required: (first.required ?? []).filter((name) =>
       variants.every(({ required }) => required?.includes(name)),
     ),

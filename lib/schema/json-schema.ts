@@ -1,61 +1,22 @@
-import { Ajv, type ErrorObject, type Options } from 'ajv';
-import { Ajv2020 } from 'ajv/dist/2020.js';
-import { fullFormats } from 'ajv-formats/dist/formats.js';
-import type { Findings, Path } from './problems.js';
-import type { JsonObject, JsonSchema } from './types.js';
-import { oneOf } from './wording.js';
+import type { Findings } from './problems.js';
+import type { JsonSchema } from './types.js';
 
-// Schemas of different tools may share an `$id`, and may carry keywords such as `x-mcp-header`.
-const OPTIONS: Options = {
-  allErrors: true,
-  strict: false,
-  logger: false,
-  addUsedSchema: false,
-  formats: fullFormats,
-};
-
-let current: Ajv2020 | undefined;
-let draft7: Ajv | undefined;
-
-function pathOf(error: ErrorObject, root: unknown): Path {
-  const path: Path = [];
-  let at = root;
-  for (const step of error.instancePath.split('/').slice(1)) {
-    const key = step.replaceAll('~1', '/').replaceAll('~0', '~');
-    path.push(Array.isArray(at) ? Number(key) : key);
-    at = (at as JsonObject | undefined)?.[key];
-  }
-  const { missingProperty, additionalProperty } = error.params as Record<string, string | undefined>;
-  const named = missingProperty ?? additionalProperty;
-  return named === undefined ? path : [...path, named];
+export interface Judge {
+  /** Must have ended before the first `check`. Rejects if the document is not a JSON Schema. */
+  prepare: () => Promise<void>;
+  check: (value: unknown, findings: Findings) => void;
 }
 
-function messageOf({ keyword, params, message = 'is not valid' }: ErrorObject): string {
-  if (keyword === 'required') return 'is required';
-  if (keyword === 'additionalProperties') return 'is not a known field';
-  if (keyword === 'enum') return `must be ${oneOf(params.allowedValues as unknown[])}`;
-  if (keyword === 'const') return `must be ${JSON.stringify(params.allowedValue)}`;
-  if (keyword === 'type')
-    return message
-      .replace(/^must be (?=[aio])/, 'must be an ')
-      .replace(/^must be (?=[sb]|num)/, 'must be a ');
-  return message;
-}
-
-/** Compiles a JSON Schema into a check that adds what is wrong to `findings`. Throws if it is not one. */
-export function compileJsonSchema(document: JsonSchema): (value: unknown, findings: Findings) => void {
-  const { $schema, ...schema } = document;
-  const ajv =
-    typeof $schema === 'string' && /draft-0\d/.test($schema)
-      ? (draft7 ??= new Ajv(OPTIONS))
-      : (current ??= new Ajv2020(OPTIONS));
-  // An `$async` schema would answer with a promise, which passes for true.
-  const validate = ajv.compile({ ...schema, $async: false });
-  return (value, findings) => {
-    if (validate(value)) return;
-    for (const error of validate.errors ?? []) {
-      if (findings.full) break;
-      findings.add(messageOf(error), [...findings.path, ...pathOf(error, value)]);
-    }
+/** Holds values to a JSON Schema. Ajv is slow to load and most apps have no such schema, so it is loaded on demand. */
+export function judgeOf(document: JsonSchema): Judge {
+  let compiled: Judge['check'] | undefined;
+  return {
+    async prepare() {
+      compiled ??= (await import('./ajv.js')).compileJsonSchema(document);
+    },
+    check(value, findings) {
+      if (!compiled) throw new Error('A JSON Schema was used before it was prepared.');
+      compiled(value, findings);
+    },
   };
 }

@@ -11,6 +11,8 @@ export interface Step {
   /** Its name in a problem. A key that no schema names is data, which problems never quote. */
   label: string;
   shape: Shape;
+  /** The class that an instance's `@Type` says a plain object here is, where no declared shape closes it. */
+  typedAs: Class | undefined;
   secret: boolean;
   required: boolean;
 }
@@ -78,6 +80,10 @@ export class Layouts {
         required: shape.required.includes(name),
         label: shape.fields.has(name) ? name : '*',
         shape: field && field !== ANY_SHAPE ? field : ownedBy(typed && output.nestedClass(typed, property)),
+        typedAs:
+          target && !converted && (inferred || field === ANY_SHAPE)
+            ? output.plainClass(target, property)
+            : undefined,
         secret: isSecret(key) || isSecret(name) || isSecret(field?.property ?? property),
       };
     };

@@ -1,7 +1,7 @@
 import { isUrlSource, noteDeep } from './dto/dto-input.js';
 import { isDtoClass } from './dto/type-node.js';
 import { flatObject } from './flat-object.js';
-import { compileJsonSchema } from './json-schema.js';
+import { judgeOf, type Judge } from './json-schema.js';
 import { ANY_KIND, isRecord, mapValues, typeOfValues } from './json.js';
 import { link } from './link.js';
 import { publish } from './publish.js';
@@ -11,6 +11,7 @@ import { alternatives, merge, withNotes, type SchemaNode } from './schema-node.j
 import { shapeOf } from './shape.js';
 import { asStandardSchema } from './standard-schema.js';
 import type { ArgumentPart, Checked, JsonSchema, ObjectPart, PartPlan, ValuePart } from './types.js';
+import { wholeObjectRules } from './whole-object-rules.js';
 import { mustBe } from './wording.js';
 
 /** A parameter as an object of arguments. */
@@ -18,7 +19,10 @@ export interface ReadPart {
   node: SchemaNode;
   /** The objects that `node` lays over each other, if it is a union. */
   variants?: SchemaNode[];
+  /** What the schema demands of the object as a whole, in words. */
+  rules?: string;
   dropped: string[];
+  judges: (Judge | undefined)[];
   validate: PartPlan['validate'];
 }
 
@@ -43,7 +47,9 @@ function readObjectPart(part: ObjectPart): ReadPart {
   return {
     node: sourced(node),
     variants: variants.length > 1 ? variants.map(sourced) : undefined,
+    rules: isDto ? undefined : wholeObjectRules(reading.node),
     dropped: reading.dropped,
+    judges: [reading.judge],
     validate: (value) => reading.check(isDto ? value : (value ?? {}), []),
   };
 }
@@ -84,8 +90,10 @@ function readValuePart(part: ValuePart): ReadPart {
   const isBuiltInType = [part.declared]
     .flat()
     .every((type) => typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type));
-  let judgeHints: ReturnType<typeof compileJsonSchema> | undefined;
-  const hasLimits = hints !== undefined && !isSimple(hints);
+  const limits =
+    hints && !isSimple(hints)
+      ? judgeOf(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
+      : undefined;
 
   const validate: PartPlan['validate'] = (sent) => {
     const shape = shapeOf(node);
@@ -96,19 +104,16 @@ function readValuePart(part: ValuePart): ReadPart {
     if (sent === undefined) return defaultOf(reading.check(sent, [name]));
     const value = repair.mend(shape, copyJson(sent));
     if (value === null && node.$notes?.nullable) return repair.verdict(value);
-    if (hasLimits && repair.problems.length === 0) {
-      judgeHints ??= compileJsonSchema(
-        publish({ type: 'object', properties: { [name]: link(hints) } }, false),
-      );
+    if (limits && repair.problems.length === 0) {
       repair.path.pop();
-      judgeHints({ [name]: value }, repair);
+      limits.check({ [name]: value }, repair);
     }
     if (repair.problems.length > 0) return repair.verdict(value);
     if (isBuiltInType)
       return { ok: true, value: shape.date || shape.items.date ? typed(node, value, true) : value };
     return reading.check(sent, [name]);
   };
-  return { node: object, dropped: reading.dropped, validate };
+  return { node: object, dropped: reading.dropped, judges: [reading.judge, limits], validate };
 }
 
 /** An optional argument may be left out whatever its schema says, and then takes the schema's default if it has one. */
@@ -117,10 +122,21 @@ function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Check
   return checked.ok ? checked : { ok: true, value: undefined };
 }
 
+const faultIn = ({ label }: ArgumentPart, cause: unknown): Error =>
+  new Error(`${label}: ${(cause as Error).message}`, { cause });
+
 export function readPart(part: ArgumentPart): ReadPart {
   try {
     return part.kind === 'object' ? readObjectPart(part) : readValuePart(part);
   } catch (cause) {
-    throw new Error(`${part.label}: ${(cause as Error).message}`, { cause });
+    throw faultIn(part, cause);
+  }
+}
+
+export async function preparePart(part: ArgumentPart & ReadPart): Promise<void> {
+  try {
+    for (const judge of part.judges) if (judge) await judge.prepare();
+  } catch (cause) {
+    throw faultIn(part, cause);
   }
 }

@@ -1,10 +1,10 @@
 import { types } from 'node:util';
-import { ARRAY, kindOf, OBJECT, setOwn } from './json.js';
+import { ARRAY, isPlain, isRecord, kindOf, OBJECT, setOwn } from './json.js';
 import { ownedBy, REMEMBERED_KEYS, type Layout, type Layouts } from './layouts.js';
 import { Findings } from './problems.js';
 import { REDACTED } from './secrets.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';
-import type { JsonObject } from './types.js';
+import type { Class, JsonObject } from './types.js';
 import { mustBe } from './wording.js';
 
 /** A cycle always gets deeper than this, so shallower values are spared the search for one. */
@@ -135,7 +135,8 @@ export class Projection extends Findings {
       }
       const { name } = step;
       const value = name === undefined ? undefined : source[key];
-      const json = this.project(step.shape, value, step.secret, key, step.label);
+      const typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
+      const json = this.project(step.shape, typed, step.secret, key, step.label);
       if (!copy && name !== key) copy = copyOf(patched, keys, index);
       else if (!copy && json !== value)
         setOwn(patched === source ? (patched = { ...source }) : patched, key, json);
@@ -149,6 +150,13 @@ export class Projection extends Findings {
     }
     return copy ?? patched;
   }
+}
+
+/** So that all which the class hides is hidden, as the serializer would have it. */
+function asInstanceOf(type: Class, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => asInstanceOf(type, item));
+  if (!isRecord(value) || !isPlain(value)) return value;
+  return Object.setPrototypeOf({ ...value }, type.prototype as object);
 }
 
 function copyOf(source: JsonObject, keys: string[], count: number): JsonObject {

@@ -2,7 +2,7 @@ import { droppedFields } from './dto/dropped-fields.js';
 import { dtoCheck } from './dto/dto-check.js';
 import { dtoInput } from './dto/dto-input.js';
 import { isDtoClass, typeNode } from './dto/type-node.js';
-import { compileJsonSchema } from './json-schema.js';
+import { judgeOf, type Judge } from './json-schema.js';
 import { cached } from './json.js';
 import { link } from './link.js';
 import { Findings, type Path } from './problems.js';
@@ -17,10 +17,12 @@ interface Reading {
   node: SchemaNode;
   /** Fields that lack a decorator. */
   dropped: string[];
+  /** Present for a JSON Schema. */
+  judge?: Judge;
   check(value: unknown, path: Path): Checked | Promise<Checked>;
 }
 
-const judges = new WeakMap<JsonSchema, ReturnType<typeof compileJsonSchema>>();
+const judges = new WeakMap<JsonSchema, Judge>();
 
 /** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
 export function typed(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
@@ -31,6 +33,7 @@ function readList(item: Reading): Reading {
   return {
     node: { type: 'array', items: { $link: item.node } },
     dropped: item.dropped,
+    judge: item.judge,
     check(value, path) {
       const findings = new Findings(path);
       if (!Array.isArray(value)) return (findings.add('must be an array'), findings.verdict(value));
@@ -78,14 +81,15 @@ export function read(declared: DeclaredSchema | [DeclaredSchema], part: Argument
     };
   }
   const node = link(schema as JsonSchema);
-  const judge = cached(judges, schema as JsonSchema, compileJsonSchema);
+  const judge = cached(judges, schema as JsonSchema, judgeOf);
   return {
     node,
+    judge,
     dropped: [],
     check(sent, path) {
       const findings = new Findings(path);
       const value = input.fromUrl ? typed(node, sent, false) : sent;
-      judge(value, findings);
+      judge.check(value, findings);
       return findings.verdict(value);
     },
   };

@@ -36,6 +36,7 @@ export class Repair extends Findings {
       // The endpoint limits the depth of a request, but not of JSON that arrives inside a string.
       if (isTooDeep(Buffer.from(value as string))) return this.refuseDepth();
       const parsed = attempt((): unknown => JSON.parse(value as string));
+      if (parsed === undefined && !shape.lenient) this.add(`${mustBe(shape)}, not text that is broken JSON`);
       if (parsed && shape.kinds & kindOf(parsed)) return this.mend(shape, parsed);
     }
     if (!shape.lenient || wouldBeGuessed(shape, kind)) this.refuse(shape);
@@ -57,7 +58,7 @@ export class Repair extends Findings {
     if (kind === OBJECT && !isPlain(value)) return value;
     let shape = declared;
     if (!(declared.kinds & kind)) {
-      if (!declared.lenient) this.refuse(declared);
+      if (!declared.lenient || wouldBeGuessed(declared, kind)) this.refuse(declared);
       shape = ANY_SHAPE;
     } else if (declared.variants) {
       shape = this.variantOf(declared, declared.variants, value) ?? ANY_SHAPE;
@@ -147,10 +148,14 @@ function wantsDate(shape: Shape): boolean {
   );
 }
 
-/** `parseInt`, `Boolean` and `new Date` make something of nearly any text, so these are never left to the app. */
+/** `parseInt`, `String`, `Boolean` and `new Date` make something of nearly anything, so these are never left to the app. */
 function wouldBeGuessed(shape: Shape, kind: number): boolean {
   if (shape.date) return kind !== NULL;
-  return kind === STRING && !shape.values && (shape.kinds & ~(NUMBER | BOOLEAN | NULL)) === 0;
+  if (kind >= ARRAY && shape.kinds < ARRAY && !shape.loose) return true;
+  if (shape.values || shape.kinds & ~(NUMBER | BOOLEAN | NULL)) return false;
+  if (shape.loose || kind === NULL) return kind === STRING;
+  // A transform may turn 12.5 into the integer that the rules want.
+  return !(kind & NUMBER && shape.kinds & NUMBER);
 }
 
 /** A copy that can be mended without changing what the guards and the audit trail hold. */

@@ -81,6 +81,8 @@ export interface ArgumentsPlan {
   parts: PartPlan[];
   /** For the boot log, such as fields that have no decorator. */
   warnings: string[];
+  /** Compiles the JSON Schemas among the parts, which cannot `validate` until then. Rejects on a faulty one. */
+  prepare(): Promise<void>;
   /**
    * Mends what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.
    * It never throws, and may change `args` in place. `problems` are held until the guards have passed.

@@ -3,6 +3,8 @@ import { type } from 'arktype';
 import { createZodDto } from 'nestjs-zod';
 import * as valibot from 'valibot';
 import { z } from 'zod';
+import { McpTool } from 'nestjs-mcp-tools';
+import { startApp } from '../support/app.js';
 import { accepts, outputOf, planOf, schemaOf, send, shaped } from './plans.js';
 
 const zodOrder = z.object({
@@ -186,8 +188,49 @@ describe('a JSON Schema', () => {
     expect(Object.keys(schemaOf(Contact).properties)).toEqual(['email', 'phone']);
     expect(await send(Contact, { phone: '1' })).toEqual({ phone: '1' });
     expect(shaped(Contact, { phone: '1', extra: 1 })).toEqual({ phone: '1' });
-    expect(await send(Contact, {})).toContain('email is required');
+    expect(await send(Contact, {})).toBe(
+      'the value must meet one of: (email is required) or (phone is required)',
+    );
+    expect(schemaOf(Contact).description).toContain('one of these forms: {email} or {phone}');
     expect(await send(Contact, { email: 'x' })).toContain('must match format "email"');
+  });
+
+  it('tells the conditions at its root in words, and never mixes two of them', async () => {
+    const Payment = JSON.parse(`{
+      "type": "object",
+      "description": "A payment.",
+      "properties": { "card": {}, "cvc": {}, "iban": {}, "gift": {}, "note": {} },
+      "allOf": [
+        { "if": { "required": ["card"] }, "then": { "required": ["cvc"] }, "else": { "required": ["iban"] } },
+        { "if": { "required": ["gift"] }, "then": { "required": ["note"] } }
+      ]
+    }`);
+    const schema = schemaOf(Payment);
+    expect(schema.description).toMatch(/^A payment\. /);
+    for (const condition of Payment.allOf) expect(schema.description).toContain(JSON.stringify(condition));
+    expect(accepts(schema, { card: 1, cvc: 1 })).toBe(true);
+    expect(await send(Payment, { card: 1 })).toBe('cvc is required');
+  });
+
+  it('tells which fields of a union go together', () => {
+    const { description, properties } = schemaOf(
+      z.discriminatedUnion('by', [
+        z.object({ by: z.literal('card'), number: z.string(), note: z.string().optional() }),
+        z.object({ by: z.literal('bank'), iban: z.string() }),
+      ]),
+    );
+    expect(description).toContain('{by: "card", number, note?} or {by: "bank", iban}');
+    expect(properties.by).toEqual({ type: 'string', enum: ['card', 'bank'] });
+  });
+
+  it('fails the boot, naming the method, where it is not valid', async () => {
+    class Faulty {
+      @McpTool({ description: 'Find.', input: { type: 'object', properties: { size: { minimum: 'one' } } } })
+      find(input: object) {
+        return input;
+      }
+    }
+    await expect(startApp({ providers: [Faulty] })).rejects.toThrow(/Faulty\.find.*minimum must be number/s);
   });
 
   it('passes x-mcp-header on, as a Standard Schema does', () => {

@@ -200,6 +200,21 @@ describe('an inferred output', () => {
     expect(outputOf(Car, inferred).shape(value)).toMatchObject({ ok: false });
   });
 
+  it("holds a plain object in an instance to all that its @Type's class hides", () => {
+    @Exclude()
+    class Author {
+      @Expose() name: string;
+      @Expose({ groups: ['admin'] }) salary: number;
+    }
+    class Post {
+      @Type(() => Author) authors: Author[];
+    }
+    const post = make(Post, { authors: [{ name: 'A', salary: 9, hash: 'x' }] });
+    expect(instanceToPlain(post)).toEqual({ authors: [{ name: 'A' }] });
+    for (const type of [Post, undefined]) expect(shaped(type, post, inferred)).toEqual(instanceToPlain(post));
+    expect(post.authors[0].salary).toBe(9);
+  });
+
   it('still leaves out what the class excludes', () => {
     expect(shaped(Car, { owner: { pin: '1', x: 1 } }, inferred)).toEqual({ owner: { x: 1 } });
   });

@@ -39,6 +39,7 @@ export function asUrlText(value: any): any {
 /** Repairs and validates as a call does. Gives the method's argument, or the text of the refusal. */
 export async function send(declared: any, args: object, setting: Setting = {}): Promise<any> {
   const plan = planOf(declared, setting);
+  await plan.prepare();
   const repaired = plan.repair(JSON.parse(JSON.stringify(args)));
   const checked = await plan.parts[0].validate(
     setting.source === 'query' ? asUrlText(repaired.value) : repaired.value,

@@ -1,5 +1,6 @@
 import { BadRequestException } from '@nestjs/common';
-import { Expose, Transform, Type } from 'class-transformer';
+import { ApiPropertyOptional } from '@nestjs/swagger';
+import { Expose, plainToInstance, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { planArguments } from '../../lib/schema/arguments-plan.js';
 import { describeProblems } from '../../lib/schema/problems.js';
@@ -245,6 +246,62 @@ describe("the app's own transforms", () => {
     expect((await send(Filter, { negated: false })).negated).toBe(true);
   });
 
+  it.each<Setting>([{}, { source: 'body' }, { source: 'query' }, { source: 'body', pipe: implicit }])(
+    'never turn a boolean into its opposite for wanting a word: %j',
+    async (setting) => {
+      class Flags {
+        @Transform(({ value }) => value === 'true') @v.IsBoolean() word: boolean;
+        @Transform(({ value }) => value !== 'false') @v.IsBoolean() unless: boolean;
+        @Transform(({ value }) => value === '1') @v.IsBoolean() digit: boolean;
+        @Transform(({ obj, key }) => obj[key] === 'true') @v.IsBoolean() raw: boolean;
+      }
+      for (const flag of [true, false]) {
+        const flags = { word: flag, unless: flag, digit: flag, raw: flag };
+        expect(await send(Flags, flags, setting)).toEqual(flags);
+      }
+    },
+  );
+
+  it('are not left to guess a number or a boolean from another type', async () => {
+    expect(await send(Filter, { flag: 1, size: [3, 4] })).toBe(
+      'flag must be a boolean; size must be an integer',
+    );
+  });
+
+  it('are not left to make text of an object', async () => {
+    class Note {
+      @Transform(({ value }) => String(value).trim()) @v.IsString() text: string;
+    }
+    expect(await send(Note, { text: { a: 1 } })).toBe('text must be a string');
+  });
+
+  it('never spare a nested object its rules by decoding it', async () => {
+    const decode = ({ value }: any) =>
+      typeof value === 'string' ? plainToInstance(Line, JSON.parse(value)) : value;
+    class Upload {
+      @Transform(decode) @v.ValidateNested() untyped: Line;
+      @Transform(({ value }) => JSON.parse(value)) @Type(() => Line) @v.ValidateNested() typed: Line[];
+    }
+    const [good, bad] = [1, 0].map((quantity) => ({ sku: 'a', quantity }));
+    expect(await send(Upload, { untyped: JSON.stringify(bad), typed: [bad] })).toBe(
+      'untyped.quantity must not be less than 1; typed[0].quantity must not be less than 1',
+    );
+    expect(await send(Upload, { untyped: good, typed: [good] })).toEqual({ untyped: good, typed: [good] });
+  });
+
+  it('keep the null that the schema offers, unless they have a meaning for it', async () => {
+    class Patch {
+      @v.IsOptional() @Transform(({ value }) => new Date(value)) @v.IsDate() due?: Date;
+      @v.IsOptional() @Transform(({ value }) => Number(value)) @v.IsNumber() price?: number;
+      @v.IsOptional() @Transform(({ value }) => parseInt(value)) @v.IsInt() size?: number;
+      @v.IsOptional() @Transform(({ value }) => String(value)) @v.IsString() code?: string;
+      @v.IsOptional() @Transform(({ value }) => value.trim()) @v.IsString() name?: string;
+      @v.IsOptional() @Transform(({ value }) => value ?? 0) @v.IsInt() rank?: number;
+    }
+    const nulls = { due: null, price: null, size: null, code: null, name: null };
+    expect(await send(Patch, { ...nulls, rank: null }, { source: 'body' })).toEqual({ ...nulls, rank: 0 });
+  });
+
   it('never split an item that holds a comma', async () => {
     expect(await send(Filter, { tags: ['a,b', 'c'] })).toMatch(/^tags /);
   });
@@ -292,6 +349,11 @@ describe('several parameters', () => {
     declared,
   });
   const plan = (...parts: any[]) => planArguments(parts, { unknownArguments: 'reject' });
+  const prepared = async (...parts: any[]) => {
+    const planned = plan(...parts);
+    await planned.prepare();
+    return planned;
+  };
 
   it('become one object, with suggestions across them', () => {
     const combined = plan(
@@ -324,8 +386,8 @@ describe('several parameters', () => {
     [[body({ type: 'object', properties: { a: { type: 'text' } } })], /schema is invalid/],
     [[body({ type: 'object', properties: { a: { $ref: 'other.json' } } })], /\$ref "other.json"/],
     [[value('a', undefined)], /circular import/],
-  ])('fail the boot on a mistake: %#', (parts, message) => {
-    expect(() => plan(...parts)).toThrow(message);
+  ])('fail the boot on a mistake: %#', async (parts, message) => {
+    await expect(prepared(...parts)).rejects.toThrow(message);
   });
 
   it.each<[any, unknown, unknown]>([
@@ -337,8 +399,8 @@ describe('several parameters', () => {
     [value('a', [Line], { source: 'body' }), [first], [expect.any(Line)]],
     [value('a', Line, { source: 'body' }), null, null],
     [value('a', { type: 'integer', minimum: 1 }), '2', 2],
-  ])('give a named value: %#', (part, sent, meant) => {
-    expect(plan(part).parts[0].validate(sent)).toEqual({ ok: true, value: meant });
+  ])('give a named value: %#', async (part, sent, meant) => {
+    expect((await prepared(part)).parts[0].validate(sent)).toEqual({ ok: true, value: meant });
   });
 
   it.each<[any, unknown, string]>([
@@ -352,7 +414,23 @@ describe('several parameters', () => {
       [first, { sku: 'a', quantity: 0 }],
       'a[1].quantity must not be less than 1',
     ],
-  ])('refuse a named value: %#', (part, sent, message) => {
-    expect(describeProblems((plan(part).parts[0].validate(sent) as any).problems)).toBe(message);
+  ])('refuse a named value: %#', async (part, sent, message) => {
+    const planned = await prepared(part);
+    expect(describeProblems((planned.parts[0].validate(sent) as any).problems)).toBe(message);
   });
+});
+
+it('reads null as absent where Swagger tells of a default, unless it tells of null too', async () => {
+  class Paging {
+    @ApiPropertyOptional({ default: 10 }) @v.IsOptional() @v.IsInt() limit?: number;
+    @ApiPropertyOptional({ default: 10, nullable: true }) @v.IsOptional() @v.IsInt() cap?: number;
+  }
+  expect(await send(Paging, { limit: null, cap: null })).toEqual({ cap: null });
+});
+
+it('says when the text of a list is broken JSON', async () => {
+  class Basket {
+    @v.IsString({ each: true }) skus: string[];
+  }
+  expect(await send(Basket, { skus: "['a']" })).toBe('skus must be an array, not text that is broken JSON');
 });

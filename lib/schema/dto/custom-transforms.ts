@@ -1,6 +1,6 @@
+import { types } from 'node:util';
 import type { TransformFnParams } from 'class-transformer';
-import { attempt, kindOf } from '../json.js';
-
+import { attempt, BOOLEAN, kindOf, NULL } from '../json.js';
 import type { Shape } from '../shape.js';
 import type { JsonObject } from '../types.js';
 import { mustBe } from '../wording.js';
@@ -38,8 +38,12 @@ export const isMisreading = (error: unknown): boolean =>
  * Many transforms are written for a URL's text: `value.split(',')`, `JSON.parse(value)`, `value === 'true'`. A model
  * sends the list, object or boolean that the schema asks for, so such a transform is given its text instead.
  */
-export function acceptingJson(apply: Apply, mendBooleans: boolean): Apply {
+export function acceptingJson(apply: Apply, key: string, shape: Shape): Apply {
+  // Some read `obj[key]`, to get past `enableImplicitConversion`.
+  const applyTo = (text: string, source: JsonObject): unknown => apply(text, { ...source, [key]: text });
+  const isFlag = (shape.kinds & ~NULL) === BOOLEAN;
   return (value, source) => {
+    if (value === null && shape.kinds & NULL) return keepingNull(apply, source);
     let result: unknown;
     try {
       result = apply(value, source);
@@ -47,17 +51,50 @@ export function acceptingJson(apply: Apply, mendBooleans: boolean): Apply {
       if (!isMisreading(error) || value === null || value === undefined || typeof value === 'string')
         throw error;
       if (Array.isArray(value) && value.length === 0) return value;
+      // `@Type` may have made an instance of it, with other names and values than were sent.
+      const sent = source[key];
       const forms =
-        typeof value === 'object' ? textForms(value) : typeof value === 'boolean' ? [String(value)] : [];
+        typeof value === 'object'
+          ? textForms(typeof sent === 'object' && sent !== null ? sent : value)
+          : typeof value === 'boolean'
+            ? [String(value)]
+            : [];
       for (const text of forms) {
-        const retried = attempt(() => apply(text, source));
+        const retried = attempt(() => applyTo(text, source));
         if (keepsMeaning(value, retried)) return retried;
       }
       throw error;
     }
-    if (!mendBooleans || typeof value !== 'boolean' || result !== !value) return result;
-    return attempt(() => apply('true', source) === true && apply('false', source) === false) ? value : result;
+    const meant = isFlag && (value === 'true' || value === 'false') ? value === 'true' : value;
+    if (typeof meant !== 'boolean' || result !== !meant) return result;
+    const readsWords = FLAG_WORDS.some(([yes, no]) =>
+      attempt(() => applyTo(yes, source) === true && applyTo(no, source) === false),
+    );
+    return readsWords ? meant : result;
   };
+}
+
+const FLAG_WORDS: [string, string][] = [
+  ['true', 'false'],
+  ['1', '0'],
+  ['yes', 'no'],
+  ['on', 'off'],
+];
+
+/** Where the schema offers null, a transform that never expected it must not make 0, 1970 or "null" of it. */
+function keepingNull(apply: Apply, source: JsonObject): unknown {
+  try {
+    const result = apply(null, source);
+    const isCoerced =
+      result === 'null' ||
+      Number.isNaN(result) ||
+      (types.isDate(result) && !result.getTime()) ||
+      (result === 0 && Number.isNaN(attempt(() => apply(undefined, source))));
+    return isCoerced ? null : result;
+  } catch (error) {
+    if (isMisreading(error)) return null;
+    throw error;
+  }
 }
 
 function keepsMeaning(sent: unknown, result: unknown): boolean {

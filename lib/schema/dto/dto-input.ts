@@ -127,7 +127,8 @@ export class DtoInput {
       !field.rules.nested &&
       classesOf(field).some((nested) => this.fields(nested).some(({ whitelisted }) => whitelisted));
     const loose = conditional || unchecked;
-    const nullIsAbsent = this.fromUrl || hasDefault;
+    const toldDefault = (field.swagger?.default ?? null) !== null && field.swagger?.nullable !== true;
+    const nullIsAbsent = this.fromUrl || hasDefault || toldDefault;
     const onNull = verdictOn(null, field, this.validatorOptions);
     const converts =
       this.transformer.options.enableImplicitConversion === true || fixedType(field.type) === String;

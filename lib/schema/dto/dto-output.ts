@@ -7,7 +7,13 @@ import { classReader } from './class-nodes.js';
 import { fieldNode } from './field-node.js';
 import { fieldsOfClass, isDecorated, type Field } from './fields.js';
 import { isConditional, verdictOn } from './presence.js';
-import { fixedType, TransformerView, typeMetadataOf } from './transformer-metadata.js';
+import {
+  discriminatorOf,
+  fixedType,
+  TransformerView,
+  typeMetadataOf,
+  type TypeMetadata,
+} from './transformer-metadata.js';
 import { annotations } from './swagger-node.js';
 import { isDtoClass, typeNode, type ClassReader } from './type-node.js';
 import type { Column } from './typeorm-metadata.js';
@@ -57,10 +63,15 @@ export class DtoOutput {
 
   /** The class whose exclusions the serializer would apply to a plain object in this property. */
   nestedClass(target: Class, property: string): Class | undefined {
-    const type = fixedType(
-      typeMetadataOf(target, property) ?? typeMetadataOf(target, this.propertyOf(target, property)),
-    );
+    const type = fixedType(this.typeOf(target, property));
     return isDtoClass(type) ? type : undefined;
+  }
+
+  /** The same, if a plain object can stand as an instance of it: its JSON is then still its own fields. */
+  plainClass(target: Class, property: string): Class | undefined {
+    const type = this.nestedClass(target, property);
+    const isOne = !discriminatorOf(this.typeOf(target, property));
+    return type && isOne && !('toJSON' in type.prototype) ? type : undefined;
   }
 
   /** The fields that `@Exclude()` names one by one. */
@@ -74,6 +85,10 @@ export class DtoOutput {
     return fieldsOfClass(target)
       .filter(({ computed, property }) => computed && always.includes(property))
       .map(({ property }) => property);
+  }
+
+  private typeOf(target: Class, key: string): TypeMetadata | undefined {
+    return typeMetadataOf(target, key) ?? typeMetadataOf(target, this.propertyOf(target, key));
   }
 
   private isTransformed(target: Class, { property }: Field): boolean {

@@ -25,6 +25,8 @@ export interface Step {
   /** Whether a rule would refuse the value in another type. */
   checked: boolean;
   apply: Apply | undefined;
+  /** The class whose rules apply to an object that the transform hands on as it was sent. */
+  nestedAs: Class | undefined;
   shape: Shape;
 }
 
@@ -61,18 +63,20 @@ export function stepFor(
     textAs: undefined,
     checked: false,
     apply: undefined,
+    nestedAs: undefined,
     shape: ANY_SHAPE,
   };
   if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
 
-  const { transformer, fromUrl, source, pipe } = input;
+  const { transformer, fromUrl, pipe } = input;
   const property = (step.property = transformer.propertyOf(target, key));
   if (isComputed(target, property) || property in Object.prototype) return null;
   const metadata = typeMetadataOf(target, property);
   const transforms = transformer.transforms(target, property);
   if (field) step.shape = shapeOf(input.nodeOf(target, field));
   if (transforms.length > 0)
-    step.apply = acceptingJson(chain(transforms, property, transformer), source !== 'body');
+    step.apply = acceptingJson(chain(transforms, property, transformer), key, step.shape);
+  if (step.apply && field?.rules.nested) step.nestedAs = step.shape.owner ?? step.shape.items.owner;
 
   if (metadata) {
     step.collection = metadata.reflectedType;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { attempt, cached, isPlain, isRecord } from '../json.js';
 import type { Findings } from '../problems.js';
 import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
@@ -122,6 +123,12 @@ export class Instantiator {
         const fault = isMisreading(error) ? callersFault(step.shape, sent) : undefined;
         if (!fault) throw error;
         findings.addAt(key, fault);
+      }
+      // A transform that only decodes text leaves a plain object, which has no rules.
+      if (step.nestedAs && isDeepStrictEqual(value, sent)) {
+        findings.path.push(key);
+        value = this.convert(value, step.nestedAs, findings);
+        findings.path.pop();
       }
     }
     if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;
