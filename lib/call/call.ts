@@ -1,10 +1,12 @@
 import { type Caller, NOBODY } from '../auth/caller.js';
+import { codeOfStatus } from '../auth/refusals.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Lease } from '../idempotency/claim.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import type { JsonObject, Problem } from '../schema/types.js';
+import { textScrubber, withoutToken } from '../scrub.js';
 import { type Audit, startAudit } from './audit.js';
 import { callArguments } from './call-arguments.js';
 import {
@@ -14,7 +16,6 @@ import {
   type Operation,
   type ServerRuntime,
 } from './operation.js';
-import { textScrubber, withoutToken } from '../scrub.js';
 
 /** How far a call has come: `admitted` is past the guards and permissions, and the last three are the method's. */
 export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';
@@ -149,7 +150,9 @@ export class Call implements Audience {
   }
 
   startTimer(): void {
-    if (!this.answered) this.timer = setTimeout(expire, this.operation.timeoutMs, this);
+    if (this.answered) return;
+    this.timer = setTimeout(expire, this.operation.timeoutMs, this);
+    if (this.stage === 'waiting') this.noticeOwnRefusal();
   }
 
   /** From here on, a client that leaves cancels the call. */
@@ -166,6 +169,17 @@ export class Call implements Audience {
     this.lease = undefined;
     this.interrupt(SHUT_DOWN);
     await (this.hasStarted ? lease?.abandon() : lease?.release());
+  }
+
+  /** A guard of the endpoint has the real response. One that writes its own refusal may never return. */
+  private noticeOwnRefusal(): void {
+    const { raw } = this.exchange;
+    const end = (): void => {
+      const status = raw.statusCode < 400 ? 403 : raw.statusCode;
+      if (!this.hasStarted) this.answer({ outcome: codeOfStatus(status), status });
+    };
+    if (raw.writableEnded) end();
+    else raw.once('finish', end);
   }
 
   private noticeCancellation(): void {

@@ -16,7 +16,7 @@ import {
 import { APP_GUARD, Reflector } from '@nestjs/core';
 import { IsInt, IsOptional } from 'class-validator';
 import { McpContext, McpCtx, McpPermissions, McpTool } from 'nestjs-mcp-tools';
-import { type AppSpec, bearer, closeApps, PLATFORMS, startApp } from '../support/app.js';
+import { type AppSpec, bearer, closeApps, PLATFORMS, sleep, startApp, until } from '../support/app.js';
 
 afterEach(closeApps);
 
@@ -284,6 +284,26 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
     const { call } = await start({ auth: false }, [{ provide: APP_GUARD, useValue: writes }]);
     expect((await call('hours')).text).toBe('PERMISSION_DENIED: Go away.');
   });
+
+  test.each([0, 20])(
+    "one of the endpoint's guards that answers by itself after %i ms and never returns ends the call",
+    async (delay) => {
+      const outcomes: string[] = [];
+      const canActivate = async (context: any) => {
+        if (delay) await sleep(delay);
+        context.switchToHttp().getResponse().status(401).send({ message: 'Sign in.' });
+        return new Promise<never>(() => undefined);
+      };
+      const { call } = await start({
+        auth: { guards: [{ canActivate }] },
+        timeoutMs: 2000,
+        onCall: ({ outcome }) => outcomes.push(outcome),
+      });
+      expect((await call('hours')).body).toEqual({ message: 'Sign in.' });
+      await until(() => outcomes.length);
+      expect(outcomes).toEqual(['UNAUTHORIZED']);
+    },
+  );
 
   describe('replaces', () => {
     @Controller('desk')
