@@ -1,6 +1,6 @@
 import type {
   ClientCapabilities,
-  CreateMessageRequestParams,
+  CreateMessageRequestParamsBase,
   CreateMessageResult,
   LoggingLevel,
   Root,
@@ -65,7 +65,7 @@ export abstract class McpContext<User = Unchecked, Request = Unchecked> {
   ) => Promise<McpElicitation<T>>;
   /** Asks the client's model, in the way that `elicit` asks the person. */
   abstract readonly sample: (
-    request: CreateMessageRequestParams,
+    request: CreateMessageRequestParamsBase,
     options?: McpQuestionOptions,
   ) => Promise<CreateMessageResult>;
   /** Asks for the client's roots, in the way that `elicit` asks the person. */

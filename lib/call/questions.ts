@@ -1,7 +1,7 @@
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
-  type CreateMessageRequestParams,
+  type CreateMessageRequestParamsBase,
   type CreateMessageResult,
   isSpecType,
   type Root,
@@ -79,7 +79,10 @@ export class Questions implements Asking {
     throw this.ask(key, question, { ...question, params: { ...params, message: reworded } });
   }
 
-  sample(params: CreateMessageRequestParams, key = this.nextKey()): CreateMessageResult {
+  sample(params: CreateMessageRequestParamsBase, key = this.nextKey()): CreateMessageResult {
+    // They take a capability of their own, and give another kind of answer.
+    if ('tools' in params || 'toolChoice' in params)
+      throw new Error('context.sample takes no `tools` and no `toolChoice`.');
     const needs = capabilitiesOf(this.call).sampling ? {} : { sampling: {} };
     return this.answerTo(
       key,

@@ -267,6 +267,13 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect(server.logs.error).toEqual([]);
     });
 
+    test("a request to sample with tools is never sent, since the client's model may not have them", async () => {
+      const { call, logs } = await start();
+      work = ({ sample }) => sample({ messages: [], maxTokens: 5, tools: [] } as never);
+      expect((await call('work', {}, capable({ sampling: {} }))).text).toMatch(/^INTERNAL_ERROR/);
+      expect(logs.error.join()).toContain('`tools`');
+    });
+
     test('a client that cannot be asked is told why, and a server without a secret logs the fix', async () => {
       const { call } = await start();
       expect((await call('sell', { id: 7 })).text).toMatch(/^UNSUPPORTED_REVISION: .*2026-07-28/);
