@@ -1,6 +1,7 @@
 import 'reflect-metadata';
 import { createSecretKey } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, Server } from 'node:http';
+import type { Socket } from 'node:net';
 import { Injectable, type MiddlewareConsumer, Module, ValidationPipe } from '@nestjs/common';
 import { APP_GUARD, NestFactory } from '@nestjs/core';
 import { AuthGuard, PassportStrategy } from '@nestjs/passport';
@@ -26,6 +27,13 @@ export interface Setting {
 
 const { platform, jwtSecret, maxKeys, keyTtlMs } = JSON.parse(process.argv[2]!) as Setting;
 let audited = 0;
+let connections = 0;
+let connectionsOverCalls = 0;
+
+function onCall() {
+  audited++;
+  connectionsOverCalls += connections;
+}
 
 @Injectable()
 class JwtStrategy extends PassportStrategy(Strategy) {
@@ -44,7 +52,7 @@ class JwtStrategy extends PassportStrategy(Strategy) {
     McpModule.forRoot({
       store: memoryStore({ maxKeys }),
       idempotency: { ttlMs: keyTtlMs },
-      onCall: () => audited++,
+      onCall,
     }),
   ],
   controllers: [NotesController, ScopedController],
@@ -62,8 +70,13 @@ const adapter = platform === 'fastify' ? new FastifyAdapter() : new ExpressAdapt
 const app = await NestFactory.create(AppModule, adapter, { logger: false, abortOnError: false });
 app.useGlobalPipes(new ValidationPipe({ transform: true, whitelist: true }));
 await app.listen(0, '127.0.0.1');
+const server = app.getHttpServer() as Server;
+server.on('connection', (socket: Socket) => {
+  connections++;
+  socket.once('close', () => connections--);
+});
 // A busy client would otherwise reuse connections at the moment that the server closes them.
-(app.getHttpServer() as { keepAliveTimeout: number }).keepAliveTimeout = 0;
+server.keepAliveTimeout = 0;
 
 function state() {
   const { user, system } = process.cpuUsage();
@@ -77,6 +90,7 @@ function state() {
     cpuMsAfterCollection: (after.user + after.system) / 1000,
     unfinished: unfinished.count,
     audited,
+    meanConnections: Math.round(connectionsOverCalls / audited),
   };
 }
 export type State = ReturnType<typeof state>;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { HANG_MS, type Server } from './server.js';
+import type { Server } from './server.js';
 
 interface Message {
   id?: unknown;
@@ -45,13 +45,12 @@ export async function read(response: IncomingMessage): Promise<Reply> {
 export type Client = ReturnType<typeof clientOf>;
 
 /** One caller. Everything that it sends is marked with `trace`. */
-export function clientOf({ url, agent }: Server, token: string, trace: string, modern: boolean) {
-  /** Resolves once the answer has begun. A request that is silent for too long fails. */
+export function clientOf({ url, agent, heard }: Server, token: string, trace: string, modern: boolean) {
+  /** Resolves once the answer has begun. */
   async function post(body: string, headers?: OutgoingHttpHeaders): Promise<IncomingMessage> {
     const sent = request(url, {
       agent,
       method: 'POST',
-      timeout: HANG_MS,
       headers: {
         'content-type': 'application/json',
         accept: 'application/json, text/event-stream',
@@ -60,7 +59,7 @@ export function clientOf({ url, agent }: Server, token: string, trace: string, m
         ...headers,
       },
     });
-    sent.on('timeout', () => sent.destroy(new Error(`No answer within ${HANG_MS} ms.`)));
+    sent.once('response', heard);
     // Once the answer has begun, a broken connection shows in reading it.
     sent.on('error', () => {});
     return (await once(sent.end(body), 'response'))[0] as IncomingMessage;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import type { Setting } from './app.js';
-import { clientOf } from './client.js';
+import { clientOf, read } from './client.js';
 import { MIX } from './mix.js';
 import { CONNECTIONS, HANG_MS, startServer } from './server.js';
 
@@ -11,7 +11,7 @@ const STAGES = 10;
 const WARM_STAGES = 3;
 const MAX_GROWTH_MIB = 2;
 const SLOWEST_CALL_MS = 10;
-const KINDS = MIX.flatMap((kind) => Array.from({ length: kind.share }, () => kind));
+const KINDS = MIX.flatMap((kind) => Array.from({ length: Math.round(kind.share * 10) }, () => kind));
 
 /** Sends the mix, checking every answer, and holds the heap after collection to what it was once warm. */
 export async function holdUnderLoad(platform: Setting['platform'], calls: number): Promise<void> {
@@ -42,13 +42,18 @@ export async function holdUnderLoad(platform: Setting['platform'], calls: number
     }
   }
 
+  // Opened before the load, under which the last would wait long to be accepted.
+  const opener = clientOf(server, '', 'opening', false);
+  await Promise.all(Array.from({ length: CONNECTIONS }, async () => read(await opener.post(''))));
+
   const heaps: number[] = [];
   for (let stage = 1; stage <= STAGES; stage++) {
     await Promise.all(Array.from({ length: CONNECTIONS }, () => connection((calls * stage) / STAGES)));
-    heaps.push((await server.settled(audited)).heap / 2 ** 20);
+    const { heap, meanConnections } = await server.settled(audited);
+    heaps.push(heap / 2 ** 20);
     const seconds = Math.round((Date.now() - started) / 1000);
     console.log(
-      `${platform}: ${sent} calls answered rightly in ${seconds} s, heap ${heaps.at(-1)!.toFixed(2)} MiB`,
+      `${platform}: ${sent} calls answered rightly in ${seconds} s, over ${meanConnections} connections, heap ${heaps.at(-1)!.toFixed(2)} MiB`,
     );
   }
   server.stop();

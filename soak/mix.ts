@@ -11,6 +11,7 @@ export interface Turn {
 
 export interface Kind {
   name: string;
+  /** Roughly in percent, to a tenth. */
   share: number;
   /** Only revision 2026-07-28 cancels by leaving. */
   modernOnly?: boolean;
@@ -19,6 +20,9 @@ export interface Kind {
   unaudited?: boolean;
   run(turn: Turn): Promise<unknown>;
 }
+
+/** Node accepts one connection in each turn of its loop. Were more to leave, most callers would wait to get back in. */
+const LEAVING_SHARE = 0.2;
 
 const lines = [{ kind: 'car', quantity: 2 }];
 
@@ -43,7 +47,7 @@ const fails = (tool: string, share: number, args: object, pattern: RegExp): Kind
 
 const cancels = (tool: string): Kind => ({
   name: `${tool}, cancelled`,
-  share: 2,
+  share: LEAVING_SHARE,
   modernOnly: true,
   async run({ client }) {
     const response = await client.stream(tool);
@@ -84,7 +88,7 @@ export const MIX: Kind[] = [
   },
   {
     name: 'streaming, left halfway',
-    share: 2,
+    share: LEAVING_SHARE,
     run: async ({ client, note }) => (await client.stream('streaming', { note })).destroy(),
   },
   {

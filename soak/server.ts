@@ -23,9 +23,17 @@ export async function startServer(setting: Omit<Setting, 'jwtSecret'>) {
     (await once(child, 'message', { signal: AbortSignal.timeout(HANG_MS) }))[0] as T;
   const jwt = new JwtService({ secret: createSecretKey(jwtSecret, 'utf8') });
   const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS });
+  // Not a limit for each request, which on a busy machine may wait long behind the others. One that hangs is
+  // alone at the end of its stage, and then fails with its connection.
+  const silence = setTimeout(() => {
+    const hung = Object.values(agent.sockets).flatMap((sockets) => sockets ?? []);
+    for (const socket of hung) socket.destroy(new Error(`The server was silent for ${HANG_MS} ms.`));
+    silence.refresh();
+  }, HANG_MS).unref();
 
   /** Collects the server's garbage first. */
   function state() {
+    silence.refresh();
     child.send('state');
     return next<State>();
   }
@@ -47,9 +55,11 @@ export async function startServer(setting: Omit<Setting, 'jwtSecret'>) {
     url: `${await next<string>()}/mcp`,
     agent,
     tokenOf: (sub: string, permissions: string[]) => jwt.sign({ sub, permissions }),
+    heard: () => silence.refresh(),
     state,
     settled,
     stop() {
+      clearTimeout(silence);
       agent.destroy();
       child.kill();
     },
