@@ -4,7 +4,6 @@ import {
   Module,
   type NestModule,
   type OnApplicationBootstrap,
-  type OnApplicationShutdown,
   type OnModuleInit,
   type Provider,
 } from '@nestjs/common';
@@ -41,7 +40,7 @@ function optionsProviders({ useFactory, inject, useClass, useExisting }: McpModu
  * export class AppModule {}
  */
 @Module({})
-export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
+export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstrap {
   constructor(
     @Inject(Mount) private readonly mount: Mount,
     @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
@@ -111,10 +110,5 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
   /** @internal */
   onApplicationBootstrap(): Promise<void> {
     return this.mount.open();
-  }
-
-  /** @internal */
-  onApplicationShutdown(): Promise<void> {
-    return this.mount.close();
   }
 }

@@ -35,7 +35,6 @@ export interface OAuthGate {
   challenge(sentToken: boolean): string;
   /** The `WWW-Authenticate` value of a 403, or `undefined` where no consent could grant what is `required`. */
   stepUpChallenge(caller: OAuthCaller, required: readonly string[]): string | undefined;
-  close?(): void | Promise<void>;
 }
 
 export interface OAuthCaller {

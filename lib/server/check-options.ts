@@ -151,10 +151,8 @@ export function serverOptions(options: McpOptions, path: string): Map<string, Mc
           `McpModule: the server "${key}" needs a name of letters, digits, "_", "-" and ".".`,
         );
       checkServer(own, SERVER_RULES, `servers.${key}.`);
-      return [
-        key,
-        { ...options, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) },
-      ];
+      const given = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
+      return [key, { ...options, ...given, redact: [...(options.redact ?? []), ...(own.redact ?? [])] }];
     }),
   );
 }

@@ -10,13 +10,17 @@ import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 export type Lister = (exchange: Exchange, caller: Caller) => Promise<Answer>;
 export type ListGuards = (operation: Operation) => Guard[];
 
-/** A list guard judges the methods that it guards. One that guards none was meant for the list alone, and judges all. */
+/** A list guard judges the methods that it guards. One that the app uses nowhere was meant for the list alone, and judges all. */
 export async function listGuardsOf(server: ServerRuntime, operations: Operation[]): Promise<ListGuards> {
   const named: unknown[] = server.options.listGuards ?? [];
   const isNamed = (guard: Guard, reference: unknown): boolean =>
     guard.type === reference || guard.instance === reference;
+  const { modules, home } = server.app;
+  const isUsedElsewhere = (reference: unknown): boolean =>
+    [...modules.values()].some((module) => module !== home && module.injectables.has(reference as Function));
   const unattached = named.filter(
     (reference) =>
+      !isUsedElsewhere(reference) &&
       !operations.some(({ pipeline }) => pipeline.guards.some((guard) => isNamed(guard, reference))),
   );
   const forAll = await resolveIn(server.app, server.app.home, 'guard', unattached);

@@ -2,7 +2,7 @@ import { SERVER_INFO_META_KEY } from '@modelcontextprotocol/server';
 import { startAudit } from '../call/audit.js';
 import { Call } from '../call/call.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
-import type { ServerRuntime } from '../call/operation.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
 import { startCall } from '../call/start-call.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Exchange } from '../http/exchange.js';
@@ -64,9 +64,11 @@ export class McpServer {
     const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);
     const target =
       message.id === undefined ? undefined : CALL_TARGETS.get(message.method)?.(this.catalog, message);
+    // Known and unknown names alike, since nobody has been authenticated yet.
+    if (target && this.runtime.running.closing)
+      return this.refuseWhileClosing(exchange, target.operation ?? target);
     if (!target?.operation) return void this.answerPlainly(exchange, message, target);
 
-    if (this.runtime.running.closing) return this.refuseWhileClosing(exchange, target.operation);
     const { operation } = target;
     const mismatch =
       message.modern && operation.mirrored
@@ -83,7 +85,7 @@ export class McpServer {
     return errorAnswer(500, { code: ErrorCode.internal, message }, INTERNAL_ERROR);
   }
 
-  private refuseWhileClosing(exchange: Exchange, { kind, name }: NonNullable<CallTarget['operation']>): void {
+  private refuseWhileClosing(exchange: Exchange, { kind, name }: Pick<Operation, 'kind' | 'name'>): void {
     const error = {
       code: refusalCode(503, exchange.modern),
       message: 'The server is shutting down. The call did not run.',

@@ -101,8 +101,4 @@ export class Mount {
     this.http.guard.assertFirst(this.app.config);
     for (const [key, server] of this.servers) logServer(server, this.path.replace(':server', key));
   }
-
-  async close(): Promise<void> {
-    for (const oauth of this.oauthByServer.values()) await oauth?.close?.();
-  }
 }

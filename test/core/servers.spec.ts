@@ -1,4 +1,4 @@
-import { Injectable, Module } from '@nestjs/common';
+import { Injectable, Module, UseGuards } from '@nestjs/common';
 import { IsInt, IsOptional, IsString } from 'class-validator';
 import { McpContext, McpService, McpTool } from 'nestjs-mcp-tools';
 import { bearer, closeApps, PLATFORMS, startApp } from '../support/app.js';
@@ -136,5 +136,36 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect((await call('track', { conversationId: 'c1' })).data.session).toBe('c1');
     expect((await call('track', { conversationId: ' ' })).data.session).toMatch(/^[\w-]{16,}$/);
     expect((await call('threaded', { thread: 't1' })).text).toBe('t1');
+  });
+});
+
+test("a server adds to the top level's secret names, and is not hidden by another server's list guard", async () => {
+  @Injectable()
+  class ClosedGuard {
+    canActivate = () => false;
+  }
+  @Injectable()
+  class Vault {
+    @UseGuards(ClosedGuard)
+    @McpTool({ description: 'Is shut.' })
+    open() {}
+  }
+  @Module({ providers: [Vault] })
+  class VaultModule {}
+
+  const servers = {
+    vault: { include: [VaultModule] },
+    rest: { redact: ['session'], filter: ({ name }: any) => name === 'track' },
+  };
+  const { call, toolNames } = await startApp({
+    imports: [VaultModule],
+    providers: [Tracking],
+    mcp: { auth: false, redact: ['source'], listGuards: [ClosedGuard], servers },
+    path: '/mcp/rest',
+  });
+  expect([await toolNames({ path: '/mcp/vault' }), await toolNames()]).toEqual([[], ['track']]);
+  expect((await call('track', { source: 'a' })).data).toEqual({
+    source: '[redacted]',
+    session: '[redacted]',
   });
 });

@@ -37,6 +37,7 @@ describe.each(PLATFORMS)('app.close() on %s', (platform) => {
     await until(() => happened.length > 0);
     const closed = app.close();
     expect((await call('write', { ms: 0 }, closing)).status).toBe(503);
+    expect((await call('missing', {}, closing)).status).toBe(503);
     expect((await running).text).toBe('OK');
     await closed;
     expect(happened).toEqual(['started', 'written', 'database closed']);
