@@ -434,3 +434,17 @@ it('says when the text of a list is broken JSON', async () => {
   }
   expect(await send(Basket, { skus: "['a']" })).toBe('skus must be an array, not text that is broken JSON');
 });
+
+it('blames only the tag of a union where that is missing, whatever the pipe forbids', async () => {
+  const subTypes = [
+    { name: 'card', value: Card },
+    { name: 'transfer', value: Transfer },
+  ];
+  class Checkout {
+    @v.ValidateNested() @Type(() => Object, { discriminator: { property: 'by', subTypes } }) pay: object;
+  }
+  const pipe = pipeOf({ whitelist: true, forbidNonWhitelisted: true });
+  expect(await send(Checkout, { pay: { iban: 'x' } }, { pipe })).toBe(
+    'pay.by must be one of the following values: card, transfer',
+  );
+});

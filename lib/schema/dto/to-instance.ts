@@ -4,6 +4,7 @@ import type { Findings } from '../problems.js';
 import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
 import type { Shape } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
+import { oneOf } from '../wording.js';
 import { callersFault, isMisreading } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
 import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
@@ -151,8 +152,19 @@ export class Instantiator {
     const convertVariant = (item: unknown): unknown => {
       if (!discriminator || !isRecord(item)) return this.convert(item, type, findings);
       const { [discriminator.property]: tag, ...untagged } = item;
-      const variant = discriminator.subTypes.find(({ name }) => name === tag)?.value ?? type;
-      return this.convert(choosing?.options?.keepDiscriminatorProperty ? item : untagged, variant, findings);
+      const variant = discriminator.subTypes.find(({ name }) => name === tag)?.value;
+      if (variant)
+        return this.convert(
+          choosing?.options?.keepDiscriminatorProperty ? item : untagged,
+          variant,
+          findings,
+        );
+      // Judged as the base class, the fields of the variant that was meant would be called unknown.
+      findings.addAt(
+        discriminator.property,
+        `must be ${oneOf(discriminator.subTypes.map(({ name }) => name))}`,
+      );
+      return {};
     };
     if (!Array.isArray(value)) return convertVariant(value);
     const items = this.convertItems(value, findings, convertVariant);
