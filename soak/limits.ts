@@ -37,7 +37,8 @@ async function fillStore(client: Client): Promise<Reply> {
 
 const WRONG_ORDERS = {
   'every line wrong': { note: '', lines: filling({ kind: 'cra', quantity: 0 }) },
-  'every line empty': { note: '', lines: filling({}) },
+  'every line empty': { note: '', lines: Array<object>(249_000).fill({}) },
+  'every line empty, as text': { note: '', lines: filling('{}') },
   'every line a number': { note: '', lines: filling(1) },
   'every line a secret': { note: '', lines: filling({ token: 'must be one' }) },
   'a long wrong choice': { note: '', lines: [{ kind: long, quantity: 1 }] },
@@ -52,6 +53,7 @@ const LIMITS: [name: string, send: Send, answer: RegExp][] = [
   ['a body of brackets', post(nested), /^400 .*nested/],
   ['arguments as text, all brackets', call('order', nested), /^200 .*arguments/i],
   ['a list as text, all brackets', call('order', { note: '', lines: nested }), INVALID],
+  ['too many objects', call('order', { note: '', lines: filling({}) }), /^400 .*objects and lists/],
   ['a batch', post(JSON.stringify(filling({ jsonrpc: '2.0', id: 1, method: 'ping' }))), /^400 Batches/],
   ['a long tool name', call(long, {}), /^200 Unknown tool/],
   ['a long method', (client) => client.rpc(long, {}), /not found|unknown/i],

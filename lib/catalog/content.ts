@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { type ContentBlock, isSpecType } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
-import { isTooDeep } from '../json-depth.js';
+import { JsonLimits, TOO_DEEP } from '../json-limits.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { SecretTest } from '../schema/types.js';
 import { withoutNamedSecrets } from '../scrub.js';
@@ -40,7 +40,7 @@ export function fileBlock({ blob, name }: File, mimeType = UNKNOWN_TYPE, fallbac
 export function redactedText(text: string, isSecret: SecretTest): string {
   if (!/^\s*[[{]/.test(text)) return text;
   // Walking it could overflow the stack.
-  if (isTooDeep(Buffer.from(text))) return withoutNamedSecrets(text, isSecret);
+  if (new JsonLimits().excessOf(Buffer.from(text)) === TOO_DEEP) return withoutNamedSecrets(text, isSecret);
   const parsed = parseJsonOrKeep(text);
   if (typeof parsed === 'string') return text;
   const redacted = JSON.stringify(redactSecrets(parsed, isSecret));

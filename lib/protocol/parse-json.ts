@@ -1,12 +1,11 @@
-import { isTooDeep, MAX_DEPTH } from '../json-depth.js';
+import { JsonLimits } from '../json-limits.js';
 import { ErrorCode, refuse } from './answer.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function parseJson(bytes: Uint8Array): unknown {
-  if (isTooDeep(bytes)) {
-    throw refuse(400, ErrorCode.invalidRequest, `The message is nested more than ${MAX_DEPTH} levels deep.`);
-  }
+  const excess = new JsonLimits().excessOf(bytes);
+  if (excess) throw refuse(400, ErrorCode.invalidRequest, `The message ${excess}.`);
   try {
     return JSON.parse(utf8.decode(bytes));
   } catch {

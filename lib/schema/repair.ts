@@ -1,4 +1,4 @@
-import { isTooDeep, MAX_DEPTH } from '../json-depth.js';
+import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../json-limits.js';
 import { ARRAY, attempt, BOOLEAN, isPlain, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
@@ -8,6 +8,8 @@ import { mustBe, oneOf, unknownField } from './wording.js';
 
 /** One walk over arguments, which mends them in place and notes what it cannot mend. */
 export class Repair extends Findings {
+  private limits?: JsonLimits;
+
   /**
    * @param unknown What becomes of fields that no schema names.
    * @param reviveDates Whether the text of a date becomes a `Date`, for a validator that wants one.
@@ -33,8 +35,9 @@ export class Repair extends Findings {
       return this.reviveDates && kind === STRING && wantsDate(shape) ? new Date(scalar as string) : scalar;
     }
     if (kind === STRING && shape.kinds >= ARRAY && /^\s*[[{]/.test(value as string)) {
-      // The endpoint limits the depth of a request, but not of JSON that arrives inside a string.
-      if (isTooDeep(Buffer.from(value as string))) return this.refuseDepth();
+      // The endpoint bounds a request, but not JSON that arrives inside a string.
+      const excess = (this.limits ??= new JsonLimits()).excessOf(Buffer.from(value as string));
+      if (excess) return this.refuseExcess(excess);
       const parsed = attempt((): unknown => JSON.parse(value as string));
       if (parsed === undefined && !shape.lenient) this.add(`${mustBe(shape)}, not text that is broken JSON`);
       if (parsed && shape.kinds & kindOf(parsed)) return this.mend(shape, parsed);
@@ -47,13 +50,13 @@ export class Repair extends Findings {
     if (!this.full) this.add(mustBe(shape));
   }
 
-  private refuseDepth(): null {
-    this.add(`is nested more than ${MAX_DEPTH} levels deep`);
+  private refuseExcess(excess: string): null {
+    this.add(excess);
     return null;
   }
 
   private mendContainer(declared: Shape, value: object, kind: number): unknown {
-    if (this.path.length > MAX_DEPTH) return this.refuseDepth();
+    if (this.path.length > MAX_DEPTH) return this.refuseExcess(TOO_DEEP);
     // Only the app's middleware can have put an instance here.
     if (kind === OBJECT && !isPlain(value)) return value;
     let shape = declared;

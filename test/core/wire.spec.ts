@@ -150,6 +150,7 @@ describe.each(PLATFORMS)('the wire on %s', (platform) => {
     ['null', 'null', {}, 400, -32600],
     ['a body over the limit', message(`{"text":"${'a'.repeat(4 * 1024 * 1024)}"}`), {}, 413, -32600],
     ['deep nesting', message(`{"text":${'['.repeat(10_000)}${']'.repeat(10_000)}}`), {}, 400, -32600],
+    ['a million objects', message(`{"text":[${'{},'.repeat(1e6)}{}]}`), {}, 400, -32600],
     ['an unknown revision', message('{}'), { 'mcp-protocol-version': '2019-01-01' }, 400, -32022],
     ['the 2026 header without its envelope', message('{}'), { 'mcp-protocol-version': MODERN }, 400, -32602],
     ['a list for arguments', message('[1]'), {}, 200, -32602],

@@ -1,0 +1,36 @@
+export const MAX_DEPTH = 64;
+
+/** An empty object takes 3 bytes to send and 20 times that to hold, and a call makes copies. */
+const MIN_BYTES_PER_CONTAINER = 16;
+const CONTAINERS_ALWAYS_ALLOWED = 250_000;
+
+const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('"\\{}[]');
+
+/** Bounds what parsing would build. It reads the bytes, so that a text of nothing but brackets is never built. */
+export class JsonLimits {
+  private bytes = 0;
+  private containers = 0;
+
+  /** Says which limit this text passes, where it does. Containers add up over the texts given. */
+  excessOf(text: Uint8Array): string | undefined {
+    let depth = 0;
+    let { containers } = this;
+    for (let at = 0; at < text.length; at++) {
+      const byte = text[at];
+      if (byte === QUOTE) {
+        while (++at < text.length && text[at] !== QUOTE) if (text[at] === BACKSLASH) at++;
+      } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
+        containers++;
+        if (++depth > MAX_DEPTH) return TOO_DEEP;
+      } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
+        depth--;
+      }
+    }
+    this.containers = containers;
+    this.bytes += text.length;
+    const allowed = Math.max(CONTAINERS_ALWAYS_ALLOWED, Math.floor(this.bytes / MIN_BYTES_PER_CONTAINER));
+    return containers > allowed ? `holds more than ${allowed} objects and lists` : undefined;
+  }
+}
+
+export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
