@@ -14,7 +14,7 @@ const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
   options: {
     rounds: { type: 'string', default: '5' },
-    duration: { type: 'string', default: '0.25' },
+    duration: { type: 'string', default: '0.4' },
     warmup: { type: 'string', default: '8' },
     profile: { type: 'boolean' },
     write: { type: 'boolean' },
@@ -101,7 +101,11 @@ async function measure(chosen: Chosen[]): Promise<Result[]> {
   const runs = ((await prepared.toArray()) as Run[][]).flat().sort((a, b) => place(a) - place(b));
 
   for (let round = 0; round < rounds; round++) {
-    for (const { load, samples } of round % 2 ? runs.toReversed() : runs) samples.push(await load(duration));
+    for (const { server, load, samples } of round % 2 ? runs.toReversed() : runs) {
+      // A server that has waited its turn has a shrunken heap and cold caches. A boot has no such state.
+      if (server) await load(duration / 2);
+      samples.push(await load(duration));
+    }
   }
 
   for (const { id, spec, server, load, samples } of options.profile ? runs : []) {

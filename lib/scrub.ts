@@ -14,8 +14,8 @@ const VALUE_AFTER: Record<string, RegExp> = {
 
 /** Replaces `token` inside the strings of JSON text, leaving the text valid. */
 export function withoutToken(json: string, token: string | undefined): string {
-  if (!token || token.length < MIN_SECRET_LENGTH || !json.includes(JSON.stringify(token).slice(1, -1)))
-    return json;
+  if (!token || token.length < MIN_SECRET_LENGTH || token.length > json.length) return json;
+  if (!json.includes(JSON.stringify(token).slice(1, -1))) return json;
   return json.replace(JSON_STRING, (literal) =>
     JSON.stringify((JSON.parse(literal) as string).replaceAll(token, REDACTED)),
   );

@@ -10,10 +10,13 @@ export interface CallArguments {
 }
 
 export function callArguments({ pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
-  const { [IDEMPOTENCY_KEY]: sentKey, ...rest } = keyed ? sent : {};
-  const { value: args, problems } = pipeline.binding.plan.repair(keyed && !keyed.declared ? rest : sent);
-  if (!keyed) return { args, problems, idempotencyKey: undefined };
-
+  const { plan } = pipeline.binding;
+  if (!keyed) {
+    const { value, problems } = plan.repair(sent);
+    return { args: value, problems, idempotencyKey: undefined };
+  }
+  const { [IDEMPOTENCY_KEY]: sentKey, ...rest } = sent;
+  const { value: args, problems } = plan.repair(keyed.declared ? sent : rest);
   const key = Number.isSafeInteger(sentKey) ? String(sentKey) : sentKey;
   if (
     typeof key === 'string' &&

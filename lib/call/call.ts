@@ -5,6 +5,7 @@ import type { Lease } from '../idempotency/claim.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
+import { copyJson } from '../schema/repair.js';
 import type { JsonObject, Problem } from '../schema/types.js';
 import { textScrubber, withoutToken } from '../scrub.js';
 import { type Audit, startAudit } from './audit.js';
@@ -49,7 +50,7 @@ export class Call implements Audience {
   readonly args: JsonObject;
   readonly problems: Problem[];
   readonly idempotencyKey: string | undefined;
-  /** A copy from before guards and pipes could change `args`, where a key or signed state is bound to them. */
+  /** A copy from before guards and pipes could change `args`, where a key is bound to them. */
   readonly original?: JsonObject;
   stage: Stage = 'waiting';
   caller: Caller = NOBODY;
@@ -84,8 +85,7 @@ export class Call implements Audience {
     this.request = exchange.request;
     const { kind, name, keyed } = operation;
     const args = keyed ? { ...this.args, [IDEMPOTENCY_KEY]: this.idempotencyKey } : this.args;
-    if (keyed || (message.modern && server.options.secret))
-      this.original = JSON.parse(JSON.stringify(args)) as JsonObject;
+    if (keyed) this.original = copyJson(args) as JsonObject;
     this.audit = startAudit(server, exchange, kind, name, args);
     server.running.add(this);
   }

@@ -1,8 +1,11 @@
 import { hash } from 'node:crypto';
 import { createRequestStateCodec, type ServerContext } from '@modelcontextprotocol/server';
 import { callerIdOf } from '../auth/caller.js';
+import { bodyOf } from '../http/body.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { ErrorCode, refuse } from '../protocol/answer.js';
+import { argumentsOf, type Message } from '../protocol/message.js';
+import { parseJson } from '../protocol/parse-json.js';
 import { canonicalJson } from '../values.js';
 import type { Call } from './call.js';
 
@@ -24,6 +27,13 @@ export function requireCallerId(call: Call): string {
   throw new McpToolError('PERMISSION_DENIED', message);
 }
 
+/** What the call asked for, read again from its bytes: by now guards, pipes and the method may have changed it. */
+function asSent({ exchange: { request } }: Call): unknown {
+  const { params } = parseJson(bodyOf(request) as Buffer) as Message;
+  // The query may hold forwarded arguments.
+  return [params.uri, argumentsOf(params.arguments), /\?.*/s.exec(request.url ?? '')?.[0]];
+}
+
 const invalidState = (): Error =>
   refuse(200, ErrorCode.invalidParams, 'Invalid or expired requestState. Make the call again without it.');
 
@@ -42,7 +52,7 @@ export function stateCodec(call: Call): StateCodec {
       'Asking the client needs signed state. Give McpModule a `secret`, the same on every replica.',
     );
   const owner = call.request.user ? requireCallerId(call) : callerIdOf(server.options, call.request);
-  const binding = digestOf([server.key, operation.kind, operation.name, owner, call.original]);
+  const binding = digestOf([server.key, operation.kind, operation.name, owner, asSent(call)]);
   const codec = createRequestStateCodec<Transcript>({
     // Derived, so that nothing else that the secret signs can pass as state.
     key: digestOf(['request state', secret]),

@@ -6,7 +6,7 @@ import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
 
 // Beside the request, not on it: Express's requests share no shape, so each new field on one is slow.
-const faults = new WeakMap<object, Refusal | null>();
+const bodies = new WeakMap<object, Refusal | Buffer>();
 
 type Request = McpRequest & { rawBody?: Buffer };
 
@@ -24,13 +24,13 @@ function unsupportedMedia({ headers }: Request): Refusal | null {
   );
 }
 
-function parseInto(request: Request, bytes: () => Buffer, limit: number): Refusal | null {
+function parseInto(request: Request, bytes: () => Buffer, limit: number): Refusal | Buffer {
   try {
     const rawBody = bytes();
     if (rawBody.length > limit) return tooLarge(limit);
     request.body = parseJson(rawBody);
     request.rawBody ??= rawBody;
-    return null;
+    return rawBody;
   } catch (error) {
     return error instanceof Refusal
       ? error
@@ -48,8 +48,8 @@ function bytesOf(body: unknown): Buffer {
  * still sees the request.
  */
 export function readBody(request: Request, stream: Readable, limit: number, done: () => void): void {
-  const finish = (fault: Refusal | null): void => {
-    faults.set(request, fault);
+  const finish = (body: Refusal | Buffer): void => {
+    bodies.set(request, body);
     done();
   };
   const unsupported = unsupportedMedia(request);
@@ -67,7 +67,7 @@ export function readBody(request: Request, stream: Readable, limit: number, done
   });
 }
 
-/** `undefined` where the body was not read, as when middleware rewrote the URL to the endpoint's. */
-export function bodyFault(request: Request): Refusal | null | undefined {
-  return faults.get(request);
+/** Its bytes or its fault. `undefined` where it was not read, as when middleware rewrote the URL to the endpoint's. */
+export function bodyOf(request: Request): Refusal | Buffer | undefined {
+  return bodies.get(request);
 }

@@ -13,6 +13,7 @@ const BEARER = /^Bearer +(\S+)$/i;
 export class Exchange {
   /** Set for revision 2026-07-28, whose results name the server. */
   serverMeta?: string;
+  readonly bearerToken: string | undefined;
   private readonly id: string | number | null;
   private events?: EventStream;
   private answered = false;
@@ -23,6 +24,7 @@ export class Exchange {
     readonly response: object,
   ) {
     this.id = idOf(request.body);
+    this.bearerToken = BEARER.exec(request.headers.authorization ?? '')?.[1];
   }
 
   get raw(): ServerResponse {
@@ -31,11 +33,6 @@ export class Exchange {
 
   get modern(): boolean {
     return this.serverMeta !== undefined;
-  }
-
-  get bearerToken(): string | undefined {
-    const header = this.request.headers.authorization;
-    return header && BEARER.exec(header)?.[1];
   }
 
   get clientLeft(): boolean {

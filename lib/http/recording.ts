@@ -4,13 +4,27 @@ import { parseJsonOrKeep } from '../values.js';
 const RECORDING = Symbol('recording');
 type Recorded = ServerResponse & { [RECORDING]: Recording };
 
-const constructors = new WeakMap<object, Function>();
+type Constructor = new (argument: unknown) => unknown;
 
-/** Builds a Node object straight onto a platform's prototype, since changing a prototype later is slow. */
+const constructors = new WeakMap<object, Constructor>();
+
+/**
+ * Builds one of Node's HTTP objects straight onto a platform's prototype. Changing the prototype afterwards, or
+ * `Reflect.construct`, gives each object a shape of its own, which is many times slower.
+ */
 export function constructOn<T>(base: new (argument: never) => T, prototype: object, argument: unknown): T {
-  let target = constructors.get(prototype);
-  if (!target) constructors.set(prototype, (target = Object.assign(function () {}, { prototype })));
-  return Reflect.construct(base, [argument], target) as T;
+  let Built = constructors.get(prototype);
+  if (!Built) {
+    const build = function (this: unknown, given: unknown): void {
+      Reflect.apply(base, this, [given]);
+    };
+    build.prototype = prototype;
+    constructors.set(
+      prototype,
+      (Built = prototype === base.prototype ? (base as Constructor) : (build as unknown as Constructor)),
+    );
+  }
+  return new Built(argument) as T;
 }
 
 function write(this: Recorded, ...args: unknown[]): boolean {

@@ -37,7 +37,10 @@ function get(overlay: Overlay, key: string | symbol): unknown {
 
 const traps: ProxyHandler<Overlay> = {
   get,
-  set: (overlay, key, value) => Reflect.set(holderOf(overlay, key), key, value),
+  set(overlay, key, value) {
+    holderOf(overlay, key)[key] = value;
+    return true;
+  },
   has: (overlay, key) => key in holderOf(overlay, key),
   deleteProperty: (overlay, key) =>
     Object.hasOwn(overlay, key)

@@ -14,7 +14,7 @@ const PLAIN_VALUE = /^[\t -~]*$/;
 const DECIMAL = /^-?\d+(\.\d+)?$/;
 
 function decode(header: string): string | undefined {
-  const encoded = ENCODED.exec(header)?.[1];
+  const encoded = header.startsWith('=') ? ENCODED.exec(header)?.[1] : undefined;
   if (encoded === undefined) return PLAIN_VALUE.test(header) ? header : undefined;
   const bytes = Buffer.from(encoded, 'base64');
   return bytes.toString('base64') === encoded ? bytes.toString() : undefined;

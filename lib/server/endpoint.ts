@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
-import { bodyFault, readBody } from '../http/body.js';
+import { bodyOf, readBody } from '../http/body.js';
 import { Exchange } from '../http/exchange.js';
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
-import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
+import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
 
@@ -33,7 +33,7 @@ export class Endpoint {
   }
 
   serve(request: McpRequest, response: object): void {
-    if (request.method === 'POST' && bodyFault(request) === undefined) {
+    if (request.method === 'POST' && bodyOf(request) === undefined) {
       return this.readBody(request, this.platform.rawRequest(request), () => this.serve(request, response));
     }
     const exchange = new Exchange(this.platform, request, response);
@@ -57,7 +57,8 @@ export class Endpoint {
     if (origin !== undefined && !server.allowsOrigin(origin)) {
       return refusal(403, `The origin ${quote(origin)} is not among the server's allowedOrigins.`);
     }
-    if (request.method === 'POST') return bodyFault(request)?.answer;
+    const body = bodyOf(request);
+    if (request.method === 'POST') return body instanceof Refusal ? body.answer : undefined;
     const { key, options } = server.runtime;
     const wantsManifest = request.method !== 'DELETE' && !accept?.toLowerCase().includes('text/event-stream');
     return options.manifest && wantsManifest
