@@ -3,24 +3,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { freePort } from '../compat/support/processes.mjs';
 import { startApp } from './authorization-app.mjs';
 
 const SCENARIOS = ['authorization-server-metadata-endpoint', 'authorization-code-grant'];
 
 const bin = (name) => fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
 if (!existsSync(bin('conformance'))) throw new Error('Run `npm ci --prefix conformance` first.');
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 async function register(origin, callbackPort) {
   const response = await fetch(`${origin}/oauth/mcp/register`, {
