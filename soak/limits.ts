@@ -3,7 +3,8 @@ import type { Setting } from './app.js';
 import { type Client, clientOf, read, type Reply, says } from './client.js';
 import { startServer } from './server.js';
 
-const MAX_CPU_MS = 1000;
+/** Against accepting the largest good order in the same run, so that the machine's speed does not decide. */
+const MAX_CPU_RATIO = 4;
 const MAX_REFUSAL_BYTES = 32 * 1024;
 const MAX_KEYS = 50;
 /** Just under the default limit of a body. */
@@ -92,14 +93,23 @@ export async function refusePastLimits(platform: Setting['platform']): Promise<s
     }
   }
 
+  async function measured(send: Send, answer: RegExp): Promise<{ reply: Reply; cpuMs: number }> {
+    const before = await server.state();
+    const reply = await send(client);
+    const cpuMs = Math.round((await server.state()).cpuMs - before.cpuMsAfterCollection);
+    says(reply, answer);
+    return { reply, cpuMs };
+  }
+
+  const largest = { note: '', lines: filling({ kind: 'car', quantity: 1 }) };
+  const { cpuMs: acceptingMs } = await measured(call('order', largest), /^200 {"caller"/);
+  console.log(`${platform}: the largest good order: accepted in ${acceptingMs} ms of CPU`);
+
   for (const [name, send, answer] of LIMITS) {
     await attempt(name, async () => {
-      const before = await server.state();
-      const reply = await send(client);
-      const cpuMs = Math.round((await server.state()).cpuMs - before.cpuMsAfterCollection);
-      says(reply, answer);
+      const { reply, cpuMs } = await measured(send, answer);
       assert.ok(reply.raw.length <= MAX_REFUSAL_BYTES, `The refusal is ${reply.raw.length} characters long.`);
-      assert.ok(cpuMs <= MAX_CPU_MS, `The refusal took ${cpuMs} ms of CPU.`);
+      assert.ok(cpuMs <= MAX_CPU_RATIO * acceptingMs, `The refusal took ${cpuMs} ms of CPU.`);
       return `refused in ${cpuMs} ms of CPU`;
     });
   }
