@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { createRequestStateCodec, type ServerContext } from '@modelcontextprotocol/server';
 import { callerIdOf } from '../auth/caller.js';
 import { bodyOf } from '../http/body.js';
@@ -6,6 +5,7 @@ import { McpToolError } from '../mcp-tool.error.js';
 import { ErrorCode, refuse } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
 import { parseJson } from '../protocol/parse-json.js';
+import { sha256 } from '../sha256.js';
 import { canonicalJson } from '../values.js';
 import type { Call } from './call.js';
 
@@ -15,7 +15,7 @@ export type Transcript = Record<string, { asked: string; answer?: unknown }>;
 const LIFETIME_SECONDS = 600;
 
 export function digestOf(value: unknown): string {
-  return hash('sha256', canonicalJson(value), 'base64url');
+  return sha256(canonicalJson(value));
 }
 
 /** Whose keys and state these are. Callers without an id would all be one, so they are refused. */

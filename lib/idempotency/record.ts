@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { sha256 } from '../sha256.js';
 import { canonicalJson } from '../values.js';
 import type { KeyedCall } from './claim.js';
 
@@ -36,8 +36,4 @@ export function decode(text: string): KeyRecord | undefined {
   if (state === 'unknown') return { state, digest };
   const [owner = '', leaseUntil] = rest.split(' ');
   return { state: 'running', digest, owner, leaseUntil: Number(leaseUntil) };
-}
-
-function sha256(text: string): string {
-  return hash('sha256', text, 'base64url');
 }

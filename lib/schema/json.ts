@@ -43,20 +43,12 @@ export function typeOfValues(values: readonly unknown[]): string | string[] | un
   return names.length > 1 ? names : names[0];
 }
 
-export function isRecord(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** True of object literals from any realm, and of the prototype-less objects that query parsers make. */
 export function isPlain(value: object): boolean {
   if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Object.prototype || prototype === null) return true;
   return Object.getPrototypeOf(prototype) === null;
-}
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof value === 'object' && typeof (value as PromiseLike<unknown> | null)?.then === 'function';
 }
 
 /** Assigns, without letting the key `__proto__` reach the prototype. */

@@ -1,4 +1,5 @@
-import { cached, isRecord, mapValues } from './json.js';
+import { isRecord } from '../values.js';
+import { cached, mapValues } from './json.js';
 import { alternatives, mapChildren, withNotes, type SchemaNode } from './schema-node.js';
 import type { JsonSchema } from './types.js';
 

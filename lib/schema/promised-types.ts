@@ -1,4 +1,5 @@
-import { ANY_KIND, cached, isRecord, mapValues, NULL, typeNames } from './json.js';
+import { isRecord } from '../values.js';
+import { ANY_KIND, cached, mapValues, NULL, typeNames } from './json.js';
 import {
   allowedValues,
   alternatives,

@@ -1,4 +1,5 @@
-import { isRecord, mapValues } from './json.js';
+import { isRecord } from '../values.js';
+import { mapValues } from './json.js';
 import type { Class } from './types.js';
 
 /** What is known of a value beyond the keywords of JSON Schema. None of it is advertised as it stands. */

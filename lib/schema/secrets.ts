@@ -1,4 +1,5 @@
-import { cached, isRecord, mapValues } from './json.js';
+import { isRecord } from '../values.js';
+import { cached, mapValues } from './json.js';
 import type { SecretTest } from './types.js';
 
 export const REDACTED = '[redacted]';

@@ -1,4 +1,5 @@
-import { ANY_KIND, ARRAY, FRACTION, INTEGER, isRecord, KIND_OF_TYPE, kindOf, NULL, OBJECT } from './json.js';
+import { isRecord } from '../values.js';
+import { ANY_KIND, ARRAY, FRACTION, INTEGER, KIND_OF_TYPE, kindOf, NULL, OBJECT } from './json.js';
 import {
   allowedValues,
   alternatives,

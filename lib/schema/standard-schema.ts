@@ -1,4 +1,5 @@
-import { cached, isPlain, isRecord, isThenable } from './json.js';
+import { isRecord, isThenable } from '../values.js';
+import { cached, isPlain } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
@@ -11,7 +12,7 @@ interface Outcome {
 
 interface StandardProps {
   vendor: string;
-  validate(value: unknown): Outcome | PromiseLike<Outcome>;
+  validate(value: unknown): Outcome | Promise<Outcome>;
   jsonSchema?: Record<'input' | 'output', (options: JsonObject) => JsonSchema>;
 }
 
@@ -114,6 +115,6 @@ export function runStandardSchema(
   };
   const outcome = propsOf(schema).validate(value);
   return isThenable(outcome)
-    ? Promise.resolve(outcome as PromiseLike<Outcome>).then(conclude)
+    ? Promise.resolve(outcome as Promise<Outcome>).then(conclude)
     : conclude(outcome);
 }

@@ -1,7 +1,8 @@
 import { errors, type Adapter, type AdapterPayload } from 'oidc-provider';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { digest, Records, type Expiring } from './records.js';
+import { sha256 } from '../../sha256.js';
+import { Records, type Expiring } from './records.js';
 import { familyOf } from './token-format.js';
 
 export interface PayloadRecord extends Expiring {
@@ -57,14 +58,14 @@ export function storeAdapters(settings: Settings, grants: Grants): (model: strin
     slotOf: (token: string) => string | undefined = (token) => token,
   ): Adapter {
     const tokens = new Records<TokenRecord>(settings, kind);
-    const isUsed = (token: string, record: TokenRecord) => record.unusedHash !== digest(token);
+    const isUsed = (token: string, record: TokenRecord) => record.unusedHash !== sha256(token);
     return {
       ...keepsNothing,
       // `jti` is the token itself.
       async upsert(token, { jti: _token, ...payload }, expiresIn = 0) {
         const expiresAt = Date.now() + expiresIn * 1000;
         await Promise.all([
-          tokens.set(slotOf(token) as string, { payload, unusedHash: digest(token), expiresAt }),
+          tokens.set(slotOf(token) as string, { payload, unusedHash: sha256(token), expiresAt }),
           grants.extend(payload.grantId as string, expiresAt),
           clients.extend(payload.clientId as string, expiresAt + USED_CLIENT_GRACE_MS),
         ]);

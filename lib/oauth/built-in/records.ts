@@ -1,6 +1,6 @@
 import { ServiceUnavailableException } from '@nestjs/common';
-import { hash } from 'node:crypto';
 import { logUnexpected } from '../../logger.js';
+import { sha256 } from '../../sha256.js';
 import type { McpStore } from '../../store/mcp-store.js';
 
 export interface Expiring {
@@ -31,7 +31,7 @@ export class Records<T extends Expiring> {
 
   constructor({ store, resource }: { store: McpStore; resource: string }, kind: string) {
     this.#store = store;
-    this.#prefix = `oauth:v1:${digest(resource).slice(0, 16)}:${kind}:`;
+    this.#prefix = `oauth:v1:${sha256(resource).slice(0, 16)}:${kind}:`;
   }
 
   async get(id: string): Promise<T | undefined> {
@@ -83,17 +83,13 @@ export class Records<T extends Expiring> {
   }
 
   #key(id: string): string {
-    return this.#prefix + digest(id);
+    return this.#prefix + sha256(id);
   }
 
   #parse(text: string | undefined): T | undefined {
     const record = text === undefined ? undefined : (JSON.parse(text) as T);
     return record && Date.now() < record.expiresAt ? record : undefined;
   }
-}
-
-export function digest(text: string): string {
-  return hash('sha256', text, 'base64url');
 }
 
 function remainingMs({ expiresAt }: Expiring): number {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { digest } from './records.js';
+import { sha256 } from '../../sha256.js';
 
 const CHECK_LENGTH = 8;
 
@@ -27,5 +27,5 @@ export function familyOf(refreshToken: string): string | undefined {
 }
 
 function withCheck(text: string): string {
-  return text + digest(text).slice(0, CHECK_LENGTH);
+  return text + sha256(text).slice(0, CHECK_LENGTH);
 }

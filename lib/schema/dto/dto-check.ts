@@ -1,4 +1,5 @@
-import { cached, isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
+import { cached } from '../json.js';
 import type { Path } from '../problems.js';
 import type { Checked, Class } from '../types.js';
 import type { DtoInput } from './dto-input.js';

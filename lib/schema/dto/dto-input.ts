@@ -1,6 +1,7 @@
 import { TransformationType, type ClassTransformOptions } from 'class-transformer';
 import type { ValidatorOptions } from 'class-validator';
-import { cached, isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
+import { cached } from '../json.js';
 import { sentences, withNotes, type Notes, type SchemaNode } from '../schema-node.js';
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { ArgumentSource, Class, PipeSettings } from '../types.js';

@@ -1,4 +1,5 @@
-import { isRecord, typeOfValues } from '../json.js';
+import { isRecord } from '../../values.js';
+import { typeOfValues } from '../json.js';
 import { sentences, type SchemaNode } from '../schema-node.js';
 import type { Class } from '../types.js';
 import type { Field } from './fields.js';

@@ -1,5 +1,5 @@
 import { isBoolean, isInt } from 'class-validator';
-import { isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
 import { isBuiltIn } from './built-in-rules.js';
 import type { Rule } from './rules.js';
 

@@ -1,5 +1,6 @@
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { attempt, isRecord, typeOfValues } from '../json.js';
+import { isRecord } from '../../values.js';
+import { attempt, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
 import { isBuiltIn } from './built-in-rules.js';

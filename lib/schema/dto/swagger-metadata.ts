@@ -1,4 +1,5 @@
-import { attempt, isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
+import { attempt } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';

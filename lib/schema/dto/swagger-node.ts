@@ -1,4 +1,5 @@
-import { attempt, isRecord, mapValues, typeOfValues } from '../json.js';
+import { isRecord } from '../../values.js';
+import { attempt, mapValues, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import type { JsonObject } from '../types.js';
 import { enumValues, resolveLazy } from './swagger-metadata.js';

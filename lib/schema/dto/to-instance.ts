@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { attempt, cached, isPlain, isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
+import { attempt, cached, isPlain } from '../json.js';
 import type { Findings } from '../problems.js';
 import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
 import type { Shape } from '../shape.js';

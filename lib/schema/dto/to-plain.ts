@@ -1,5 +1,6 @@
 import { TransformationType } from 'class-transformer';
-import { cached, isPlain, isRecord } from '../json.js';
+import { isRecord } from '../../values.js';
+import { cached, isPlain } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { chain, type Apply } from './custom-transforms.js';
 import { fieldsOfClass } from './fields.js';

@@ -1,4 +1,5 @@
-import { cached, isPlain, isThenable } from '../json.js';
+import { isThenable } from '../../values.js';
+import { cached, isPlain } from '../json.js';
 import { Findings, type Path } from '../problems.js';
 import { shapeOf } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
