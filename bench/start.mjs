@@ -1,13 +1,12 @@
 import { execFileSync, execSync } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { bundle } from '../scripts/bundle.mjs';
 
 process.chdir(import.meta.dirname);
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const compile = (...args) =>
-  execFileSync(process.execPath, ['../node_modules/typescript/bin/tsc', '--noCheck', ...args], {
-    stdio: 'inherit',
-  });
+const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+const versionOf = (folder) => existsSync(folder) && manifestOf(folder).version;
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
   execSync('npm ci --no-audit --no-fund --loglevel=error', { stdio: 'inherit' });
@@ -16,13 +15,15 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 // Built into place, not linked: through a link the library would load the root's Nest beside this folder's.
 const installed = 'node_modules/nestjs-mcp-tools';
 rmSync(installed, { recursive: true, force: true });
-compile('-p', '..', '--outDir', `${installed}/dist/esm`);
+await bundle(resolve(installed, 'dist/esm'));
 cpSync('../package.json', `${installed}/package.json`);
-for (const name of Object.keys(JSON.parse(readFileSync('../package.json', 'utf8')).dependencies)) {
+for (const name of Object.keys(manifestOf('..').dependencies)) {
+  // As npm would, share the copy that is already here.
+  if (versionOf(`node_modules/${name}`) === versionOf(`../node_modules/${name}`)) continue;
   const link = `${installed}/node_modules/${name}`;
   mkdirSync(dirname(link), { recursive: true });
   symlinkSync(`${import.meta.dirname}/../node_modules/${name}`, link, 'junction');
 }
 
-compile('-p', '.');
+execFileSync(process.execPath, ['../node_modules/typescript/bin/tsc', '--noCheck'], { stdio: 'inherit' });
 await import('./dist/main.js');
