@@ -3,11 +3,15 @@ export class BootError extends Error {
   override readonly name = 'McpBootError';
 }
 
-/** Puts `place` in front of whatever `step` throws. */
+/** What was thrown, with `place` in front. */
+export function faultAt(place: string, cause: unknown): BootError {
+  return new BootError(`${place}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+}
+
 export async function explainAt<T>(place: string, step: () => T | Promise<T>): Promise<T> {
   try {
     return await step();
   } catch (cause) {
-    throw new BootError(`${place}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+    throw faultAt(place, cause);
   }
 }

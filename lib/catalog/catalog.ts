@@ -1,7 +1,9 @@
-import { BootError, explainAt } from '../boot-error.js';
+import { explainAt } from '../boot-error.js';
 import type { Operation } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
+import { isThenable } from '../values.js';
+import { checkDeclaration } from './check-declaration.js';
 import { type Declared, discover } from './discovery.js';
 import type { Compiler } from './method-operation.js';
 import { compilePrompt, type Prompt } from './prompt.js';
@@ -18,50 +20,48 @@ export interface Catalog {
 function add<T extends Operation>(table: Map<string, T>, key: string, operation: T, field: string): void {
   const rival = table.get(key);
   if (!rival) return void table.set(key, operation);
-  const [first, second] = [rival, operation].map(
-    ({ pipeline: { handler } }) => `${handler.label} in ${handler.module.name}`,
-  );
+  const [first, second] = [rival.pipeline.handler, operation.pipeline.handler];
+  const places = [first, second].map(({ label, module }) => `${label} in ${module.name}`).join(', and ');
   const fix =
-    rival.pipeline.handler.type === operation.pipeline.handler.type &&
-    rival.pipeline.handler.key === operation.pipeline.handler.key
+    first.type === second.type && first.key === second.key
       ? 'Provide the class in one module and export it from there, or choose modules with `include`.'
       : `Give one of them another \`${field}\`.`;
-  throw new BootError(`Two ${operation.kind}s are "${key}": ${first}, and ${second}. ${fix}`);
+  throw new Error(`two ${operation.kind}s are "${key}": ${places}. ${fix}`);
+}
+
+function isServed({ options: { filter } }: Compiler, { info }: Tool): boolean {
+  const verdict: unknown = filter ? filter(info) : info.enabled;
+  if (isThenable(verdict))
+    throw new Error('`filter` must decide at once. Make it a function that is not async.');
+  return Boolean(verdict);
+}
+
+async function addDeclared(catalog: Catalog, server: Compiler, declared: Declared): Promise<void> {
+  checkDeclaration(declared);
+  const { kind, name, options } = declared;
+  if (kind === 'tool') {
+    const tool = await compileTool(server, declared);
+    if (!isServed(server, tool)) return;
+    if (tool.keyed && !server.ledger) {
+      throw new Error(
+        'idempotency keys need a store. Give McpModule `store: redisStore(client)`, or `memoryStore()` for one process.',
+      );
+    }
+    return add(catalog.tools, name, tool, 'name');
+  }
+  if (options.enabled === false) return;
+  if (kind === 'prompt') {
+    const prompt = await compilePrompt(server, declared as Declared<McpPromptOptions>);
+    return add(catalog.prompts, name, prompt, 'name');
+  }
+  const resource = await compileResource(server, declared as Declared<McpResourceOptions>);
+  add(catalog.resources, resource.uri, resource, 'uri');
 }
 
 export async function buildCatalog(server: Compiler): Promise<Catalog> {
   const catalog: Catalog = { tools: new Map(), prompts: new Map(), resources: new Map() };
-  const { filter = (tool) => tool.enabled, include } = server.options;
-  for (const declared of discover(server.app, include)) {
-    const { kind, name, handler, options } = declared;
-    if (kind === 'tool') {
-      const tool = await explainAt(handler.label, () => compileTool(server, declared));
-      const isServed: unknown = filter(tool.info);
-      if (isServed instanceof Promise)
-        throw new BootError('McpModule: `filter` must decide at once. Make it a function that is not async.');
-      if (!isServed) continue;
-      if (tool.keyed && !server.ledger) {
-        throw new BootError(
-          `${handler.label}: idempotency keys need a store. Give McpModule \`store: redisStore(client)\`, or \`memoryStore()\` for one process.`,
-        );
-      }
-      add(catalog.tools, name, tool, 'name');
-    } else if (options.enabled === false) {
-      continue;
-    } else if (kind === 'prompt') {
-      add(
-        catalog.prompts,
-        name,
-        await explainAt(handler.label, () => compilePrompt(server, declared as Declared<McpPromptOptions>)),
-        'name',
-      );
-    } else {
-      const resource = await explainAt(handler.label, () =>
-        compileResource(server, declared as Declared<McpResourceOptions>),
-      );
-      add(catalog.resources, resource.uri, resource, 'uri');
-    }
-  }
+  for (const declared of discover(server.app, server.options.include))
+    await explainAt(declared.handler.label, () => addDeclared(catalog, server, declared));
   return catalog;
 }
 

@@ -5,6 +5,7 @@ import { compilePipeline } from '../pipeline/pipeline.js';
 import { swaggerDescription } from '../pipeline/swagger.js';
 import { secretTest } from '../schema/secrets.js';
 import type { JsonObject } from '../schema/types.js';
+import { LONGEST_TIMER_MS } from '../store/limits.js';
 import type { Declared } from './discovery.js';
 
 export interface Compiler extends ServerRuntime {
@@ -18,10 +19,8 @@ export interface MethodOperation {
 }
 
 const DEFAULT_TIMEOUT_MS = 300_000;
-/** Node fires a longer timer at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-function permissionsOf({ handler }: Declared): string[] {
+function requiredPermissions({ handler }: Declared): string[] {
   const names = [
     ...declaredPermissions(handler.type),
     ...declaredPermissions(handler.type.prototype as object, handler.key),
@@ -54,8 +53,6 @@ export async function methodOperation(
       `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
     );
   }
-  if (!(timeoutMs > 0)) throw new Error('`timeoutMs` must be a number above 0.');
-  if ('input' in options && !input) throw new Error('`input` is undefined. Check for a circular import.');
   const pipeline = await compilePipeline(server.app, handler, {
     input,
     extra,
@@ -69,8 +66,8 @@ export async function methodOperation(
       kind,
       name,
       pipeline,
-      permissions: permissionsOf(declared),
-      timeoutMs: Math.min(timeoutMs, MAX_TIMEOUT_MS),
+      permissions: requiredPermissions(declared),
+      timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
       isSecret: reveal ? secretTest(server.options.redact ?? [], reveal) : server.isSecret,
       serializeOptions:
         nestMetadata('serializeOptions', handler.method) ?? nestMetadata('serializeOptions', handler.type),

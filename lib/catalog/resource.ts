@@ -90,7 +90,7 @@ export async function compileResource(
         : { uri: read, mimeType: block.mimeType, blob: block.data };
     });
   };
-  const hints = { ttlMs: Math.max(0, Math.floor(cache?.ttlMs ?? 0)), cacheScope: cache?.scope ?? 'private' };
+  const hints = { ttlMs: cache?.ttlMs ?? 0, cacheScope: cache?.scope ?? 'private' };
   const operation: Operation = {
     ...shared,
     listing: JSON.stringify({ ...entry, [isTemplate ? 'uriTemplate' : 'uri']: uri, mimeType }),

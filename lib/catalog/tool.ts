@@ -73,8 +73,6 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   const { name, handler, options } = declared;
   const { session, idempotencyKey } = options;
   const warnings = checkToolName(name);
-  if ('output' in options && ![options.output].flat()[0])
-    throw new Error('`output` is undefined. Check for a circular import.');
   const { shared, entry } = await methodOperation(
     server,
     declared,

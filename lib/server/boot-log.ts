@@ -49,6 +49,11 @@ export function logServer({ runtime, catalog }: McpServer, path: string): void {
       `${path} identifies nobody, so these need permissions and can never be listed: ${namesOf(unlistable)}. Set \`auth\`.`,
     );
   }
+  if (operations.length === 0) {
+    warnings.push(
+      `${path} serves nothing. Put @McpTool on a method of a class that is among a module's providers or controllers.`,
+    );
+  }
   if (options.secret && options.secret.length < MIN_SECRET_LENGTH) {
     warnings.push(`\`secret\` is short enough to guess. Use ${MIN_SECRET_LENGTH} or more random characters.`);
   }

@@ -74,6 +74,22 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
       /@McpPermissions takes/,
     ],
     ['no permission', serviceWith([tool(), McpPermissions()]), /@McpPermissions takes/],
+    ['a string for options', serviceWith([McpTool('Runs.' as any)]), /takes an object/],
+    ['a misspelt option', serviceWith([tool({ idempotencykey: true })]), /Did you mean `idempotencyKey`/],
+    ['guards among the options', serviceWith([tool({ guards: [OpenGuard] })]), /@UseGuards/],
+    [
+      'a flag read from the environment',
+      serviceWith([tool({ enabled: 'false' })]),
+      /`enabled` must be true or false/,
+    ],
+    ['one name to reveal', serviceWith([tool({ reveal: 'apiKey' })]), /`reveal` must be a list/],
+    ['a timeout of zero', serviceWith([tool({ timeoutMs: 0 })]), /`timeoutMs` must be a number above 0/],
+    ['two outputs', serviceWith([tool({ output: [NameDto, NameDto] })]), /one item of a list/],
+    [
+      'an unknown cache scope',
+      serviceWith([McpResource({ uri: 'a://b', description: 'A.', cache: { scope: 'shared' as any } })]),
+      /`cache.scope` must be/,
+    ],
     ['a key without a store', serviceWith([tool({ idempotencyKey: true })]), /memoryStore\(\)/],
     ['a guard that is none', serviceWith([tool(), UseGuards(class NoGuard {})]), /NoGuard.*canActivate/s],
     [
@@ -149,6 +165,7 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
 test.each<[AppSpec['mcp'] | object, RegExp]>([
   [{ auht: false }, /`auht` is no option here\. Did you mean `auth`/],
   [{ auth: { gaurds: [OpenGuard] } }, /Did you mean `guards`/],
+  [{ guards: [OpenGuard] }, /^McpModule: `guards` is no option here.*`auth: { guards }`/],
   [{ auth: true }, /`auth` must be/],
   [{ auth: OpenGuard }, /`auth` is a guard/],
   [{ auth: { guards: [undefined] } }, /`auth.guards` must be/],
@@ -163,6 +180,15 @@ test.each<[AppSpec['mcp'] | object, RegExp]>([
   [{ servers: { a: { atuh: false } } }, /`servers.a.atuh`/],
 ])('the options %p fail the boot', async (mcp, message) => {
   await expect(startApp({ mcp })).rejects.toThrow(message);
+});
+
+test('a server with nothing to serve says where tools are looked for', async () => {
+  const empty = await startApp({});
+  const filled = await startApp({ providers: [serviceWith([tool()])], mcp: { auth: false } });
+  expect([empty.logs.warn, filled.logs.warn]).toEqual([
+    [expect.stringMatching(/serves nothing.*providers/)],
+    [],
+  ]);
 });
 
 test('two modules on one path fail the boot, and on two paths both serve', async () => {

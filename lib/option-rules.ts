@@ -1,0 +1,45 @@
+import { closest } from 'fastest-levenshtein';
+import { isRecord } from './values.js';
+
+export type Rule = [wanted: string, test: (value: unknown) => boolean];
+
+export const isFunction = (value: unknown): boolean => typeof value === 'function';
+export const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';
+
+export const listOf = (wanted: string, test: Rule[1]): Rule => [
+  `a list of ${wanted}`,
+  (value) => Array.isArray(value) && value.every(test),
+];
+
+export const TEXT: Rule = ['a string', (value) => typeof value === 'string'];
+export const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
+export const FUNCTION: Rule = ['a function', isFunction];
+export const OBJECT: Rule = ['an object', isRecord];
+export const POSITIVE: Rule = ['a number above 0', (value) => typeof value === 'number' && value > 0];
+export const DURATION: Rule = [
+  'a whole number of milliseconds',
+  (value) => Number.isInteger(value) && (value as number) >= 0,
+];
+export const NAMES = listOf('strings', isName);
+
+/**
+ * Throws on an option that is unknown or of the wrong kind. SWC checks no types, and a misspelt `auth` or an `enabled`
+ * of `'false'` would leave something open. `elsewhere` says where an option belongs that is often put here.
+ */
+export function checkOptions(
+  options: object,
+  rules: Record<string, Rule>,
+  prefix = '',
+  elsewhere: Record<string, string> = {},
+): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(rules, name)) {
+      const fix = Object.hasOwn(elsewhere, name)
+        ? elsewhere[name]
+        : `Did you mean \`${closest(name, Object.keys(rules))}\`?`;
+      throw new Error(`\`${prefix}${name}\` is no option here. ${fix}`);
+    }
+    const [wanted, test] = rules[name]!;
+    if (value !== undefined && !test(value)) throw new Error(`\`${prefix}${name}\` must be ${wanted}.`);
+  }
+}
