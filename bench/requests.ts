@@ -23,14 +23,19 @@ const MODERN_META = {
   'io.modelcontextprotocol/clientInfo': { name: 'bench', version: '1.0.0' },
 };
 
-/** Sent as an idempotency key, it becomes one that was never used. */
+/** Wherever it stands in a body, it becomes a text that was never sent. */
 export const NEW_KEY = 'a-new-key';
 let keys = 1e9;
 
 function bodyOf(value: unknown): () => Buffer {
-  const text = JSON.stringify(value);
-  const bytes = Buffer.from(text);
-  return text.includes(NEW_KEY) ? () => Buffer.from(text.replace(NEW_KEY, `key-${keys++}`)) : () => bytes;
+  const pieces = JSON.stringify(value)
+    .split(NEW_KEY)
+    .map((piece) => Buffer.from(piece));
+  if (pieces.length === 1) return () => pieces[0]!;
+  return () => {
+    const key = Buffer.from(`key-${keys++}`);
+    return Buffer.concat(pieces.flatMap((piece, at) => (at === 0 ? [piece] : [key, piece])));
+  };
 }
 
 export const equals = (expected: unknown) => (answer: unknown) => assert.deepEqual(answer, expected);
@@ -44,19 +49,20 @@ export type Era = 2025 | 2026;
 export function rpc<Result>(
   era: Era,
   method: string,
-  params: { name?: string; uri?: string; arguments?: unknown },
+  params: { name?: string; uri?: string; arguments?: unknown; _meta?: object },
   check: Check<Result>,
 ): Request {
   const name = params.name ?? params.uri;
-  const _meta = era === 2026 ? MODERN_META : undefined;
+  const modern = era === 2026;
+  const _meta = modern ? { ...MODERN_META, ...params._meta } : params._meta;
   return {
     path: '/mcp',
     headers: {
       ...JSON_TYPE,
       accept: 'application/json, text/event-stream',
       // The latest 2025 revision that every server here speaks.
-      'mcp-protocol-version': _meta ? MODERN : '2025-06-18',
-      ...(_meta && { 'mcp-method': method, ...(name && { 'mcp-name': name }) }),
+      'mcp-protocol-version': modern ? MODERN : '2025-06-18',
+      ...(modern && { 'mcp-method': method, ...(name && { 'mcp-name': name }) }),
     },
     body: bodyOf({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } }),
     check: (first: { result: Result }, second: { result: Result }) => check(first.result, second.result),
@@ -70,8 +76,14 @@ export const gives = (expected: unknown) => (result: CallToolResult) => {
   assert.deepEqual(result.structuredContent ?? expected, expected);
 };
 
+/** As clients send it: with a progress token and an id of their own, both new for each call. */
 export const call = (name: string, args: unknown, check: Check<CallToolResult>, era: Era = 2026) =>
-  rpc(era, 'tools/call', { name, arguments: args }, check);
+  rpc(
+    era,
+    'tools/call',
+    { name, arguments: args, _meta: { progressToken: NEW_KEY, 'example.com/callId': NEW_KEY } },
+    check,
+  );
 
 export const list = (count: number, era: Era = 2026) =>
   rpc(era, 'tools/list', {}, ({ tools }: ListToolsResult) => {

@@ -9,9 +9,16 @@ type Classification =
 const MAX_REMEMBERED = 1000;
 const MAX_ENVELOPE_LENGTH = 1024;
 
+const PROTOCOL_KEY = 'io.modelcontextprotocol/';
+
 const accepted = new Map<string, Classification>();
 
-/** All that the SDK's verdict on a request depends on, where the rest has the one shape that it accepts. */
+const isIdentifier = (value: unknown): boolean => typeof value === 'string' || Number.isSafeInteger(value);
+
+/**
+ * All that the SDK's verdict on a request depends on, where the rest has the one shape that it accepts. What differs
+ * from call to call is left out: the id, the progress token, and keys of `_meta` that are not the protocol's.
+ */
 function envelopeOf(
   body: unknown,
   version: string | undefined,
@@ -19,9 +26,14 @@ function envelopeOf(
 ): string | undefined {
   if (!isRecord(body) || Object.keys(body).length !== 4) return undefined;
   const { jsonrpc, id, method, params } = body;
-  const hasId = typeof id === 'string' || Number.isSafeInteger(id);
-  if (jsonrpc !== '2.0' || !hasId || typeof method !== 'string' || !isRecord(params)) return undefined;
-  const envelope = JSON.stringify({ version, methodHeader, method, meta: params._meta });
+  if (jsonrpc !== '2.0' || !isIdentifier(id) || typeof method !== 'string' || !isRecord(params))
+    return undefined;
+  const { _meta: meta = {} } = params;
+  if (!isRecord(meta) || !(meta.progressToken === undefined || isIdentifier(meta.progressToken)))
+    return undefined;
+  const judged: unknown[] = [version, methodHeader, method];
+  for (const key in meta) if (key.startsWith(PROTOCOL_KEY)) judged.push(key, meta[key]);
+  const envelope = JSON.stringify(judged);
   return envelope.length <= MAX_ENVELOPE_LENGTH ? envelope : undefined;
 }
 

@@ -9,10 +9,21 @@ const envelope = {
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
   'io.modelcontextprotocol/clientCapabilities': {},
 };
-const _meta = fc.constantFrom(undefined, null, 5, {}, { progressToken: 1 }, { progressToken: {} }, envelope, {
+const perCall = fc.record({
+  progressToken: mostly(undefined, 1, 'a', 1.5, null, {}),
+  traceparent: mostly(undefined, '00-a-b-01', 5, null),
+  'example.com/call': fc.jsonValue({ maxDepth: 1 }),
+  'io.modelcontextprotocol/logLevel': mostly(undefined, 'info', 'loud'),
+  'io.modelcontextprotocol/related-task': mostly(undefined, { taskId: 'a' }, 1),
+});
+const claims = fc.constantFrom({}, envelope, {
   ...envelope,
   'io.modelcontextprotocol/clientCapabilities': 1,
 });
+const _meta = fc.oneof(
+  { weight: 3, arbitrary: fc.tuple(claims, perCall).map(([claim, rest]) => ({ ...claim, ...rest })) },
+  fc.constantFrom(undefined, null, 5, [], {}),
+);
 const params = fc.record({
   _meta,
   name: fc.jsonValue({ maxDepth: 1 }),
@@ -46,7 +57,7 @@ test('a remembered verdict is the one that the SDK would give', () => {
         expect(classify(body, version, method).kind).toBe(kind);
       },
     ),
-    { seed: 1, numRuns: 3000 },
+    { seed: 1, numRuns: 10_000 },
   );
   expect([...seen].sort()).toEqual(['legacy', 'modern', 'reject']);
 });
