@@ -4,6 +4,8 @@ import { isPlainRecord } from './values.js';
 
 /** Anything shorter is no secret, and would turn up inside ordinary words. */
 const MIN_SECRET_LENGTH = 8;
+/** A text that may hold more is a dump of the arguments, and searching it for each would take too long. */
+const MAX_SECRETS_IN_TEXT = 100;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 const NAME = /(?<![\w-])([\w-]{1,40})(?:"\s?:\s?"|=["']?)/g;
 const VALUE_AFTER: Record<string, RegExp> = {
@@ -21,19 +23,37 @@ export function withoutToken(json: string, token: string | undefined): string {
   );
 }
 
+type SecretsByEnding = Map<string, Set<string>>;
+
 function collectSecrets(
   value: unknown,
   isSecret: SecretTest,
-  found: Set<string>,
+  found: SecretsByEnding,
   isUnderSecret: boolean,
 ): void {
   if (typeof value === 'string') {
-    if (isUnderSecret && value.length >= MIN_SECRET_LENGTH) found.add(value);
+    if (!isUnderSecret || value.length < MIN_SECRET_LENGTH) return;
+    const ending = value.slice(-MIN_SECRET_LENGTH);
+    found.set(ending, (found.get(ending) ?? new Set<string>()).add(value));
   } else if (Array.isArray(value)) {
     for (const item of value) collectSecrets(item, isSecret, found, isUnderSecret);
   } else if (isPlainRecord(value)) {
     for (const name in value) collectSecrets(value[name], isSecret, found, isSecret(name));
   }
+}
+
+/** The secrets whose ending is in the text, found in one pass: a bulk call may hold thousands, and report on each. */
+function suspectsIn(text: string, secrets: SecretsByEnding): string[] | undefined {
+  const groups = new Set<Set<string>>();
+  let count = 0;
+  for (let end = MIN_SECRET_LENGTH; secrets.size > 0 && end <= text.length; end++) {
+    const group = secrets.get(text.slice(end - MIN_SECRET_LENGTH, end));
+    if (!group || groups.has(group)) continue;
+    if ((count += group.size) > MAX_SECRETS_IN_TEXT) return undefined;
+    groups.add(group);
+  }
+  // Longest first, or a secret that is part of another would leave the rest of that one.
+  return [...groups].flatMap((group) => [...group]).sort((a, b) => b.length - a.length);
 }
 
 /** Replaces the value in `password=…` and `"password":"…"`. Other values are searched too: one may be a URL. */
@@ -57,12 +77,13 @@ export function textScrubber(
   token: string | undefined,
   args: unknown,
 ): (text: string) => string {
-  const secrets = new Set<string>();
+  const secrets: SecretsByEnding = new Map();
   collectSecrets(token, isSecret, secrets, true);
   collectSecrets(args, isSecret, secrets, false);
   return (text) => {
-    let scrubbed = text;
-    for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
+    const scrubbed =
+      suspectsIn(text, secrets)?.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text) ??
+      REDACTED;
     return withoutNamedSecrets(scrubbed, isSecret);
   };
 }

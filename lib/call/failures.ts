@@ -61,10 +61,11 @@ export function answerToStatus(
   const safeBody = plainData({ isSecret: call.operation.isSecret })(body);
   const told =
     messageOf(safeBody) ?? (safeBody ? JSON.stringify(safeBody) : (STATUS_CODES[status] ?? 'Refused'));
-  const message = told.slice(0, MAX_MESSAGE_LENGTH);
+  // Cleared before it is cut, or half a secret would no longer be known for one.
+  const message = call.scrubText(told).slice(0, MAX_MESSAGE_LENGTH);
   // After the method has started, a 401 would have the client sign in and run it again.
   if (status === 401 && !call.hasStarted)
-    return httpRefusal(call.exchange, call.server.gate.oauth, 401, call.scrubText(message));
+    return httpRefusal(call.exchange, call.server.gate.oauth, 401, message);
   const wait = status === 429 ? waitOf(scene) : '';
   return call.failed({
     code: codeOfStatus(status),

@@ -44,12 +44,12 @@ class Tools {
   shut() {}
 }
 
-async function start(mcp = {}) {
+async function start(mcp = {}, providers: any[] = [Tools]) {
   const events: McpCallEvent[] = [];
   const auth = ({ headers }: any) => headers.authorization && { user: { sub: 42 } };
   return {
     events,
-    ...(await startApp({ providers: [Tools], mcp: { auth, onCall: (event) => events.push(event), ...mcp } })),
+    ...(await startApp({ providers, mcp: { auth, onCall: (event) => events.push(event), ...mcp } })),
   };
 }
 
@@ -126,6 +126,42 @@ describe('secrets', () => {
     const everything = JSON.stringify([raw, events, logs]);
     expect(raw + logs.error.join()).toContain('[redacted]');
     expect(everything).not.toMatch(new RegExp(`hunter2!|other-secret|${TOKEN}`));
+  });
+});
+
+describe('secrets among the arguments', () => {
+  class BulkDto {
+    @IsString({ each: true }) password!: string[];
+  }
+
+  async function failingWith(message: string, password: string[]) {
+    class Importer {
+      @McpTool({ description: 'Imports.' })
+      run(_input: BulkDto) {
+        throw new ConflictException(message);
+      }
+    }
+    return (await (await start({}, [Importer])).call('run', { password }, caller)).text;
+  }
+  const many = Array.from({ length: 5000 }, (_, at) => `secret-${at + 10_000}`);
+
+  test('leave nothing where one is part of another', async () => {
+    const text = await failingWith('Saw hunter2!-and-more.', ['hunter2!', 'hunter2!-and-more']);
+    expect(text).toBe('CONFLICT: Saw [redacted].');
+  });
+
+  test('leave nothing where a long message is cut inside one', async () => {
+    expect(await failingWith(`${'x'.repeat(3990)} hunter2!-and-more`, ['hunter2!-and-more'])).not.toContain(
+      'hunter',
+    );
+  });
+
+  test('are found among thousands', async () => {
+    expect(await failingWith(`Row 7 has ${many[4321]}.`, many)).toBe('CONFLICT: Row 7 has [redacted].');
+  });
+
+  test('take with them a message that repeats over a hundred', async () => {
+    expect(await failingWith(many.slice(0, 101).join(), many)).toBe('CONFLICT: [redacted]');
   });
 });
 
