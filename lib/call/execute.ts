@@ -49,6 +49,7 @@ export async function execute(call: Call, scene: Scene, context: McpContext): Pr
       if (caller.user && server.options.permissionsOf)
         call.permissions = await permissionsOf(server.options, caller, scene.request);
       if (!(await passesGuards(guards, scene, pipeline.handler))) throw forbidden();
+      // The endpoint's own checks and its log read the endpoint's request.
       if (pipeline.route && scene.request.user) exchange.request.user = scene.request.user as unknown;
     }
     if (server.gate.checksAfterGuards) await server.gate.afterGuards(exchange, caller);

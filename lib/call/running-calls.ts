@@ -1,3 +1,5 @@
+import { LONGEST_TIMER_MS } from '../store/limits.js';
+
 interface Running {
   /** Starts its timeout, unless it has its answer. */
   startTimer(): void;
@@ -33,7 +35,7 @@ export class RunningCalls {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.onIdle = resolve;
-      timer = setTimeout(resolve, this.waitMs);
+      timer = setTimeout(resolve, Math.min(this.waitMs, LONGEST_TIMER_MS));
     });
     clearTimeout(timer);
     await Promise.all([...this.calls].map((call) => call.giveUp()));

@@ -99,9 +99,9 @@ export function argumentParts(
     parameters.filter(({ name }) => !name),
     input,
   );
-  const wholes = bound.map(({ part }) => ({ source: part.source, names: namesOf(part) }));
+  const wholes = bound.map(({ part }) => part);
   const isCovered = (source: string, name: string): boolean =>
-    wholes.some((whole) => [source, 'arguments'].includes(whole.source) && whole.names.includes(name));
+    wholes.some((whole) => [source, 'arguments'].includes(whole.source) && namesOf(whole).includes(name));
 
   for (const parameter of parameters) {
     const { name, source } = parameter;

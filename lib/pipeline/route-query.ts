@@ -73,6 +73,11 @@ function reshaped(parsed: unknown, sent: QueryValue | undefined): unknown {
   return Object.fromEntries(Object.entries(parsed).map(([name, held]) => [name, reshaped(held, sent[name])]));
 }
 
+/** Express parses the query anew on each read, and has no setter for it. */
+export function setQuery(request: object, value: JsonObject): void {
+  Object.defineProperty(request, 'query', { value, writable: true, enumerable: true, configurable: true });
+}
+
 /**
  * Gives back the shapes that a query string loses: a list of one or of none, and an object where the app's parser
  * reads no brackets. Dropping them would widen the query.
@@ -86,11 +91,5 @@ export function restoreShapes(request: { query?: JsonObject }, sent: Record<stri
     if (query[name] !== undefined) query[name] = reshaped(query[name], value);
     else if (unread.length > 0) query[name] = value;
   }
-  // Express parses the query anew on each read.
-  Object.defineProperty(request, 'query', {
-    value: query,
-    writable: true,
-    enumerable: true,
-    configurable: true,
-  });
+  setQuery(request, query);
 }

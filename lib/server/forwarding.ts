@@ -1,5 +1,6 @@
 import type { Operation } from '../call/operation.js';
 import type { McpRequest } from '../mcp-request.js';
+import { setQuery } from '../pipeline/route-query.js';
 import type { JsonObject } from '../schema/types.js';
 
 /** Takes the named parameters out of the endpoint's query, so that only the tools that declare them see them. */
@@ -7,8 +8,7 @@ export function takeForwarded(request: McpRequest, names: string[]): JsonObject 
   const entries = Object.entries((request.query ?? {}) as JsonObject);
   const forwarded = entries.filter(([name]) => names.includes(name));
   if (forwarded.length === 0) return undefined;
-  const value = Object.fromEntries(entries.filter(([name]) => !names.includes(name)));
-  Object.defineProperty(request, 'query', { value, writable: true, enumerable: true, configurable: true });
+  setQuery(request, Object.fromEntries(entries.filter(([name]) => !names.includes(name))));
   return Object.fromEntries(forwarded);
 }
 
