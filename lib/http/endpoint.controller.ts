@@ -2,6 +2,8 @@ import { Controller, Delete, Get, Post, SetMetadata, type Type, VERSION_NEUTRAL 
 
 export interface EndpointController {
   handle(): never;
+  /** Runs the work of one request. Tracers, `@nestjs/observe` among them, record the methods of Nest's instances. */
+  serve<T>(work: () => T): T;
 }
 
 function notTakenOver(): never {
@@ -26,6 +28,10 @@ export function endpointController(path: string): Type<EndpointController> {
     @Delete()
     remove(): never {
       return notTakenOver();
+    }
+
+    serve<T>(work: () => T): T {
+      return work();
     }
   }
   return McpController;

@@ -4,6 +4,7 @@ import { Exchange } from '../http/exchange.js';
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
+import type { Awaitable } from '../values.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
 
@@ -32,17 +33,21 @@ export class Endpoint {
     );
   }
 
-  serve(request: McpRequest, response: object): void {
+  /** It answers the request and never rejects. */
+  serve(request: McpRequest, response: object): Awaitable<void> {
     if (request.method === 'POST' && bodyOf(request) === undefined) {
-      return this.readBody(request, this.platform.rawRequest(request), () => this.serve(request, response));
+      return this.readBody(
+        request,
+        this.platform.rawRequest(request),
+        () => void this.serve(request, response),
+      );
     }
     const exchange = new Exchange(this.platform, request, response);
     const server = this.serverOf(request);
     if (!server) return exchange.send(refusal(404, 'No MCP server has this name.'));
     try {
       const early = this.earlyAnswer(server, request);
-      if (early) exchange.send(early);
-      else server.dispatch(exchange);
+      return early ? exchange.send(early) : server.dispatch(exchange);
     } catch (error) {
       exchange.send(server.answerToFault(error, exchange));
     }

@@ -21,6 +21,7 @@ import { type Message, readMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
 import { textScrubber } from '../scrub.js';
+import type { Awaitable } from '../values.js';
 import { CALL_TARGETS, type CallTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
 import { serverInfoOf } from './handshake.js';
@@ -56,7 +57,7 @@ export class McpServer {
     };
   }
 
-  dispatch(exchange: Exchange): void {
+  dispatch(exchange: Exchange): Awaitable<void> {
     const { request } = exchange;
     const message = readMessage(request.body, request.headers);
     if (message.modern) exchange.serverMeta = this.serverMeta;
@@ -67,7 +68,7 @@ export class McpServer {
     // Known and unknown names alike, since nobody has been authenticated yet.
     if (target && this.runtime.running.closing)
       return this.refuseWhileClosing(exchange, target.operation ?? target);
-    if (!target?.operation) return void this.answerPlainly(exchange, message, target);
+    if (!target?.operation) return this.answerPlainly(exchange, message, target);
 
     const { operation } = target;
     const mismatch =
@@ -75,7 +76,7 @@ export class McpServer {
         ? mirrorMismatch(operation.mirrored, request.headers, target.args)
         : undefined;
     const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
-    void startCall(new Call(this.runtime, operation, exchange, message, args, mismatch));
+    return startCall(new Call(this.runtime, operation, exchange, message, args, mismatch));
   }
 
   answerToFault(error: unknown, { bearerToken }: Exchange): Answer {

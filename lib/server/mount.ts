@@ -62,10 +62,12 @@ export class Mount {
     const platform = platformOf(adapter);
     const guard = TakeoverGuard.of(app.config);
     const endpoint = new Endpoint(platform, this.servers, path, this.options.servers !== undefined);
+    const traced = app.home.controllers.get(controller)!.instance as EndpointController;
     guard.add(path, (context) => {
       if (claimInnerRequest(context)) return true;
       if (context.getClass() !== controller) return false;
-      endpoint.serve(context.getArgByIndex<McpRequest>(0), context.getArgByIndex<object>(1));
+      const [request, response] = context.getArgs<[McpRequest, object]>();
+      void traced.serve(() => endpoint.serve(request, response));
       return true;
     });
     platform.readBodies(path, (request, stream, done) => endpoint.readBody(request, stream, done));
