@@ -5,6 +5,7 @@ import {
   type NestModule,
   type OnApplicationBootstrap,
   type OnModuleInit,
+  Optional,
   type Provider,
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
@@ -42,9 +43,15 @@ function optionsProviders({ useFactory, inject, useClass, useExisting }: McpModu
 @Module({})
 export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstrap {
   constructor(
-    @Inject(Mount) private readonly mount: Mount,
+    @Optional() @Inject(Mount) private readonly mount: Mount,
     @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
-  ) {}
+  ) {
+    if (!mount) {
+      throw new BootError(
+        'Import McpModule.forRoot() in place of McpModule, once, in the root module. It finds the tools of all modules.',
+      );
+    }
+  }
 
   /**
    * @example

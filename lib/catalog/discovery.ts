@@ -1,11 +1,13 @@
 import type { DynamicModule, Type } from '@nestjs/common';
-import { BootError } from '../boot-error.js';
+import { BootError, faultAt } from '../boot-error.js';
 import { type Declaration, lineage, ownDeclarations } from '../decorators/declarations.js';
 import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
 import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { isScoped, nestMetadata, type NestModuleRecord, type Wrapper } from '../nest/nest-internals.js';
+import { checkOptions, TEXT } from '../option-rules.js';
+import { isRecord } from '../values.js';
 import { snakeCase } from './names.js';
 
 export interface Declared<Options extends McpMethodOptions = McpMethodOptions> {
@@ -57,11 +59,23 @@ function declarationsOf(prototype: object): Declaration[] {
   );
 }
 
+function checkAllRoutes(owner: Type, options: unknown, isController: boolean): void {
+  try {
+    if (!isController)
+      throw new Error(
+        "@McpTools() declares a controller's routes. On a provider, put @McpTool on each method.",
+      );
+    if (!isRecord(options)) throw new Error("@McpTools takes an object, such as { prefix: 'cars_' }.");
+    checkOptions(options, { prefix: TEXT }, '', { exclude: 'Put @McpExclude() on the method.' });
+  } catch (cause) {
+    throw faultAt(owner.name, cause);
+  }
+}
+
 function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: boolean): Declared[] {
   const prototype = prototypeOf(wrapper);
-  const type = (prototype && Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value) as
-    Type | undefined;
   if (!prototype) return [];
+  const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value as Type | undefined;
   const declarations = declarationsOf(prototype);
   const allRoutes = type && allRoutesOptions(type);
   if (declarations.length === 0 && !allRoutes) return [];
@@ -69,14 +83,9 @@ function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: bo
   const owner = (type ?? prototype.constructor) as Type;
   const isRoute = (method: unknown): boolean =>
     isController && typeof method === 'function' && nestMetadata('path', method) !== undefined;
-  if (allRoutes && !isController) {
-    throw new BootError(
-      `${owner.name}: @McpTools() declares a controller's routes. On a provider, put @McpTool on each method.`,
-    );
-  }
-  for (const key of allRoutes
-    ? new Set(lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)))
-    : []) {
+  if (allRoutes) checkAllRoutes(owner, allRoutes, isController);
+  const keys = allRoutes ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)) : [];
+  for (const key of keys) {
     const method = key === 'constructor' ? undefined : methodOf(prototype, key);
     if (isRoute(method) && !declarations.some((declared) => declared.key === key)) {
       declarations.push({ kind: 'tool', key, options: {}, decorated: method as object });

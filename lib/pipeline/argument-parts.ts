@@ -2,7 +2,7 @@ import type { Handler } from '../nest/nest-app.js';
 import { planArguments } from '../schema/arguments-plan.js';
 import type { ArgumentPart, Class, DeclaredSchema, ValuePart } from '../schema/types.js';
 import { namedArgumentPart, pathOnlyPart } from './named-argument.js';
-import type { InputParameter, Piped } from './parameters.js';
+import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { heldSchema, isOwnClass, validationSettings } from './pipes.js';
 import type { PathParameter } from './route-path.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
@@ -47,15 +47,15 @@ function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredS
 }
 
 function undescribed(handler: Handler, { label, type }: InputParameter): Error {
-  if (type === Object || type === undefined) {
+  if (isErased(type)) {
     return new Error(
-      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, or no emitDecoratorMetadata). ` +
+      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, \`import type\`, or no emitDecoratorMetadata). ` +
         'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
     );
   }
   const orMark = handler.isRoute ? '' : ", or mark it with @McpArg('name')";
   return new Error(
-    `${label} is a ${(type as Class).name}, and arguments need names. Wrap it in a DTO class${orMark}.`,
+    `${label} is of type ${(type as Class).name}, and arguments need names. Wrap it in a DTO class${orMark}.`,
   );
 }
 

@@ -2,7 +2,7 @@ import * as nest from '@nestjs/common';
 import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
 import type { ArgumentSource, Class, JsonSchema, ValuePart } from '../schema/types.js';
-import type { InputParameter, Piped } from './parameters.js';
+import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { isValidatorClass, validationSettings } from './pipes.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
@@ -113,6 +113,18 @@ export function namedArgumentPart(
       declared = swagger.declared ?? (fromUrl ? String : Object);
       break;
     }
+  }
+  // A route's parameter is as loose over HTTP. This one would take any JSON, such as `{ "$ne": null }`, for a number.
+  if (
+    options &&
+    isErased(declared) &&
+    !parameter.schema &&
+    ownPipes.every(({ instance }) => instance instanceof nest.DefaultValuePipe)
+  ) {
+    throw new Error(
+      `the type of ${label} leaves no metadata, so nothing would check it. Write its type out (\`limit: number = 20\`, ` +
+        '`note?: string`), import its class as a value, or give it a pipe such as ParseEnumPipe.',
+    );
   }
   if (source === 'param' && declared === Object) declared = String;
   return {

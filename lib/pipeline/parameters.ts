@@ -58,6 +58,10 @@ const UNSUPPORTED = new Map<RouteParamtypes, string>([
   [RouteParamtypes.RAW_BODY, '@RawBody()'],
 ]);
 
+/** Whether the compiler noted nothing useful. It writes `Function` for a class that was imported as a type. */
+export const isErased = (type: unknown): boolean =>
+  type === undefined || type === Object || type === Function;
+
 export function cannotHonour(feature: string): Error {
   return new Error(
     `a tool cannot honour ${feature}. Keep the method out with @McpExclude(), and put @McpTool on a method ` +

@@ -1,4 +1,4 @@
-import { Inject, Injectable, Module, UseGuards } from '@nestjs/common';
+import { Controller, Inject, Injectable, Module, UseGuards } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { IsString } from 'class-validator';
@@ -11,6 +11,7 @@ import {
   McpResource,
   McpService,
   McpTool,
+  McpTools,
 } from 'nestjs-mcp-tools';
 import { type AppSpec, closeApps, startApp, wire } from '../support/app.js';
 
@@ -65,6 +66,7 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
     ['no description', serviceWith([McpTool()]), /Add `description`/],
     ['a name with a space', serviceWith([tool({ name: 'a b' })]), /Give it a `name`/],
     ['an interface as input', serviceWith([tool()], [Object]), /DTO class.*`input`/],
+    ['a class imported as a type', serviceWith([tool()], [Function]), /imported as a value/],
     ['a bare string as input', serviceWith([tool()], [String]), /@McpArg/],
     ['two inputs', serviceWith([tool()], [NameDto, NameDto]), /one DTO class/],
     ['an undefined output', serviceWith([tool({ output: [undefined] })]), /circular import/],
@@ -133,6 +135,27 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
     await expect(startApp({ mcp: { auth: { guards: [NeedyGuard] } } })).rejects.toThrow(
       /NeedyGuard.*forRoot\(\{ imports \}\)/,
     );
+  });
+
+  test('an @McpArg whose type the compiler does not note', async () => {
+    class Service {
+      @McpTool({ description: 'Runs.' })
+      run(@McpArg('limit') _limit = 20) {}
+    }
+    await expect(startApp({ providers: [Service] })).rejects.toThrow(
+      /^Service\.run: .*'limit'.*`limit: number = 20`/,
+    );
+  });
+
+  test('an option that @McpTools does not have', async () => {
+    @McpTools({ exclude: ['remove'] } as any)
+    @Controller()
+    class Routes {}
+    await expect(startApp({ controllers: [Routes] })).rejects.toThrow(/^Routes: `exclude`.*@McpExclude/);
+  });
+
+  test('the module without forRoot', async () => {
+    await expect(startApp({ mcp: false, imports: [McpModule] })).rejects.toThrow(/McpModule\.forRoot\(\)/);
   });
 
   test('a static method', async () => {
