@@ -10,7 +10,6 @@ import {
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { BootError } from './boot-error.js';
-import { RunningCalls } from './call/running-calls.js';
 import { endpointController } from './http/endpoint.controller.js';
 import type {
   McpModuleAsyncOptions,
@@ -77,16 +76,15 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
     const controller = endpointController(path);
     const mount: Provider = {
       provide: Mount,
-      inject: [ApplicationConfig, ModulesContainer, ModuleRef, RunningCalls, OPTIONS],
+      inject: [ApplicationConfig, ModulesContainer, ModuleRef, OPTIONS],
       useFactory(
         config: ApplicationConfig,
         modules: ModulesContainer,
         moduleRef: ModuleRef,
-        running: RunningCalls,
         given: McpOptions,
       ) {
         const home = [...modules.values()].find((module) => module.controllers.has(controller))!;
-        return new Mount({ config, modules, moduleRef, home }, controller, running, given);
+        return new Mount({ config, modules, moduleRef, home }, controller, given);
       },
     };
     return {
@@ -94,12 +92,7 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
       global: true,
       imports: [McpShutdownModule, ...imports],
       controllers: [controller],
-      providers: [
-        ...optionsProviders({ inject, useFactory, useClass, useExisting }),
-        RunningCalls,
-        mount,
-        McpService,
-      ],
+      providers: [...optionsProviders({ inject, useFactory, useClass, useExisting }), mount, McpService],
       exports: [McpService],
     };
   }

@@ -9,18 +9,21 @@ interface Running {
   giveUp(): Promise<void>;
 }
 
+const startTimer = (call: Running): void => call.startTimer();
+
 /** The calls under way, which timeouts bound and a shutdown waits for. */
 export class RunningCalls {
   closing = false;
-  waitMs = 10_000;
   private readonly calls = new Set<Running>();
   private onIdle?: () => void;
-  private untimed: Running[] = [];
+
+  constructor(private readonly waitMs = 10_000) {}
 
   add(call: Running): void {
     this.calls.add(call);
-    // Many calls end within this turn of the event loop, and are spared a timer.
-    if (this.untimed.push(call) === 1) setImmediate(() => this.startTimers());
+    // Many calls end within this turn of the event loop, and are spared a timer. One immediate for all of them would
+    // run their timeouts in the first caller's async context.
+    setImmediate(startTimer, call);
   }
 
   remove(call: Running): void {
@@ -39,10 +42,5 @@ export class RunningCalls {
     });
     clearTimeout(timer);
     await Promise.all([...this.calls].map((call) => call.giveUp()));
-  }
-
-  private startTimers(): void {
-    for (const call of this.untimed) call.startTimer();
-    this.untimed = [];
   }
 }

@@ -2,7 +2,7 @@ import type { Server } from 'node:http';
 import type { HttpServer, Type } from '@nestjs/common';
 import type { OAuthGate } from '../auth/mcp-oauth.js';
 import { BootError } from '../boot-error.js';
-import type { RunningCalls } from '../call/running-calls.js';
+import { RunningCalls } from '../call/running-calls.js';
 import type { EndpointController } from '../http/endpoint.controller.js';
 import { expressPlatform } from '../http/express.platform.js';
 import { fastifyPlatform } from '../http/fastify.platform.js';
@@ -34,6 +34,7 @@ function platformOf(adapter: HttpServer): Platform {
 /** One `McpModule` in one app, from its boot to its end. */
 export class Mount {
   readonly servers = new Map<string, McpServer>();
+  readonly running: RunningCalls;
   private readonly optionsByServer: Map<string, McpServerOptions>;
   private readonly oauthByServer = new Map<string, OAuthGate | undefined>();
   private http?: { server: Server; platform: Platform; guard: TakeoverGuard };
@@ -42,12 +43,11 @@ export class Mount {
   constructor(
     private readonly app: NestApp,
     private readonly controller: Type<EndpointController>,
-    private readonly running: RunningCalls,
     private readonly options: McpOptions,
   ) {
     assertKnownNest(app.config);
     this.optionsByServer = serverOptions(options, this.path);
-    running.waitMs = options.shutdownTimeoutMs ?? running.waitMs;
+    this.running = new RunningCalls(options.shutdownTimeoutMs);
   }
 
   get path(): string {

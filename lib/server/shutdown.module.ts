@@ -1,7 +1,7 @@
 import { Inject, Module, type OnModuleDestroy } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
-import { RunningCalls } from '../call/running-calls.js';
 import { destroyFirst } from '../nest/nest-internals.js';
+import { Mount } from './mount.js';
 
 /**
  * Waits for running calls before any module of the app closes a connection. Nest destroys global modules last,
@@ -17,7 +17,7 @@ export class McpShutdownModule implements OnModuleDestroy {
   }
 
   async onModuleDestroy(): Promise<void> {
-    const endpoints = this.moduleRef.get(RunningCalls, { strict: false, each: true });
-    await Promise.all(endpoints.map((running) => running.drain()));
+    const mounts = this.moduleRef.get(Mount, { strict: false, each: true });
+    await Promise.all(mounts.map(({ running }) => running.drain()));
   }
 }

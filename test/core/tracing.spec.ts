@@ -2,7 +2,9 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { Injectable, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { McpModule, McpTool } from 'nestjs-mcp-tools';
-import { sleep, until, wire } from '../support/app.js';
+import { closeApps, sleep, startApp, until, wire } from '../support/app.js';
+
+afterEach(closeApps);
 
 @Injectable()
 class Cars {
@@ -48,4 +50,30 @@ test("a tracer of Nest's instances sees every request, and a tool's method insid
   } finally {
     await app.close();
   }
+});
+
+test('calls that arrive together time out each in its own async context', async () => {
+  const tenants = new AsyncLocalStorage<string>();
+  const seen: unknown[][] = [];
+  class Slow {
+    @McpTool({ description: 'Hangs.', timeoutMs: 20 })
+    hang() {
+      return new Promise(() => undefined);
+    }
+  }
+  const names = ['a', 'b', 'c'];
+  const held: (() => void)[] = [];
+  const { call } = await startApp({
+    providers: [Slow],
+    mcp: {
+      auth: ({ headers }) => ({ user: { id: headers.tenant } }),
+      onCall: ({ callerId, outcome }) => seen.push([callerId, tenants.getStore(), outcome]),
+    },
+    setup: (app) =>
+      app.use(({ headers }: any, _response: unknown, next: () => void) => {
+        if (held.push(() => tenants.run(headers.tenant, next)) === names.length) for (const go of held) go();
+      }),
+  });
+  await Promise.all(names.map((tenant) => call('hang', {}, { headers: { tenant } })));
+  expect(seen).toEqual(expect.arrayContaining(names.map((name) => [name, name, 'TIMEOUT'])));
 });
