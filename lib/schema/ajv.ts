@@ -1,95 +1,87 @@
-import { Ajv, type ErrorObject, type Options } from 'ajv';
+import { Ajv, type FuncKeywordDefinition, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
-import { cached } from './json.js';
-import { describeProblems, Findings, type Path } from './problems.js';
-import type { JsonObject, JsonSchema } from './types.js';
-import { oneOf } from './wording.js';
+import { canonicalJson, isRecord } from '../values.js';
+import { report } from './ajv-problems.js';
+import { cached, mapValues } from './json.js';
+import { link } from './link.js';
+import type { Findings } from './problems.js';
+import { publish } from './publish.js';
+import { allowedValues, mapChildren, type SchemaNode } from './schema-node.js';
+import type { JsonSchema } from './types.js';
 
 // Schemas of different tools may share an `$id`, and may carry keywords such as `x-mcp-header`.
-const OPTIONS: Options = {
-  allErrors: true,
-  strict: false,
-  logger: false,
-  addUsedSchema: false,
-  formats: fullFormats,
+const OPTIONS: Options = { strict: false, logger: false, addUsedSchema: false, formats: fullFormats };
+
+/** Ajv's own compares each item with every other, which on a long list would hold up the process for minutes. */
+const UNIQUE_ITEMS: FuncKeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  errors: false,
+  error: { message: 'must not have duplicate items' },
+  validate(wanted: boolean, items: unknown[]) {
+    if (!wanted) return true;
+    const scalars = new Set();
+    const containers = new Set<string>();
+    for (const item of items) {
+      if (typeof item === 'object') containers.add(canonicalJson(item));
+      else scalars.add(item);
+    }
+    return scalars.size + containers.size === items.length;
+  },
 };
 
-let current: Ajv2020 | undefined;
-let draft7: Ajv | undefined;
+const instances = new Map<string, Ajv>();
 
-function pathOf(error: ErrorObject, root: unknown): Path {
-  const path: Path = [];
-  let at = root;
-  for (const step of error.instancePath.split('/').slice(1)) {
-    const key = step.replaceAll('~1', '/').replaceAll('~0', '~');
-    path.push(Array.isArray(at) ? Number(key) : key);
-    at = (at as JsonObject | undefined)?.[key];
-  }
-  const { missingProperty, additionalProperty } = error.params as Record<string, string | undefined>;
-  const named = missingProperty ?? additionalProperty;
-  return named === undefined ? path : [...path, named];
-}
-
-function messageOf({ keyword, params, message = 'is not valid' }: ErrorObject): string {
-  if (keyword === 'required') return 'is required';
-  if (keyword === 'additionalProperties') return 'is not a known field';
-  if (keyword === 'enum') return `must be ${oneOf(params.allowedValues as unknown[])}`;
-  if (keyword === 'const') return `must be ${JSON.stringify(params.allowedValue)}`;
-  if (keyword === 'oneOf' && params.passingSchemas)
-    return 'must match only one of its forms, and matches several';
-  if (keyword === 'type')
-    return message
-      .replace(/^must be (?=[aio])/, 'must be an ')
-      .replace(/^must be (?=[sb]|num)/, 'must be a ');
-  return message;
-}
-
-/** More than are ever shown, so that a wholly wrong input is cheap to explain. */
-const MAX_ERRORS = 200;
-
-/** Ajv lists what is wrong under each form of a union, and then the union. Read as one list, all would seem needed. */
-function report(errors: ErrorObject[], value: unknown, findings: Findings): void {
-  const told: { error: ErrorObject; message: string }[] = [];
-  for (const error of errors.slice(0, MAX_ERRORS)) {
-    // It only repeats that `then` or `else` failed.
-    if (error.keyword === 'if') continue;
-    const depth = pathOf(error, value).length;
-    const prefix = `${error.schemaPath}/`;
-    const start = /^(any|one)Of$/.test(error.keyword)
-      ? told.findLastIndex((earlier) => !earlier.error.schemaPath.startsWith(prefix)) + 1
-      : told.length;
-    const forms = new Map<number, Findings>();
-    for (const { error: cause, message } of told.slice(start)) {
-      const form = cached(
-        forms,
-        Number.parseInt(cause.schemaPath.slice(prefix.length)),
-        () => new Findings(),
-      );
-      form.add(message, pathOf(cause, value).slice(depth));
-    }
-    if (forms.size < 2 || error.params.passingSchemas) {
-      told.push({ error, message: messageOf(error) });
-      continue;
-    }
-    const choices = [...forms.values()].map(
-      ({ problems }) => `(${describeProblems(problems).replace(/^the value /, '')})`,
-    );
-    told.splice(start, Infinity, { error, message: `must meet one of: ${choices.join(' or ')}` });
-  }
-  for (const { error, message } of told) findings.add(message, [...findings.path, ...pathOf(error, value)]);
-}
-
-/** Compiles a JSON Schema into a check that adds what is wrong to `findings`. Throws if it is not one. */
-export function compileJsonSchema(document: JsonSchema): (value: unknown, findings: Findings) => void {
-  const { $schema, ...schema } = document;
-  const ajv =
-    typeof $schema === 'string' && /draft-0\d/.test($schema)
-      ? (draft7 ??= new Ajv(OPTIONS))
-      : (current ??= new Ajv2020(OPTIONS));
+function compile({ $schema, ...schema }: JsonSchema, allErrors: boolean): ValidateFunction {
+  const Dialect = typeof $schema === 'string' && /draft-0\d/.test($schema) ? Ajv : Ajv2020;
+  const ajv = cached(instances, `${Dialect.name} ${allErrors}`, () =>
+    new Dialect({ ...OPTIONS, allErrors, validateSchema: !allErrors })
+      .removeKeyword('uniqueItems')
+      .addKeyword(UNIQUE_ITEMS),
+  );
   // An `$async` schema would answer with a promise, which passes for true.
-  const validate = ajv.compile({ ...schema, $async: false });
+  return ajv.compile({ ...schema, $async: false });
+}
+
+/** Fields are judged in order, so a union's wrong form is then left at its tag, before any descent into it. */
+function tagsFirst(schema: SchemaNode): SchemaNode {
+  const copy = mapChildren(schema, tagsFirst);
+  for (const keyword of ['$defs', 'definitions']) {
+    const held = copy[keyword];
+    if (isRecord(held)) copy[keyword] = mapValues(held, (each) => (isRecord(each) ? tagsFirst(each) : each));
+  }
+  if (!isRecord(copy.properties)) return copy;
+  const tags = Object.entries(copy.properties).filter(([, field]) => isRecord(field) && allowedValues(field));
+  return { ...copy, properties: { ...Object.fromEntries(tags), ...copy.properties } };
+}
+
+/** To list every fault, Ajv walks each form of a union to its end: here, twice as often at each level. */
+function hasRecursiveUnion(document: JsonSchema): boolean {
+  return /"(any|one)Of"/.test(JSON.stringify(publish(link(document), false).$defs ?? {}));
+}
+
+/** Ajv keeps an object for each fault, so a list of them all could fill the heap. */
+const MAX_EXPLAINED_VALUES = 2000;
+
+function isSmall(value: unknown): boolean {
+  let left = MAX_EXPLAINED_VALUES;
+  const fits = (held: unknown): boolean =>
+    left-- > 0 && (typeof held !== 'object' || held === null || Object.values(held).every(fits));
+  return fits(value);
+}
+
+/**
+ * Compiles a JSON Schema into a check that adds what is wrong to `findings`: every fault where that is cheap, and
+ * else the first. Throws if it is not a JSON Schema.
+ */
+export function compileJsonSchema(document: JsonSchema): (value: unknown, findings: Findings) => void {
+  const untilFirstFault = compile(tagsFirst(document), false);
+  let thorough: ValidateFunction | undefined;
   return (value, findings) => {
-    if (!validate(value)) report(validate.errors ?? [], value, findings);
+    if (untilFirstFault(value)) return;
+    thorough ??= hasRecursiveUnion(document) ? untilFirstFault : compile(document, true);
+    const { errors } = isSmall(value) && !thorough(value) ? thorough : untilFirstFault;
+    report(errors ?? [], value, findings);
   };
 }

@@ -1,3 +1,4 @@
+import { isRecord } from '../values.js';
 import type { JsonObject } from './types.js';
 
 /** JSON's kinds of value, as bits, so that a set of them is one number. */
@@ -43,12 +44,13 @@ export function typeOfValues(values: readonly unknown[]): string | string[] | un
   return names.length > 1 ? names : names[0];
 }
 
-/** True of object literals from any realm, and of the prototype-less objects that query parsers make. */
-export function isPlain(value: object): boolean {
+/** An object that is no instance of a class: a literal of any realm, or one without a prototype, as query parsers make. */
+export function isPlainRecord(value: unknown): value is JsonObject {
+  if (!isRecord(value)) return false;
+  // Settles nearly every object without a look at its prototype, which costs more.
   if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
-  if (prototype === Object.prototype || prototype === null) return true;
-  return Object.getPrototypeOf(prototype) === null;
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 /** Assigns, without letting the key `__proto__` reach the prototype. */

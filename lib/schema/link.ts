@@ -27,8 +27,7 @@ function resolve(document: JsonSchema, ref: string): JsonSchema {
   return target;
 }
 
-/** Reads a JSON Schema document, of draft 7 or 2020-12, into linked nodes. */
-export function link(document: JsonSchema): SchemaNode {
+function readDocument(document: JsonSchema): SchemaNode {
   const targets = new Map<JsonSchema, SchemaNode>();
 
   const read = (schema: SchemaNode): SchemaNode => {
@@ -63,3 +62,8 @@ export function link(document: JsonSchema): SchemaNode {
   }
   return root;
 }
+
+const documents = new WeakMap<JsonSchema, SchemaNode>();
+
+/** Reads a JSON Schema document, of draft 7 or 2020-12, into linked nodes. */
+export const link = (document: JsonSchema): SchemaNode => cached(documents, document, readDocument);

@@ -3,7 +3,7 @@ import { isDtoClass, typeNode } from './dto/type-node.js';
 import { fieldsOfClass, isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
 import { isRecord } from '../values.js';
-import { ARRAY, attempt, isPlain, NULL } from './json.js';
+import { ARRAY, attempt, isPlainRecord, NULL } from './json.js';
 import { Layouts } from './layouts.js';
 import { link } from './link.js';
 import { Projection } from './projection.js';
@@ -63,8 +63,7 @@ function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: O
 
 /** Whether all that an object held lay under names that its class has never heard of, as in an envelope. */
 function isEnvelope({ owner, others }: Shape, value: unknown, json: unknown): boolean {
-  if (others || !isRecord(json) || Object.keys(json).length > 0 || !isRecord(value) || !isPlain(value))
-    return false;
+  if (others || !isRecord(json) || Object.keys(json).length > 0 || !isPlainRecord(value)) return false;
   const known = owner ? fieldsOfClass(owner).map(({ property }) => property) : [];
   return Object.entries(value).some(
     ([name, held]) => typeof held === 'object' && held !== null && !known.includes(name),

@@ -1,6 +1,7 @@
 import type { Checked, Problem } from './types.js';
 
-const MAX_PROBLEMS = 20;
+/** How many are shown. A walk stops at one more. */
+export const MAX_PROBLEMS = 20;
 const MAX_KEY_LENGTH = 64;
 const MAX_PATH_LENGTH = 200;
 const MAX_MESSAGE_LENGTH = 1000;

@@ -1,6 +1,5 @@
 import { types } from 'node:util';
-import { isRecord } from '../values.js';
-import { ARRAY, isPlain, kindOf, OBJECT, setOwn } from './json.js';
+import { ARRAY, isPlainRecord, kindOf, OBJECT, setOwn } from './json.js';
 import { ownedBy, REMEMBERED_KEYS, type Layout, type Layouts } from './layouts.js';
 import { Findings } from './problems.js';
 import { REDACTED } from './secrets.js';
@@ -106,7 +105,7 @@ export class Projection extends Findings {
 
   private layoutOf(shape: Shape, source: JsonObject, original: object): Layout {
     // What `toJSON` gave is still held to the exclusions of the class that it came from.
-    const converted = source !== original && source.constructor === Object;
+    const converted = source !== original && isPlainRecord(source);
     const prototype =
       (Object.getPrototypeOf(converted ? original : source) as object | null) ?? Object.prototype;
     if (converted) return this.layouts.get(shape, prototype, true);
@@ -156,7 +155,7 @@ export class Projection extends Findings {
 /** So that all which the class hides is hidden, as the serializer would have it. */
 function asInstanceOf(type: Class, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => asInstanceOf(type, item));
-  if (!isRecord(value) || !isPlain(value)) return value;
+  if (!isPlainRecord(value)) return value;
   return Object.setPrototypeOf({ ...value }, type.prototype as object);
 }
 

@@ -1,3 +1,4 @@
+import { isThenable } from '../values.js';
 import { droppedFields } from './dto/dropped-fields.js';
 import { dtoCheck } from './dto/dto-check.js';
 import { dtoInput } from './dto/dto-input.js';
@@ -5,7 +6,7 @@ import { isDtoClass, typeNode } from './dto/type-node.js';
 import { judgeOf, type Judge } from './json-schema.js';
 import { cached } from './json.js';
 import { link } from './link.js';
-import { Findings, type Path } from './problems.js';
+import { Findings, MAX_PROBLEMS, type Path } from './problems.js';
 import { copyJson, Repair } from './repair.js';
 import type { SchemaNode } from './schema-node.js';
 import { shapeOf } from './shape.js';
@@ -29,24 +30,33 @@ export function typed(node: SchemaNode, value: unknown, reviveDates: boolean): u
   return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
 }
 
+function joinVerdicts(all: Checked[]): Checked {
+  const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
+  return problems.length > 0
+    ? { ok: false, problems }
+    : { ok: true, value: all.map((checked) => checked.ok && checked.value) };
+}
+
 function readList(item: Reading): Reading {
   return {
     node: { type: 'array', items: { $link: item.node } },
     dropped: item.dropped,
     judge: item.judge,
     check(value, path) {
-      const findings = new Findings(path);
-      if (!Array.isArray(value)) return (findings.add('must be an array'), findings.verdict(value));
-      const conclude = (all: Checked[]): Checked => {
-        const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
-        return problems.length > 0
-          ? { ok: false, problems }
-          : { ok: true, value: all.map((checked) => checked.ok && checked.value) };
-      };
-      const all = value.map((each, index) => item.check(each, [...path, index]));
-      return all.some((checked) => checked instanceof Promise)
-        ? Promise.all(all.map(async (checked) => checked)).then(conclude)
-        : conclude(all as Checked[]);
+      if (!Array.isArray(value)) {
+        const findings = new Findings(path);
+        findings.add('must be an array');
+        return findings.verdict(value);
+      }
+      const all: (Checked | Promise<Checked>)[] = [];
+      for (let index = 0, refused = 0; index < value.length && refused <= MAX_PROBLEMS; index++) {
+        const checked = item.check(value[index], [...path, index]);
+        if (!isThenable(checked) && !checked.ok) refused++;
+        all.push(checked);
+      }
+      return all.some(isThenable)
+        ? Promise.all(all.map(async (checked) => checked)).then(joinVerdicts)
+        : joinVerdicts(all as Checked[]);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../json-limits.js';
-import { ARRAY, attempt, BOOLEAN, isPlain, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
+import { ARRAY, attempt, BOOLEAN, isPlainRecord, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';
@@ -58,7 +58,7 @@ export class Repair extends Findings {
   private mendContainer(declared: Shape, value: object, kind: number): unknown {
     if (this.path.length > MAX_DEPTH) return this.refuseExcess(TOO_DEEP);
     // Only the app's middleware can have put an instance here.
-    if (kind === OBJECT && !isPlain(value)) return value;
+    if (kind === OBJECT && !isPlainRecord(value)) return value;
     let shape = declared;
     if (!(declared.kinds & kind)) {
       if (!declared.lenient || wouldBeGuessed(declared, kind)) this.refuse(declared);
@@ -165,7 +165,7 @@ function wouldBeGuessed(shape: Shape, kind: number): boolean {
 export function copyJson(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson);
-  if (!isPlain(value)) return value;
+  if (!isPlainRecord(value)) return value;
   const copy: JsonObject = { ...value };
   for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyJson(copy[name]);
   return copy;

@@ -1,3 +1,4 @@
+import { isScalar } from '../values.js';
 import { BOOLEAN, FRACTION, kindOf, NULL, NUMBER, STRING } from './json.js';
 import type { Shape } from './shape.js';
 
@@ -10,10 +11,14 @@ const ISO_8601 =
 /** Whether the text is an ISO 8601 date, with or without a time, of a day that exists. */
 export function isIsoDate(text: string): boolean {
   const match = ISO_8601.exec(text);
-  if (!match) return false;
+  // With a space for the `T`, `new Date` reads the year 0001 as 2001.
+  if (!match || (text.startsWith('00') && text[10] === ' ')) return false;
   const day = Number(match[3]);
   return day < 29 || new Date(Date.UTC(Number(match[1]), Number(match[2]) - 1, day)).getUTCDate() === day;
 }
+
+/** Whether an item comes back as itself from a list that is joined with commas. */
+export const isWord = (item: unknown): boolean => isScalar(item) && /^[^,]+$/.test(String(item));
 
 export function readBoolean(text: string): boolean | undefined {
   const word = text.trim().toLowerCase();

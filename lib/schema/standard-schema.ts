@@ -1,5 +1,5 @@
 import { isRecord, isThenable } from '../values.js';
-import { cached, isPlain } from './json.js';
+import { cached, isPlainRecord } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
@@ -69,10 +69,11 @@ export function assertSchema(declared: unknown): asserts declared is object {
       'it is not a class, a Standard Schema or a JSON Schema. If it is imported, look for a circular import.',
     );
   }
+  if ('~standard' in declared) return;
   const holdsStandard = Object.values(declared).some(
     (field) => Object(field) === field && '~standard' in (field as object),
   );
-  if (!('~standard' in declared) && (holdsStandard || !isPlain(declared))) {
+  if (holdsStandard || !isPlainRecord(declared)) {
     throw new Error(
       'it is neither JSON Schema nor a Standard Schema. Give one schema, such as z.object({ … }) of Zod 4.',
     );

@@ -257,3 +257,38 @@ describe('secrets', () => {
     expect(shaped(Grant, { token: 'a', pw: 'x' })).toEqual({ token: '[redacted]', pw: '[redacted]' });
   });
 });
+
+describe('what a toJSON gives', () => {
+  it.each<[string, object]>([
+    ['has no prototype', Object.create(null)],
+    ['has a field named constructor', { constructor: 'Lotus' }],
+  ])('keeps the exclusions of its class when it %s', (_, base) => {
+    class Team {
+      name = 'a';
+      @Exclude() pin = '1';
+      toJSON() {
+        return Object.assign(base, this);
+      }
+    }
+    const json = shaped(undefined, new Team());
+    expect(json.name).toBe('a');
+    expect(json).not.toHaveProperty('pin');
+  });
+});
+
+describe('a class that cannot be read', () => {
+  it('fails a declared output, also after it was passed over as a found type', () => {
+    class Opaque {
+      static '~standard' = { version: 1, vendor: 'other' };
+    }
+    class Parent {
+      @Type(() => Child) child: object;
+      @Type(() => Opaque) opaque: object;
+    }
+    class Child {
+      @Type(() => Parent) parent: object;
+    }
+    expect(outputOf(Parent, { inferred: true }).schema).toBeUndefined();
+    expect(() => outputOf(Child)).toThrow('cannot give its JSON Schema');
+  });
+});

@@ -448,3 +448,10 @@ it('blames only the tag of a union where that is missing, whatever the pipe forb
     'pay.by must be one of the following values: card, transfer',
   );
 });
+
+describe('a date of the first century', () => {
+  it('is kept or refused, and never moved to this one', async () => {
+    expect((await send(Search, { since: '0001-01-01T00:00:00Z' })).since.getUTCFullYear()).toBe(1);
+    expect(await send(Search, { since: '0001-01-01 00:00:00' })).toContain('since must be a real date');
+  });
+});

@@ -13,7 +13,7 @@ export interface NamedField {
 
 /** Makes a reader that builds one node per class (and per tag of it), however often the class is met. */
 export function classReader(fieldsOf: (target: Class) => NamedField[]): ClassReader {
-  const nodes = new WeakMap<Class, Map<string, SchemaNode | null>>();
+  let nodes = new WeakMap<Class, Map<string, SchemaNode | null>>();
   return (target, tag) => {
     const variants = cached(nodes, target, () => new Map<string, SchemaNode | null>());
     const key = tag ? JSON.stringify(tag) : '';
@@ -32,7 +32,8 @@ export function classReader(fieldsOf: (target: Class) => NamedField[]): ClassRea
     try {
       node.properties = Object.fromEntries(fields.map((field) => [field.name, field.node()]));
     } catch (error) {
-      variants.delete(key);
+      // Other classes may link to this node already, and it will never have its fields.
+      nodes = new WeakMap();
       throw error;
     }
     if (required.length > 0) node.required = required;

@@ -1,6 +1,7 @@
 import { types } from 'node:util';
 import type { TransformFnParams } from 'class-transformer';
 import { attempt, BOOLEAN, kindOf, NULL } from '../json.js';
+import { isWord } from '../scalars.js';
 import type { Shape } from '../shape.js';
 import type { JsonObject } from '../types.js';
 import { mustBe } from '../wording.js';
@@ -21,8 +22,6 @@ export function chain(
     return value;
   };
 }
-
-const isWord = (item: unknown): boolean => typeof item !== 'object' && !/,|^$/.test(String(item as string));
 
 /** How a list or an object would be written in a URL, where that loses nothing. */
 function textForms(value: object): string[] {

@@ -1,15 +1,34 @@
 import { isRecord } from '../../values.js';
 import { cached } from '../json.js';
 import type { Path } from '../problems.js';
-import type { Checked, Class } from '../types.js';
+import { copyJson } from '../repair.js';
+import type { Checked, Class, JsonObject } from '../types.js';
 import type { DtoInput } from './dto-input.js';
 import { Instantiator } from './to-instance.js';
 import { plainMaker } from './to-plain.js';
-import { Validation, Validator } from './validator.js';
+import { Validation } from './validation.js';
+import { Validator } from './validator.js';
 
 type DtoCheck = (target: Class, value: unknown, path: Path, many: boolean) => Checked | Promise<Checked>;
 
 const checks = new WeakMap<DtoInput, DtoCheck>();
+
+/**
+ * What a pipe with no options hands over: the value as it came. A field that passed only for being read as its
+ * type stays so, since the method has never had "false" there.
+ *
+ * @param depth How many steps of each path lead to `value` itself.
+ */
+function asReceived(value: unknown, { retyped }: Validation, depth: number): unknown {
+  if (!retyped?.length) return value;
+  const received = copyJson(value);
+  for (const { path, value: read } of retyped) {
+    let holder = received as JsonObject;
+    for (const key of path.slice(depth, -1)) holder = holder[key] as JsonObject;
+    holder[path.at(-1) as string] = read;
+  }
+  return received;
+}
 
 function makeCheck(input: DtoInput): DtoCheck {
   const instantiator = new Instantiator(input);
@@ -37,14 +56,14 @@ function makeCheck(input: DtoInput): DtoCheck {
   };
 
   return (target, value, path, many) => {
+    const depth = path.length;
     const run = new Validation(path);
+    if (pipe && !pipe.transform && !toPlain) run.retyped = [];
     const instance = many ? checkMany(target, value, run) : checkOne(target, value ?? {}, run);
     return run.whenSettled(() => {
       if (!pipe || pipe.transform || run.problems.length > 0) return run.verdict(instance);
       return run.verdict(
-        toPlain && value !== undefined && value !== null
-          ? toPlain(instance)
-          : instantiator.asReceived(value, target),
+        toPlain && value !== undefined && value !== null ? toPlain(instance) : asReceived(value, run, depth),
       );
     });
   };

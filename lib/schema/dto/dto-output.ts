@@ -28,6 +28,7 @@ export class DtoOutput {
   private readonly readDto = classReader((target) => {
     const hides = this.hiddenBy(target);
     return fieldsOfClass(target)
+      .filter((field) => field.decorated || !field.computed)
       .filter((field) => !hides?.(field.property) && field.swagger?.writeOnly !== true)
       .map((field) => ({
         name: this.transformer.wireName(target, field.property),

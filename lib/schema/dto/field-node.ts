@@ -5,7 +5,7 @@ import type { Class } from '../types.js';
 import type { Field } from './fields.js';
 import { keywordsOf, tell, type Keywords } from './rule-keywords.js';
 import type { Rule } from './rules.js';
-import { resolveLazy } from './swagger-metadata.js';
+import { resolveLazy } from './reflection.js';
 import { swaggerNode, withoutLimits } from './swagger-node.js';
 import { discriminatorOf, fixedType } from './transformer-metadata.js';
 import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js';

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ValidatorOptions } from 'class-validator';
-import { attempt, cached, isPlain } from '../json.js';
+import { attempt, cached, isPlainRecord } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { noRules, rulesOf, type PropertyRules } from './rules.js';
-import { lineage, metadataOf, swaggerProperties } from './swagger-metadata.js';
+import { isComputed, lineage, metadataOf } from './reflection.js';
+import { swaggerProperties } from './swagger-metadata.js';
 import { transformedProperties, typeMetadataOf, type TypeMetadata } from './transformer-metadata.js';
 import { typeormColumns, type Column } from './typeorm-metadata.js';
 
@@ -26,20 +27,15 @@ export interface Field {
   initial: unknown;
   /** The same, if it is JSON and alike in every instance. */
   constant(): unknown;
-  /** A method, or a getter with no setter. */
+  /** A function, or a getter with no setter. */
   computed: boolean;
 }
 
 function isJson(value: unknown): boolean {
   if (typeof value !== 'object') return /^(string|boolean)$/.test(typeof value) || Number.isFinite(value);
-  return value === null || ((Array.isArray(value) || isPlain(value)) && Object.values(value).every(isJson));
-}
-
-export function isComputed(target: Class, property: string): boolean {
-  const descriptor = lineage(target)
-    .map((owner) => Object.getOwnPropertyDescriptor(owner.prototype, property))
-    .findLast(Boolean);
-  return descriptor !== undefined && !descriptor.set;
+  return (
+    value === null || ((Array.isArray(value) || isPlainRecord(value)) && Object.values(value).every(isJson))
+  );
 }
 
 function readFields(target: Class, options: ValidatorOptions): Field[] {
@@ -57,9 +53,8 @@ function readFields(target: Class, options: ValidatorOptions): Field[] {
     ...columns.keys(),
     ...transformedProperties(target),
   ]);
-  const visible = Object.keys(instance).filter((property) => typeof instance[property] !== 'function');
 
-  return [...new Set([...visible, ...decorated])].map((property) => {
+  return [...new Set([...Object.keys(instance), ...decorated])].map((property) => {
     const initial = Object.hasOwn(instance, property) ? instance[property] : undefined;
     const isConstant = (): boolean =>
       attempt(() => isJson(initial)) === true && isDeepStrictEqual(initial, (twin ??= create())[property]);
@@ -75,7 +70,7 @@ function readFields(target: Class, options: ValidatorOptions): Field[] {
       column: columns.get(property),
       initial,
       constant: () => (isConstant() ? initial : undefined),
-      computed: isComputed(target, property),
+      computed: typeof initial === 'function' || isComputed(lineage(target), property),
     };
   });
 }

@@ -2,8 +2,8 @@ import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
 import type { Class } from '../types.js';
 import { acceptingJson, chain, type Apply } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
-import { isComputed, type Field } from './fields.js';
-import { metadataOf } from './swagger-metadata.js';
+import type { Field } from './fields.js';
+import { isComputed, lineage, metadataOf } from './reflection.js';
 import {
   discriminatorOf,
   typeMetadataOf,
@@ -19,14 +19,15 @@ export interface Step {
   type: unknown;
   /** Set where the type depends on the value. */
   choosing: TypeMetadata | undefined;
+  /** `Set` or `Map`, if the property is typed as one. */
   collection: unknown;
   /** Set where a string is first read as the declared type. */
   textAs: Shape | undefined;
   /** Whether a rule would refuse the value in another type. */
   checked: boolean;
   apply: Apply | undefined;
-  /** The class whose rules apply to an object that the transform hands on as it was sent. */
-  nestedAs: Class | undefined;
+  /** Whether nested rules apply to an object that the transform hands on as it was sent. */
+  nested: boolean;
   shape: Shape;
 }
 
@@ -63,20 +64,20 @@ export function stepFor(
     textAs: undefined,
     checked: false,
     apply: undefined,
-    nestedAs: undefined,
+    nested: false,
     shape: ANY_SHAPE,
   };
   if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
 
   const { transformer, fromUrl, pipe } = input;
   const property = (step.property = transformer.propertyOf(target, key));
-  if (isComputed(target, property) || property in Object.prototype) return null;
+  if (field?.computed || isComputed(lineage(target), property) || property in Object.prototype) return null;
   const metadata = typeMetadataOf(target, property);
   const transforms = transformer.transforms(target, property);
   if (field) step.shape = shapeOf(input.nodeOf(target, field));
   if (transforms.length > 0)
     step.apply = acceptingJson(chain(transforms, property, transformer), key, step.shape);
-  if (step.apply && field?.rules.nested) step.nestedAs = step.shape.owner ?? step.shape.items.owner;
+  step.nested = step.apply !== undefined && field?.rules.nested === true;
 
   if (metadata) {
     step.collection = metadata.reflectedType;

@@ -1,5 +1,5 @@
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { isRecord } from '../../values.js';
+import { isRecord, isScalar } from '../../values.js';
 import { attempt, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
@@ -10,19 +10,18 @@ import { enumValues } from './swagger-metadata.js';
 /** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
 export type Keywords = SchemaNode & { told?: boolean };
 
-const isScalar = (value: unknown): boolean =>
-  value === null || /^(string|number|boolean)$/.test(typeof value);
+const isListable = (value: unknown): boolean => value === null || isScalar(value);
 const TOLD: Keywords = { told: true };
 const TEXT: Keywords = { type: 'string', told: true };
 const text = (keywords: SchemaNode): Keywords => ({ type: 'string', ...keywords });
 
 function among(values: unknown): Keywords {
   const listed = Array.isArray(values) ? values.filter((value) => value !== undefined) : [];
-  return listed.length > 0 && listed.every(isScalar) ? { type: typeOfValues(listed), enum: listed } : TOLD;
+  return listed.length > 0 && listed.every(isListable) ? { type: typeOfValues(listed), enum: listed } : TOLD;
 }
 
 const except = (values: unknown): Keywords =>
-  Array.isArray(values) && values.length > 0 && values.every(isScalar) ? { not: { enum: values } } : TOLD;
+  Array.isArray(values) && values.length > 0 && values.every(isListable) ? { not: { enum: values } } : TOLD;
 
 const limit =
   (type: string, keyword: string) =>

@@ -7,7 +7,7 @@ import {
 } from 'class-validator';
 import { attempt, cached } from '../json.js';
 import type { Class } from '../types.js';
-import { lineage } from './swagger-metadata.js';
+import { lineage } from './reflection.js';
 
 export type Condition = (object: object, value: unknown) => unknown;
 

@@ -1,19 +1,9 @@
 import { isRecord } from '../../values.js';
 import { attempt } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
+import { lineage, metadataOf } from './reflection.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';
-
-export function metadataOf(key: string, target: object, property?: string): unknown {
-  const reflect = Reflect as { getMetadata?(key: string, target: object, property?: string): unknown };
-  return reflect.getMetadata?.(key, target, property);
-}
-
-/** The class and its ancestors, the oldest first. */
-export function lineage(target: Class): Class[] {
-  const parent = Object.getPrototypeOf(target) as Class;
-  return parent.prototype ? [...lineage(parent), target] : [target];
-}
 
 /** What `@ApiProperty` and the Swagger CLI plugin say of each property. */
 export function swaggerProperties(target: Class): Map<string, JsonObject> {
@@ -49,10 +39,4 @@ export function enumValues(declared: unknown): unknown[] | undefined {
   return [
     ...new Set(Object.entries(declared).flatMap(([key, value]) => (isReverse(key, value) ? [] : [value]))),
   ];
-}
-
-/** A type as Swagger and TypeORM take one: itself, or an arrow function that gives it later. */
-export function resolveLazy(type: unknown): unknown {
-  const isLazy = typeof type === 'function' && type !== BigInt && (!type.prototype || type.name === 'type');
-  return isLazy ? attempt(type as () => unknown) : type;
 }

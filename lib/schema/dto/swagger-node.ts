@@ -2,7 +2,8 @@ import { isRecord } from '../../values.js';
 import { attempt, mapValues, typeOfValues } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import type { JsonObject } from '../types.js';
-import { enumValues, resolveLazy } from './swagger-metadata.js';
+import { resolveLazy } from './reflection.js';
+import { enumValues } from './swagger-metadata.js';
 import { isKnown, typeNode, type ClassReader } from './type-node.js';
 
 const SWAGGER_KEYWORDS = new Set(

@@ -1,10 +1,10 @@
 import { TransformationType } from 'class-transformer';
 import { isRecord } from '../../values.js';
-import { cached, isPlain } from '../json.js';
+import { cached, isPlainRecord } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { chain, type Apply } from './custom-transforms.js';
 import { fieldsOfClass } from './fields.js';
-import { isPrimitiveType, toPrimitive } from './to-instance.js';
+import { isPrimitiveType, toPrimitive } from './primitives.js';
 import {
   discriminatorOf,
   TransformerView,
@@ -79,7 +79,7 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
       return view.delegate(value, type);
 
     const source = value as JsonObject;
-    const target = (type ?? (isPlain(source) ? Untyped : source.constructor)) as Class;
+    const target = (type ?? (isPlainRecord(value) ? Untyped : value.constructor)) as Class;
     const { exposure, steps } = cached(plans, target, planOf);
     const plain: JsonObject = {};
     const keys = Object.keys(source);

@@ -1,7 +1,7 @@
 import type { SchemaNode } from '../schema-node.js';
 import { DATE_NODE } from '../standard-schema.js';
 import type { Class } from '../types.js';
-import { resolveLazy } from './swagger-metadata.js';
+import { resolveLazy } from './reflection.js';
 
 /** Gives the node of a nested class, as a variant if it has a tag; or nothing, if it has no fields to read. */
 export type ClassReader = (target: Class, tag?: { property: string; name: string }) => SchemaNode | undefined;

@@ -1,5 +1,5 @@
 import type { Class } from '../types.js';
-import { lineage, resolveLazy } from './swagger-metadata.js';
+import { lineage, resolveLazy } from './reflection.js';
 
 interface Member {
   target: unknown;

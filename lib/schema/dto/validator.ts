@@ -1,6 +1,6 @@
 import { isThenable } from '../../values.js';
-import { cached, isPlain } from '../json.js';
-import { Findings, type Path } from '../problems.js';
+import { ARRAY, cached, isPlainRecord } from '../json.js';
+import type { Path } from '../problems.js';
 import { shapeOf } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
 import { mustBe } from '../wording.js';
@@ -10,6 +10,8 @@ import { verdictOn } from './presence.js';
 import { quickRules, surelyPasses, type QuickRules } from './quick-rules.js';
 import { isBuiltIn } from './built-in-rules.js';
 import { isSkipped, type Condition } from './rules.js';
+import { isDtoClass } from './type-node.js';
+import type { Validation } from './validation.js';
 
 interface PropertyPlan {
   property: string;
@@ -22,6 +24,8 @@ interface PropertyPlan {
   defined: Check[];
   checks: Check[];
   nested: boolean;
+  /** Whether it is typed as one nested object. The library would pass a list there, an empty one unchecked. */
+  single: boolean;
   awaited: boolean;
   /** What to say of a missing nested object, if it is required. */
   whenMissing: string | undefined;
@@ -30,26 +34,6 @@ interface PropertyPlan {
 interface ClassPlan {
   properties: PropertyPlan[];
   whitelist: Set<string>;
-}
-
-/** The findings of one call, and the rules that have yet to answer. */
-export class Validation extends Findings {
-  private pending: Promise<unknown>[] | undefined;
-
-  later<T>(promise: PromiseLike<T>, then: (value: T, path: Path) => void): void {
-    const path = [...this.path];
-    const settled = Promise.resolve(promise).then((value) => then(value, path));
-    // If another rule throws first, nothing is left to await this one.
-    settled.catch(() => undefined);
-    (this.pending ??= []).push(settled);
-  }
-
-  /** Calls `finish` once every rule has answered: at once, if none is asynchronous. */
-  whenSettled<T>(finish: () => T): T | Promise<T> {
-    const waiting = this.pending;
-    this.pending = undefined;
-    return waiting ? Promise.all(waiting).then(() => this.whenSettled(finish)) : finish();
-  }
 }
 
 const isCollection = (value: unknown): value is unknown[] | Set<unknown> | Map<string, unknown> =>
@@ -68,7 +52,7 @@ export class Validator {
   validate(object: object, run: Validation): void {
     const options = this.input.validatorOptions;
     const target = (object.constructor ?? Object) as Class;
-    const plan = this.plans.get(target) ?? this.plan(isPlain(object) ? Object : target);
+    const plan = this.plans.get(target) ?? this.plan(isPlainRecord(object) ? Object : target);
     if (plan.whitelist.size === 0 && options.forbidUnknownValues !== false) {
       return run.add('is of a class without validation rules, which the server refuses');
     }
@@ -108,7 +92,8 @@ export class Validator {
     if (isSkipped(value, options) || (!passed && options.stopAtFirstError)) return;
     passed = this.runChecks(plan.checks, object, value, run) && passed;
     if (!plan.nested || (!passed && options.stopAtFirstError)) return;
-    if (value !== undefined) this.validateNested(value, run);
+    if (plan.single && Array.isArray(value)) run.add('must be an object');
+    else if (value !== undefined) this.validateNested(value, run);
     else if (passed && plan.whenMissing) run.add(plan.whenMissing);
   }
 
@@ -176,6 +161,11 @@ export class Validator {
           defined: defined.flatMap((rule) => checksOf(rule, target.name)),
           checks: checks.flatMap((rule) => checksOf(rule, target.name)),
           nested,
+          single:
+            nested &&
+            isDtoClass(field.designType) &&
+            !(field.designType.prototype instanceof Array) &&
+            !(shapeOf(input.nodeOf(target, field)).kinds & ARRAY),
           awaited,
           whenMissing: needed ? `is required, ${mustBe(shapeOf(input.nodeOf(target, field)))}` : undefined,
         };

@@ -1,0 +1,36 @@
+import { attempt } from '../json.js';
+import type { Class } from '../types.js';
+
+export function metadataOf(key: string, target: object, property?: string): unknown {
+  const reflect = Reflect as { getMetadata?(key: string, target: object, property?: string): unknown };
+  return reflect.getMetadata?.(key, target, property);
+}
+
+/** The class and its ancestors, the oldest first. By prototype, as class-validator goes, so a mixin counts too. */
+export function lineage(target: Class): Class[] {
+  const classes = [target];
+  let prototype = Object.getPrototypeOf(target.prototype) as object | null;
+  while (prototype) {
+    const parent = Object.getPrototypeOf(prototype) as object | null;
+    // The one prototype without a parent is `Object`'s.
+    if (parent && typeof prototype.constructor === 'function')
+      classes.unshift(prototype.constructor as Class);
+    prototype = parent;
+  }
+  return classes;
+}
+
+/** Whether a property is a method, or a getter with no setter, in the classes of a lineage. */
+export function isComputed(owners: Class[], property: string): boolean {
+  for (let index = owners.length - 1; index >= 0; index--) {
+    const descriptor = Object.getOwnPropertyDescriptor(owners[index]?.prototype, property);
+    if (descriptor) return !descriptor.set;
+  }
+  return false;
+}
+
+/** A type as Swagger and TypeORM take one: itself, or an arrow function that gives it later. */
+export function resolveLazy(type: unknown): unknown {
+  const isLazy = typeof type === 'function' && type !== BigInt && (!type.prototype || type.name === 'type');
+  return isLazy ? attempt(type as () => unknown) : type;
+}

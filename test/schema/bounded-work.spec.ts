@@ -1,0 +1,114 @@
+import { Transform, Type } from 'class-transformer';
+import * as v from 'class-validator';
+import { z } from 'zod';
+import { planArguments } from '../../lib/schema/arguments-plan.js';
+import { planOf, send } from './plans.js';
+
+/** Counts how often the objects that it wraps are read, which stands for the work done on them. */
+function counter() {
+  const tally = {
+    reads: 0,
+    watch: <T extends object>(target: T): T =>
+      new Proxy(target, { get: (object, key) => (tally.reads++, Reflect.get(object, key)) }),
+  };
+  return tally;
+}
+
+async function judge(schema: object, value: unknown): Promise<any> {
+  const plan = planOf(schema);
+  await plan.prepare();
+  return plan.parts[0].validate(value);
+}
+
+describe('a JSON Schema', () => {
+  const listOf = (list: object) => ({ type: 'object', properties: { list: { type: 'array', ...list } } });
+
+  it('finds duplicates without comparing each item with every other', async () => {
+    const tally = counter();
+    const list = Array.from({ length: 500 }, (_, id) => tally.watch({ id }));
+    expect(await judge(listOf({ uniqueItems: true }), { list })).toMatchObject({ ok: true });
+    expect(tally.reads).toBeLessThan(5000);
+  });
+
+  it.each<[string, boolean]>([
+    ['[{"a":1,"b":[2]},{"b":[2],"a":1}]', false],
+    ['[null,0,null]', false],
+    ['[1,"1",[1],"[1]",{"0":1},true,"true"]', true],
+  ])('holds %s unique: %s', async (list, ok) => {
+    expect(await judge(listOf({ uniqueItems: true }), { list: JSON.parse(list) })).toMatchObject({ ok });
+    expect(await judge(listOf({ uniqueItems: false }), { list: JSON.parse(list) })).toMatchObject({
+      ok: true,
+    });
+  });
+
+  it('lists every fault of a small value, and stops at the first of a huge one', async () => {
+    const schema = listOf({ items: { type: 'object', required: ['a'] } });
+    expect(await send(schema, { list: [{}, {}] })).toBe('list[0].a is required; list[1].a is required');
+    const tally = counter();
+    const list = Array.from({ length: 50_000 }, () => tally.watch({}));
+    expect((await judge(schema, { list })).problems).toEqual([{ path: 'list[0].a', message: 'is required' }]);
+    expect(tally.reads).toBeLessThan(20_000);
+  });
+
+  it.each([
+    ['first', (op: object, of: object) => ({ op, of })],
+    ['last', (op: object, of: object) => ({ of, op })],
+  ])('walks a recursive union once, with its tag %s', async (_, fields) => {
+    const form = (op: string) => ({
+      type: 'object',
+      properties: fields({ const: op }, { $ref: '#/$defs/Rule' }),
+    });
+    const schema = {
+      type: 'object',
+      properties: { rule: { $ref: '#/$defs/Rule' } },
+      $defs: { Rule: { anyOf: [form('not'), form('all'), { type: 'string' }] } },
+    };
+    for (const leaf of ['x', 5]) {
+      const tally = counter();
+      let rule: unknown = leaf;
+      for (let depth = 0; depth < 14; depth++) rule = tally.watch({ op: 'all', of: rule });
+      expect(await judge(schema, { rule })).toMatchObject({ ok: leaf === 'x' });
+      expect(tally.reads).toBeLessThan(5000);
+    }
+  });
+});
+
+describe('a Standard Schema', () => {
+  it('is not asked about the rest of a list that is refused already', async () => {
+    let asked = 0;
+    const declared: [object] = [z.number().refine(() => (asked++, false))];
+    const part = { kind: 'value', source: 'body', label: 'list', name: 'list', required: true, declared };
+    const plan = planArguments([part as any], { unknownArguments: 'reject' });
+    expect(await plan.parts[0].validate(Array(1000).fill(1))).toMatchObject({ ok: false });
+    expect(asked).toBeLessThan(30);
+  });
+});
+
+describe('a DTO', () => {
+  it('is built once at each level, where it contains itself behind a transform that decodes text', async () => {
+    let built = 0;
+    class Filter {
+      @v.IsOptional() @v.IsInt() id?: number;
+      @v.IsOptional()
+      @v.ValidateNested()
+      @Type(() => Filter)
+      @Transform(({ value }) => JSON.parse(value))
+      not?: Filter;
+      constructor() {
+        built++;
+      }
+    }
+    const nest = (id: number) => Array.from({ length: 12 }).reduce<object>((not) => ({ not }), { id });
+    expect(await send(Filter, nest(1))).toMatchObject(nest(1));
+    expect(built).toBeLessThan(20);
+  });
+
+  it('allocates no Buffer of a length that the caller names', async () => {
+    class Upload {
+      @v.Allow() @Type(() => Buffer) data: Buffer;
+    }
+    expect((await send(Upload, { data: 'ab' })).data).toEqual(Buffer.from('ab'));
+    expect(typeof (await send(Upload, { data: { length: 1000 } }))).toBe('string');
+    expect(await send(Upload, { data: 5 })).toBe('data must be a string');
+  });
+});
