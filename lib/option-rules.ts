@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { isRecord } from './values.js';
 
 export type Rule = [wanted: string, test: (value: unknown) => boolean];
@@ -22,6 +22,12 @@ export const DURATION: Rule = [
 ];
 export const NAMES = listOf('strings', isName);
 
+function suggestion(name: string, known: string[]): string {
+  const nearest = closest(name, known);
+  const isNear = distance(name, nearest) <= Math.max(2, name.length / 2);
+  return isNear ? `Did you mean \`${nearest}\`?` : `The options are ${known.join(', ')}.`;
+}
+
 /**
  * Throws on an option that is unknown or of the wrong kind. SWC checks no types, and a misspelt `auth` or an `enabled`
  * of `'false'` would leave something open. `elsewhere` says where an option belongs that is often put here.
@@ -34,9 +40,7 @@ export function checkOptions(
 ): void {
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(rules, name)) {
-      const fix = Object.hasOwn(elsewhere, name)
-        ? elsewhere[name]
-        : `Did you mean \`${closest(name, Object.keys(rules))}\`?`;
+      const fix = Object.hasOwn(elsewhere, name) ? elsewhere[name] : suggestion(name, Object.keys(rules));
       throw new Error(`\`${prefix}${name}\` is no option here. ${fix}`);
     }
     const [wanted, test] = rules[name]!;

@@ -9,16 +9,17 @@ import { nestMetadata } from '../nest/nest-internals.js';
 import { RequestScope } from '../nest/request-scope.js';
 import { runFilters } from '../pipeline/filters.js';
 import { forbidden, type Guard, passesGuards } from '../pipeline/guards.js';
+import type { Pipeline } from '../pipeline/pipeline.js';
 import { Scene } from '../pipeline/scene.js';
 import { serviceScene } from '../pipeline/service-scene.js';
 import { Refusal } from '../protocol/answer.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import type { OAuthGate } from './mcp-oauth.js';
+import { type OwnGuard, ownGuards, passesOwnGuards, withOwnGuards } from './own-guards.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
 
 interface GateGuards {
-  /** `auth.guards`. */
-  own: Guard[];
+  own: OwnGuard[];
   global: Guard[];
   /** From `endpointDecorators`. */
   decorated: Guard[];
@@ -49,11 +50,12 @@ export class Gate {
   }
 
   static async create(app: NestApp, options: McpServerOptions, oauth: OAuthGate | undefined): Promise<Gate> {
-    const endpoint = { ...decoratedEndpoint(options.endpointDecorators ?? []), module: app.home };
+    const decorators = options.endpointDecorators ?? [];
+    const endpoint = { ...decoratedEndpoint(decorators), module: app.home };
     if (declaredPermissions(endpoint.type.prototype as object, 'handle').length > 0)
       throw new Error('@McpPermissions has no effect in `endpointDecorators`. Use `auth.permissions`.');
     const guards = {
-      own: await resolveIn(app, app.home, 'guard', authOptions(options).guards),
+      own: await ownGuards(app, authOptions(options).guards ?? [], decorators),
       global: options.auth === false ? [] : globalsOf(app, 'guard'),
       decorated: await resolveIn(app, app.home, 'guard', nestMetadata('guard', endpoint.method)),
     };
@@ -104,6 +106,12 @@ export class Gate {
     return replaces && caller.user ? guards.filter((guard) => !replaces.includes(guard.type)) : guards;
   }
 
+  /** The guards that judge this caller's call of a method. A token of the issuer skips `auth.guards`. */
+  guardsOf({ guards, handler }: Pipeline, caller: Caller): Guard[] {
+    const kept = this.withoutReplaced(guards, caller);
+    return caller.oauth ? kept : withOwnGuards(kept, this.guards.own, handler);
+  }
+
   private scene({ request, response }: Exchange): Scene {
     return new Scene(request, new RequestScope(this.app, request, false), { response });
   }
@@ -121,10 +129,7 @@ export class Gate {
     const { request } = exchange;
     const userBefore: unknown = request.user;
     const fieldsBefore = Object.keys(request).length;
-    if (
-      this.guards.own.length > 0 &&
-      !(await passesGuards(this.guards.own, this.scene(exchange), this.endpoint))
-    ) {
+    if (this.guards.own.length > 0 && !(await passesOwnGuards(this.guards.own, this.scene(exchange)))) {
       throw request.user ? forbidden() : new UnauthorizedException();
     }
     if (!this.auth.authenticate)

@@ -43,7 +43,7 @@ export async function execute(call: Call, scene: Scene, context: McpContext): Pr
   let answer: Answer;
   call.request = scene.request;
   try {
-    const guards = server.gate.withoutReplaced(pipeline.guards, caller);
+    const guards = server.gate.guardsOf(pipeline, caller);
     if (guards.length > 0) {
       // It may be asynchronous, and a guard that reads `request.mcp.permissions` cannot wait.
       if (caller.user && server.options.permissionsOf)

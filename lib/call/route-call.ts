@@ -103,7 +103,7 @@ export function callRoute(call: Call, context: CallContext): void {
   const target = route.buildRequest(args, problems);
   if (problems.length > 0) return void refuseUnroutable(call, problems);
 
-  const mayHaveFilledHolders = gate.hasFunction || gate.guards.own.some(({ wrapper }) => wrapper);
+  const mayHaveFilledHolders = gate.hasFunction || gate.guards.own.some(({ guard }) => guard.wrapper);
   sendInward(server.httpServer!, exchange, target, {
     route,
     mcp: context,

@@ -46,6 +46,7 @@ export function decoratedEndpoint(decorators: MethodDecorator[]): { type: Type; 
   }
   const { prototype } = McpController;
   const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle')!;
-  const decorated = Reflect.decorate(decorators, prototype, 'handle', descriptor);
-  return { type: McpController, method: decorated.value as Function };
+  const method: unknown = Reflect.decorate(decorators, prototype, 'handle', descriptor).value;
+  if (typeof method === 'function') return { type: McpController, method };
+  throw new Error('one of `endpointDecorators` is no method decorator. Call each, as in `SkipThrottle()`.');
 }

@@ -6,6 +6,10 @@ import type { Scene } from './scene.js';
 
 export type Guard = Enhancer<CanActivate>;
 
+/** Whether it is the class or the instance that an option names. */
+export const isNamed = (guard: Guard, reference: unknown): boolean =>
+  guard.type === reference || guard.instance === reference;
+
 export async function passesGuards(guards: Guard[], scene: Scene, target: Target): Promise<boolean> {
   const context = scene.contextFor(target);
   for (const guard of guards) {

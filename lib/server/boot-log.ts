@@ -14,7 +14,7 @@ export function logServer({ runtime, catalog }: McpServer, path: string): void {
   const operations = operationsOf(catalog);
   const endpointChecks = [
     ...(gate.oauth ? ['OAuth'] : []),
-    ...gate.guards.own.map(({ name }) => name),
+    ...gate.guards.own.map(({ guard }) => guard.name),
     ...(gate.hasFunction ? ['authenticate()'] : []),
   ];
   const authentication = endpointChecks.length > 0 ? `auth: ${listed(endpointChecks)}; ` : '';

@@ -3,7 +3,7 @@ import { isPermitted } from '../auth/refusals.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Exchange } from '../http/exchange.js';
 import { resolveIn } from '../nest/enhancers.js';
-import { type Guard, passesGuards } from '../pipeline/guards.js';
+import { type Guard, isNamed, passesGuards } from '../pipeline/guards.js';
 import { serviceScene } from '../pipeline/service-scene.js';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 
@@ -13,8 +13,6 @@ export type ListGuards = (operation: Operation) => Guard[];
 /** A list guard judges the methods that it guards. One that the app uses nowhere was meant for the list alone, and judges all. */
 export async function listGuardsOf(server: ServerRuntime, operations: Operation[]): Promise<ListGuards> {
   const named: unknown[] = server.options.listGuards ?? [];
-  const isNamed = (guard: Guard, reference: unknown): boolean =>
-    guard.type === reference || guard.instance === reference;
   const { modules, home } = server.app;
   const isUsedElsewhere = (reference: unknown): boolean =>
     [...modules.values()].some((module) => module !== home && module.injectables.has(reference as Function));

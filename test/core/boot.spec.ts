@@ -1,4 +1,4 @@
-import { Controller, Inject, Injectable, Module, UseGuards } from '@nestjs/common';
+import { Controller, Inject, Injectable, Module, SetMetadata, UseGuards } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { IsString } from 'class-validator';
@@ -189,6 +189,8 @@ test.each<[AppSpec['mcp'] | object, RegExp]>([
   [{ auht: false }, /`auht` is no option here\. Did you mean `auth`/],
   [{ auth: { gaurds: [OpenGuard] } }, /Did you mean `guards`/],
   [{ guards: [OpenGuard] }, /^McpModule: `guards` is no option here.*`auth: { guards }`/],
+  [{ transport: 'sse' }, /`transport` is no option here\. The options are name, version/],
+  [{ endpointDecorators: [SetMetadata] }, /`endpointDecorators`.*Call each/],
   [{ auth: true }, /`auth` must be/],
   [{ auth: OpenGuard }, /`auth` is a guard/],
   [{ auth: { guards: [undefined] } }, /`auth.guards` must be/],

@@ -1,0 +1,103 @@
+import { Controller, Get, Injectable, SetMetadata, UseGuards } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import { type McpAuthOptions, McpResource, McpTool } from 'nestjs-mcp-tools';
+import { closeApps, PLATFORMS, startApp } from '../support/app.js';
+
+afterEach(closeApps);
+
+const Roles = (...roles: string[]) => SetMetadata('roles', roles);
+const Tool = () => McpTool({ description: 'Runs.' });
+const as = (role: string) => ({ headers: { role } });
+const userOf = (context: any) => context.switchToHttp().getRequest().user;
+
+let runs: string[] = [];
+
+@Injectable()
+class LoginGuard {
+  constructor(private readonly reflector: Reflector) {}
+
+  canActivate(context: any) {
+    if (this.reflector.get('public', context.getHandler())) return true;
+    runs.push('login');
+    const request = context.switchToHttp().getRequest();
+    request.user = request.headers.role && { role: request.headers.role };
+    return Boolean(request.user);
+  }
+}
+
+@Injectable()
+class RolesGuard {
+  constructor(private readonly reflector: Reflector) {}
+
+  canActivate(context: any) {
+    runs.push('roles');
+    const roles = this.reflector.getAllAndOverride('roles', [context.getHandler(), context.getClass()]);
+    return !roles || roles.includes(userOf(context).role);
+  }
+}
+
+const lateReader = {
+  async canActivate(context: any) {
+    await Promise.resolve();
+    return Reflect.getMetadata('roles', context.getHandler())?.includes(userOf(context).role) ?? true;
+  },
+};
+
+@Injectable()
+class Service {
+  @Roles('admin') @Tool() scrap() {}
+  @Tool() look() {}
+  @SetMetadata('public', true) @Tool() hours() {}
+  @Roles('admin') @UseGuards(RolesGuard) @Tool() guarded() {}
+  @Roles('admin') @McpResource({ uri: 'a://books', description: 'Books.' }) books() {
+    return 'books';
+  }
+}
+
+@Roles('admin')
+@Controller()
+class Routes {
+  @Tool() @Get('audit') audit() {}
+}
+
+describe.each(PLATFORMS)("a guard of `auth.guards` that reads a method's decorators, on %s", (platform) => {
+  const start = (auth: McpAuthOptions = { guards: [LoginGuard, RolesGuard] }) =>
+    startApp({ platform, providers: [Service], controllers: [Routes], mcp: { auth } });
+
+  test.each(['scrap', 'audit'])('enforces them from the first call of %s', async (name) => {
+    const { call } = await start();
+    expect((await call(name, {}, as('viewer'))).text).toMatch(/^PERMISSION_DENIED/);
+    expect((await call(name, {}, as('admin'))).text).toBe('OK');
+  });
+
+  test('enforces them on a resource', async () => {
+    const { rpc } = await start();
+    const { error } = await rpc('resources/read', { uri: 'a://books' }, as('viewer'));
+    expect(error.message).toMatch(/^PERMISSION_DENIED/);
+  });
+
+  test('enforces them where it reads late, and without a Reflector', async () => {
+    const { call } = await start({ guards: [LoginGuard, lateReader] });
+    expect((await call('scrap', {}, as('viewer'))).text).toMatch(/^PERMISSION_DENIED/);
+  });
+
+  test("enforces them where it stands in for the method's own", async () => {
+    const { call } = await start({ guards: [LoginGuard, RolesGuard], replaces: [RolesGuard] });
+    expect((await call('guarded', {}, as('viewer'))).text).toMatch(/^PERMISSION_DENIED/);
+  });
+
+  test('lets no stranger in for a public method', async () => {
+    expect((await (await start()).call('hours')).status).toBe(401);
+  });
+
+  test.each([
+    ['look', ['login', 'roles']],
+    ['scrap', ['login', 'roles', 'roles']],
+    ['guarded', ['login', 'roles', 'roles']],
+  ])('runs no more often than %s needs', async (name, expected) => {
+    const { call } = await start();
+    runs = [];
+    await call(name, {}, as('admin'));
+    expect(runs).toEqual(expected);
+  });
+});
