@@ -6,12 +6,13 @@ import {
   ANYTHING,
   fieldsOf,
   flatten,
+  hasType,
   otherFields,
   type SchemaNode,
 } from './schema-node.js';
 
 const isObjectNode = (node: SchemaNode): boolean =>
-  node.type === undefined ? node.properties !== undefined : [node.type].flat().includes('object');
+  node.type === undefined ? node.properties !== undefined : hasType(node, 'object');
 
 const hasAllOf = ({ allOf, $link }: SchemaNode): boolean => Boolean(allOf ?? ($link && hasAllOf($link)));
 // oxlint-disable-next-line unicorn/no-thenable
@@ -47,7 +48,8 @@ export function flatObject(node: SchemaNode): SchemaNode | undefined {
   }
   // A variant that is open may hold anything under the names of the others.
   for (const variant of variants.filter(otherFields)) {
-    for (const [name, known] of choices) if (!Object.hasOwn(fieldsOf(variant), name)) known.push(ANYTHING);
+    const fields = fieldsOf(variant);
+    for (const [name, known] of choices) if (!Object.hasOwn(fields, name)) known.push(ANYTHING);
   }
   const [others, ...moreOthers] = variants.map(otherFields).filter((rest) => rest !== undefined);
   return {

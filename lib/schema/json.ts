@@ -30,18 +30,25 @@ export function kindOf(value: unknown): number {
   return Array.isArray(value) ? ARRAY : OBJECT;
 }
 
+const namesOfKinds = new Map<number, string[]>();
+
 /** The names that JSON Schema gives to a set of kinds. */
-export function typeNames(kinds: number): string[] {
-  return Object.entries(KIND_OF_TYPE)
-    .filter(([name, bits]) => (kinds & bits) === bits && !(name === 'integer' && kinds & FRACTION))
-    .map(([name]) => name);
+export function typeNames(kinds: number): readonly string[] {
+  return cached(namesOfKinds, kinds, () =>
+    Object.entries(KIND_OF_TYPE)
+      .filter(([name, bits]) => (kinds & bits) === bits && !(name === 'integer' && kinds & FRACTION))
+      .map(([name]) => name),
+  );
 }
+
+/** The `type` keyword of these names. */
+export const typeKeyword = (names: readonly string[]): string | string[] | undefined =>
+  names.length > 1 ? [...names] : names[0];
 
 /** The `type` keyword that covers these values. */
 export function typeOfValues(values: readonly unknown[]): string | string[] | undefined {
   const kinds = values.reduce<number>((all, value) => all | kindOf(value), 0);
-  const names = typeNames(kinds & FRACTION ? kinds | INTEGER : kinds);
-  return names.length > 1 ? names : names[0];
+  return typeKeyword(typeNames(kinds & FRACTION ? kinds | INTEGER : kinds));
 }
 
 /** An object that is no instance of a class: a literal of any realm, or one without a prototype, as query parsers make. */

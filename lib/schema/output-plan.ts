@@ -3,7 +3,7 @@ import { isDtoClass, typeNode } from './dto/type-node.js';
 import { fieldsOfClass, isDecorated } from './dto/fields.js';
 import { flatObject } from './flat-object.js';
 import { isRecord } from '../values.js';
-import { ARRAY, attempt, isPlainRecord, NULL } from './json.js';
+import { ARRAY, attempt, cached, isPlainRecord, NULL } from './json.js';
 import { Layouts } from './layouts.js';
 import { link } from './link.js';
 import { Projection } from './projection.js';
@@ -17,12 +17,19 @@ import type {
   DeclaredSchema,
   ShapedResult,
   JsonSchema,
+  ObjectSchema,
   OutputOptions,
   OutputPlan,
 } from './types.js';
 
+const lists = new WeakMap<SchemaNode, SchemaNode>();
+
+/** Always the same node for one item, so that tools share what is worked out from it. */
+const listOf = (item: SchemaNode): SchemaNode =>
+  cached(lists, item, () => ({ type: 'array', items: { $link: item } }));
+
 function read(declared: unknown, output: DtoOutput): SchemaNode {
-  if (Array.isArray(declared)) return { type: 'array', items: { $link: read(declared[0], output) } };
+  if (Array.isArray(declared)) return listOf(read(declared[0], output));
   assertSchema(declared);
   const standard = asStandardSchema(declared);
   if (standard) return readStandardSchema(standard, 'output');
@@ -40,25 +47,27 @@ interface Promised {
   value: SchemaNode;
   /** The same, as clients receive it. */
   advertised: SchemaNode;
+  schema: ObjectSchema;
   isList: boolean;
 }
 
-function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: OutputOptions): Promised {
-  const value = promisedTypes(read(declared, output), isSecret, inferred === true);
-  if (
-    alternatives(value).every((variant) => (kindsOf(variant) & ~NULL) === ARRAY || variant.type === 'null')
-  ) {
-    return {
-      value,
-      advertised: { type: 'object', properties: { items: value }, required: ['items'] },
-      isList: true,
-    };
-  }
-  const advertised = flatObject(value);
-  if (advertised) return { value, advertised, isList: false };
+const promises = new WeakMap<SchemaNode, Promised>();
+
+function advertise(value: SchemaNode): Promised {
+  const isList = alternatives(value).every(
+    (variant) => (kindsOf(variant) & ~NULL) === ARRAY || variant.type === 'null',
+  );
+  const advertised = isList
+    ? { type: 'object', properties: { items: value }, required: ['items'] }
+    : flatObject(value);
+  if (advertised) return { value, advertised, schema: publish(advertised, false), isList };
   throw new Error(
     'it must describe an object or a list. Return the value in an object, or leave `output` out.',
   );
+}
+
+function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: OutputOptions): Promised {
+  return cached(promises, promisedTypes(read(declared, output), isSecret, inferred === true), advertise);
 }
 
 /** Whether all that an object held lay under names that its class has never heard of, as in an envelope. */
@@ -106,20 +115,23 @@ export function planOutput(
   const output = dtoOutput(options.serializeOptions);
   const promised = tryPromise(declared, output, options);
   const inferred = options.inferred === true;
-  const layouts = new Layouts(output, options.isSecret, inferred);
-  if (!promised) return { shape: (value) => resultOf(new Projection(layouts).project(ANY_SHAPE, value)) };
+  let layouts: Layouts | undefined;
+  const newProjection = (): Projection =>
+    new Projection((layouts ??= new Layouts(output, options.isSecret, inferred)));
+  if (!promised) return { shape: (value) => resultOf(newProjection().project(ANY_SHAPE, value)) };
 
-  const schema = publish(promised.advertised, false);
+  const { schema } = promised;
   const mayHoldItems = !Object.hasOwn(schema.properties, 'items');
-  const asList: SchemaNode = { type: 'array', items: { $link: promised.value } };
   return {
     schema,
     shape(value) {
       const isWrapped = promised.isList && isRecord(value) && Object.hasOwn(value, 'items');
       // `@SerializeOptions({ type })` and `Promise<T>` do not say that there are many. The schema allows `items`.
       const isUnannouncedList = inferred && mayHoldItems && Array.isArray(value);
-      const shape = shapeOf(isWrapped ? promised.advertised : isUnannouncedList ? asList : promised.value);
-      const projection = new Projection(layouts);
+      const shape = shapeOf(
+        isWrapped ? promised.advertised : isUnannouncedList ? listOf(promised.value) : promised.value,
+      );
+      const projection = newProjection();
       const json = projection.project(shape, value);
       const isContainer = typeof json === 'object' && json !== null;
       if (!isContainer) projection.add(promised.isList ? 'must be an array' : 'must be an object');

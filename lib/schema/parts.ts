@@ -1,14 +1,14 @@
-import { isUrlSource, noteDeep } from './dto/dto-input.js';
+import { isUrlSource } from './dto/dto-input.js';
 import { isDtoClass } from './dto/type-node.js';
 import { flatObject } from './flat-object.js';
 import { judgeOf, type Judge } from './json-schema.js';
 import { isRecord } from '../values.js';
-import { ANY_KIND, mapValues, typeOfValues } from './json.js';
+import { ANY_KIND, cached, mapValues, typeOfValues } from './json.js';
 import { link } from './link.js';
 import { publish } from './publish.js';
 import { read, typed } from './reading.js';
 import { copyJson, Repair } from './repair.js';
-import { alternatives, merge, withNotes, type SchemaNode } from './schema-node.js';
+import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from './schema-node.js';
 import { shapeOf } from './shape.js';
 import { asStandardSchema } from './standard-schema.js';
 import type { ArgumentPart, Checked, JsonSchema, ObjectPart, PartPlan, ValuePart } from './types.js';
@@ -17,13 +17,14 @@ import { mustBe } from './wording.js';
 
 /** A parameter as an object of arguments. */
 export interface ReadPart {
+  part: ArgumentPart;
   node: SchemaNode;
   /** The objects that `node` lays over each other, if it is a union. */
   variants?: SchemaNode[];
   /** What the schema demands of the object as a whole, in words. */
   rules?: string;
   dropped: string[];
-  judges: (Judge | undefined)[];
+  judges: Judge[];
   validate: PartPlan['validate'];
 }
 
@@ -46,11 +47,12 @@ function readObjectPart(part: ObjectPart): ReadPart {
     .filter((variant) => variant !== undefined);
   const isDto = node.$notes?.owner !== undefined;
   return {
+    part,
     node: sourced(node),
     variants: variants.length > 1 ? variants.map(sourced) : undefined,
     rules: isDto ? undefined : wholeObjectRules(reading.node),
     dropped: reading.dropped,
-    judges: [reading.judge],
+    judges: reading.judge ? [reading.judge] : [],
     validate: (value) => reading.check(isDto ? value : (value ?? {}), []),
   };
 }
@@ -88,9 +90,8 @@ function readValuePart(part: ValuePart): ReadPart {
     properties: { [name]: node },
     required: required ? [name] : [],
   };
-  const isBuiltInType = [part.declared]
-    .flat()
-    .every((type) => typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type));
+  const type = Array.isArray(part.declared) ? part.declared[0] : part.declared;
+  const isBuiltInType = typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type);
   const limits =
     hints && !isSimple(hints)
       ? judgeOf(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
@@ -114,7 +115,13 @@ function readValuePart(part: ValuePart): ReadPart {
       return { ok: true, value: shape.date || shape.items.date ? typed(node, value, true) : value };
     return reading.check(sent, [name]);
   };
-  return { node: object, dropped: reading.dropped, judges: [reading.judge, limits], validate };
+  return {
+    part,
+    node: object,
+    dropped: reading.dropped,
+    judges: [reading.judge, limits].filter((judge) => judge !== undefined),
+    validate,
+  };
 }
 
 /** An optional argument may be left out whatever its schema says, and then takes the schema's default if it has one. */
@@ -126,17 +133,22 @@ function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Check
 const faultIn = ({ label }: ArgumentPart, cause: unknown): Error =>
   new Error(`${label}: ${(cause as Error).message}`, { cause });
 
+const readParts = new WeakMap<ArgumentPart, ReadPart>();
+
+/** A part is read once, though it may be asked for its names before it is planned. */
 export function readPart(part: ArgumentPart): ReadPart {
   try {
-    return part.kind === 'object' ? readObjectPart(part) : readValuePart(part);
+    return cached(readParts, part, () =>
+      part.kind === 'object' ? readObjectPart(part) : readValuePart(part),
+    );
   } catch (cause) {
     throw faultIn(part, cause);
   }
 }
 
-export async function preparePart(part: ArgumentPart & ReadPart): Promise<void> {
+export async function preparePart({ part, judges }: ReadPart): Promise<void> {
   try {
-    for (const judge of part.judges) if (judge) await judge.prepare();
+    for (const judge of judges) await judge.prepare();
   } catch (cause) {
     throw faultIn(part, cause);
   }

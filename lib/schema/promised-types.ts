@@ -1,5 +1,5 @@
 import { isRecord } from '../values.js';
-import { ANY_KIND, cached, mapValues, NULL, typeNames } from './json.js';
+import { ANY_KIND, cached, mapValues, NULL, typeKeyword, typeNames } from './json.js';
 import {
   allowedValues,
   alternatives,
@@ -76,8 +76,7 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: 
   };
 
   const cutOne = (node: SchemaNode, secret: boolean, tag?: string): SchemaNode => {
-    const kinds = kindsOf({ ...node, $notes: undefined });
-    const types = kinds === ANY_KIND ? [] : typeNames(kinds);
+    const kinds = kindsOf({ type: node.type, enum: allowedValues(node) });
     const values = secret || kinds === NULL ? undefined : allowedValues(node);
     const others = otherFields(node);
     const field = (child: SchemaNode, name: string): SchemaNode =>
@@ -87,7 +86,7 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: 
           ? withNotes(cut(child, isSecret(name)), { nullable: true })
           : cut(child, isSecret(name));
     return {
-      type: types.length > 1 ? types : types[0],
+      type: kinds === ANY_KIND ? undefined : typeKeyword(typeNames(kinds)),
       title: node.title,
       description: sentences(
         node.description,
@@ -101,7 +100,7 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: 
       required: inferred ? undefined : node.required,
       additionalProperties:
         others === ANYTHING ? (node.properties ? true : undefined) : others && cut(others, false),
-      $notes: { ...node.$notes, date: false },
+      $notes: Object.assign({}, node.$notes, { date: false }),
     };
   };
 

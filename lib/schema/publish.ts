@@ -1,5 +1,5 @@
 import { cached } from './json.js';
-import { allowedValues, flatten, mapChildren, merge, type SchemaNode } from './schema-node.js';
+import { allowedValues, flatten, hasType, mapChildren, merge, type SchemaNode } from './schema-node.js';
 import type { ObjectSchema } from './types.js';
 
 const directLinks = new WeakMap<SchemaNode, SchemaNode[]>();
@@ -39,7 +39,7 @@ function orNull(schema: SchemaNode): SchemaNode {
   const values = allowedValues(schema);
   delete schema.const;
   if (values && !values.includes(null)) schema.enum = [...values, null];
-  if (schema.type) schema.type = [...new Set([schema.type, 'null'].flat())];
+  if (schema.type && !hasType(schema, 'null')) schema.type = ([] as string[]).concat(schema.type, 'null');
   return schema;
 }
 
@@ -69,13 +69,12 @@ export function publish(root: SchemaNode, closeDtos: boolean): ObjectSchema {
     // An entity's own relations are shown, and theirs only named.
     if ($notes?.relation && related) return {};
     if ($link && !cached(recursive, $link, containsItself)) {
-      return write(merge($link, { ...node, $link: $link.$link }), related);
+      return write(merge($link, Object.assign({}, node, { $link: $link.$link })), related);
     }
     const schema = mapChildren(node, (child) => write(child, related || $notes?.relation === true));
     if ($link) schema.$ref = `#/$defs/${define($link)}`;
-    const types = [schema.type].flat();
-    if (types.includes('array')) schema.items ??= {};
-    if (types.includes('object')) schema.properties ??= {};
+    if (hasType(schema, 'array')) schema.items ??= {};
+    if (hasType(schema, 'object')) schema.properties ??= {};
     if (closeDtos && $notes?.owner) schema.additionalProperties ??= false;
     if ($notes?.loose) return either(schema, {});
     return $notes?.nullable ? orNull(schema) : schema;

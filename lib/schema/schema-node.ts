@@ -67,8 +67,19 @@ export function mapChildren(node: SchemaNode, map: (child: SchemaNode) => Schema
   return copy;
 }
 
+export const hasType = ({ type }: SchemaNode, name: string): boolean =>
+  Array.isArray(type) ? type.includes(name) : type === name;
+
+// Here and in `merge`, a spread that is followed by more keys would cost several times as much, on every field at boot.
 export function withNotes(node: SchemaNode, notes: Notes): SchemaNode {
   return Object.assign({}, node, { $notes: Object.assign({}, node.$notes, notes) });
+}
+
+/** Notes on a value, and on each of its items if it is a list. */
+export function noteDeep(node: SchemaNode, notes: Notes): SchemaNode {
+  const noted = withNotes(node, notes);
+  if (isRecord(node.items)) noted.items = noteDeep(node.items, notes);
+  return noted;
 }
 
 const describesValue = (node: SchemaNode): boolean =>
@@ -78,7 +89,8 @@ const describesValue = (node: SchemaNode): boolean =>
 
 /** Both nodes as one. Where they disagree, `over` wins. */
 export function merge(base: SchemaNode, over: SchemaNode): SchemaNode {
-  const merged = { ...base, ...over, $notes: { ...base.$notes, ...over.$notes } };
+  const merged: SchemaNode = Object.assign({}, base, over);
+  merged.$notes = Object.assign({}, base.$notes, over.$notes);
   if (base.required && over.required) merged.required = [...new Set([...base.required, ...over.required])];
   const inherited = base.properties;
   if (inherited && over.properties) {

@@ -37,10 +37,13 @@ export class Shape {
 export const ANY_SHAPE = new Shape();
 const shapes = new WeakMap<SchemaNode, Shape>([[ANYTHING, ANY_SHAPE]]);
 
+const kindsOfType = (name: string): number => KIND_OF_TYPE[name] ?? ANY_KIND;
+
 export function kindsOf(node: SchemaNode): number {
   const values = allowedValues(node);
   let kinds = ANY_KIND;
-  if (node.type) kinds = [node.type].flat().reduce((all, name) => all | (KIND_OF_TYPE[name] ?? ANY_KIND), 0);
+  if (Array.isArray(node.type)) kinds = node.type.reduce((all, name) => all | kindsOfType(name), 0);
+  else if (node.type) kinds = kindsOfType(node.type);
   else if (values) kinds = values.reduce<number>((all, value) => all | kindOf(value), 0);
   if (kinds & FRACTION) kinds |= INTEGER;
   return node.$notes?.nullable || node.$notes?.loose ? kinds | NULL : kinds;

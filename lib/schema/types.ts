@@ -113,7 +113,7 @@ export interface ShapedResult {
 }
 
 export interface OutputPlan {
-  /** What is advertised. A list is `{ items: [...] }`. */
+  /** What is advertised, one object for all tools of the same output. A list is `{ items: [...] }`. */
   schema?: ObjectSchema;
   /** Serializes, excludes, projects, redacts and checks in one pass. Throws on a circular value. */
   shape(value: unknown): Checked<ShapedResult> | Promise<Checked<ShapedResult>>;

@@ -1,42 +1,64 @@
-import { cached } from '../json.js';
+import { cached, setOwn } from '../json.js';
 import type { SchemaNode } from '../schema-node.js';
 import type { Class } from '../types.js';
-import type { ClassReader } from './type-node.js';
+import type { ClassReader, Tag } from './type-node.js';
 import { isDecorated } from './fields.js';
 
-export interface NamedField {
+interface NamedField {
   name: string;
   required: boolean;
   /** Called once the class has a node, which the field may then link back to. */
   node(): SchemaNode;
 }
 
+const objectNode = (owner: Class): SchemaNode => ({ type: 'object', $notes: { name: owner.name, owner } });
+
 /** Makes a reader that builds one node per class (and per tag of it), however often the class is met. */
 export function classReader(fieldsOf: (target: Class) => NamedField[]): ClassReader {
-  let nodes = new WeakMap<Class, Map<string, SchemaNode | null>>();
-  return (target, tag) => {
-    const variants = cached(nodes, target, () => new Map<string, SchemaNode | null>());
-    const key = tag ? JSON.stringify(tag) : '';
-    if (variants.has(key)) return variants.get(key) ?? undefined;
+  let untagged = new WeakMap<Class, SchemaNode | null>();
+  let tagged = new WeakMap<Class, Map<string, SchemaNode>>();
 
-    const fields = fieldsOf(target).filter(({ name }) => name !== tag?.property);
-    if (tag)
-      fields.unshift({
-        name: tag.property,
-        required: true,
-        node: () => ({ type: typeof tag.name, enum: [tag.name] }),
-      });
-    const required = fields.filter((field) => field.required).map(({ name }) => name);
-    const node: SchemaNode = { type: 'object', $notes: { name: target.name, owner: target } };
-    variants.set(key, fields.length > 0 || isDecorated(target) ? node : null);
+  const fill = (node: SchemaNode, fields: NamedField[]): SchemaNode => {
+    const properties: Record<string, SchemaNode> = {};
+    const required: string[] = [];
     try {
-      node.properties = Object.fromEntries(fields.map((field) => [field.name, field.node()]));
+      for (const field of fields) {
+        setOwn(properties, field.name, field.node());
+        if (field.required) required.push(field.name);
+      }
     } catch (error) {
       // Other classes may link to this node already, and it will never have its fields.
-      nodes = new WeakMap();
+      untagged = new WeakMap();
+      tagged = new WeakMap();
       throw error;
     }
+    node.properties = properties;
     if (required.length > 0) node.required = required;
-    return variants.get(key) ?? undefined;
+    return node;
+  };
+
+  const readVariant = (target: Class, tag: Tag): SchemaNode => {
+    const variants = cached(tagged, target, () => new Map<string, SchemaNode>());
+    const key = JSON.stringify(tag);
+    const known = variants.get(key);
+    if (known) return known;
+    const node = objectNode(target);
+    variants.set(key, node);
+    const tagField = {
+      name: tag.property,
+      required: true,
+      node: () => ({ type: typeof tag.name, enum: [tag.name] }),
+    };
+    return fill(node, [tagField, ...fieldsOf(target).filter(({ name }) => name !== tag.property)]);
+  };
+
+  return (target, tag) => {
+    if (tag) return readVariant(target, tag);
+    const known = untagged.get(target);
+    if (known !== undefined) return known ?? undefined;
+    const fields = fieldsOf(target);
+    const node = fields.length > 0 || isDecorated(target) ? objectNode(target) : null;
+    untagged.set(target, node);
+    return node ? fill(node, fields) : undefined;
   };
 }

@@ -1,5 +1,5 @@
 import { TransformationType, type ClassTransformOptions } from 'class-transformer';
-import { cached } from '../json.js';
+import { cached, typeKeyword } from '../json.js';
 import { withNotes, type SchemaNode } from '../schema-node.js';
 import { asStandardSchema, readStandardSchema } from '../standard-schema.js';
 import type { Class, JsonObject } from '../types.js';
@@ -19,7 +19,14 @@ import { isDtoClass, typeNode, type ClassReader } from './type-node.js';
 import type { Column } from './typeorm-metadata.js';
 
 /** Says whether a key of a class's objects stays out of results. */
-export type Hides = (key: string) => boolean;
+type Hides = (key: string) => boolean;
+
+/** A query may select any columns, and a getter may give nothing. */
+function isRequired(field: Field): boolean {
+  if (field.column || field.computed || field.swagger?.required === false) return false;
+  const verdict = verdictOn(undefined, field, {});
+  return verdict === 'unknown' ? field.swagger?.required === true : verdict === 'refused';
+}
 
 /** How classes read as results, under one `@SerializeOptions`. */
 export class DtoOutput {
@@ -27,14 +34,17 @@ export class DtoOutput {
 
   private readonly readDto = classReader((target) => {
     const hides = this.hiddenBy(target);
+    const isShown = ({ property, decorated, computed, swagger }: Field): boolean =>
+      (decorated || !computed) && swagger?.writeOnly !== true && !hides?.(property);
     return fieldsOfClass(target)
-      .filter((field) => field.decorated || !field.computed)
-      .filter((field) => !hides?.(field.property) && field.swagger?.writeOnly !== true)
-      .map((field) => ({
-        name: this.transformer.wireName(target, field.property),
-        required: this.isRequired(target, field),
-        node: () => this.describe(target, field),
-      }));
+      .filter(isShown)
+      .map((field) => {
+        const { property, hasTransformer } = field;
+        const transformed = hasTransformer && this.transformer.transforms(target, property).length > 0;
+        const required = !transformed && isRequired(field);
+        const name = hasTransformer ? this.transformer.wireName(target, property) : property;
+        return { name, required, node: () => this.describe(field, required, transformed) };
+      });
   });
 
   constructor(options: ClassTransformOptions | undefined) {
@@ -92,33 +102,22 @@ export class DtoOutput {
     return typeMetadataOf(target, key) ?? typeMetadataOf(target, this.propertyOf(target, key));
   }
 
-  private isTransformed(target: Class, { property }: Field): boolean {
-    return this.transformer.transforms(target, property).length > 0;
-  }
-
-  /** A query may select any columns, and a getter or a transform may give nothing. */
-  private isRequired(target: Class, field: Field): boolean {
-    if (field.column || field.computed || this.isTransformed(target, field)) return false;
-    if (field.swagger?.required === false) return false;
-    const verdict = verdictOn(undefined, field, {});
-    return verdict === 'unknown' ? field.swagger?.required === true : verdict === 'refused';
-  }
-
-  private describe(target: Class, field: Field): SchemaNode {
+  private describe(field: Field, required: boolean, transformed: boolean): SchemaNode {
+    const { column, swagger } = field;
     const declared = fieldNode(field, this.readClass);
-    const typed = field.column ? this.columnNode(field.column, declared) : declared;
-    const told = annotations(field.swagger);
-    const mayBeNull = field.column?.nullable ?? !this.isRequired(target, field);
-    return withNotes(
-      { ...typed, title: told.title, description: told.description ?? field.column?.comment },
-      {
-        property: field.property,
-        relation: field.column?.relation,
-        nullable: mayBeNull || field.swagger?.nullable === true || verdictOn(null, field, {}) === 'accepted',
-        // Whether a transform has run depends on the app's interceptors, and what it gives is not known.
-        loose: this.isTransformed(target, field) || isConditional(field) || typed.$notes?.lenient === true,
-      },
-    );
+    const typed = column ? this.columnNode(column, declared) : declared;
+    const mayBeNull = column?.nullable ?? !required;
+    const node = withNotes(typed, {
+      property: field.property,
+      relation: column?.relation,
+      nullable: mayBeNull || swagger?.nullable === true || verdictOn(null, field, {}) === 'accepted',
+      // Whether a transform has run depends on the app's interceptors, and what it gives is not known.
+      loose: transformed || isConditional(field) || typed.$notes?.lenient === true,
+    });
+    const told = swagger && annotations(swagger);
+    node.title = told?.title;
+    node.description = told?.description ?? column?.comment;
+    return node;
   }
 
   /** The driver decides what a column holds, whatever the property's type says. */
@@ -129,9 +128,7 @@ export class DtoOutput {
         : {};
     const own = many ? [] : [declared.type ?? []].flat().filter((type) => type !== 'integer');
     const all = [...new Set([...(types ?? []), ...own])];
-    const item = types
-      ? { type: all.length > 1 ? all : all[0], enum: declared.enum }
-      : typeNode(entity, this.readClass);
+    const item = types ? { type: typeKeyword(all), enum: declared.enum } : typeNode(entity, this.readClass);
     return many ? { type: 'array', items: item } : item;
   }
 }

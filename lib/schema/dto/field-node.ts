@@ -13,8 +13,23 @@ import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js'
 /** The classes that a field, or each of its items, may hold. */
 export function classesOf({ type, designType, swagger }: Field): Class[] {
   const variants = discriminatorOf(type)?.subTypes.map(({ value }) => value);
-  const documented = [resolveLazy(swagger?.type)].flat();
-  return variants ?? [fixedType(type), ...documented, designType].filter(isDtoClass).slice(0, 1);
+  if (variants) return variants;
+  const documented = resolveLazy(swagger?.type);
+  const nested = [fixedType(type), Array.isArray(documented) ? documented[0] : documented, designType].find(
+    isDtoClass,
+  );
+  return nested ? [nested] : [];
+}
+
+const ONE_PER_SCHEMA = new Set(['pattern', 'not', 'enum', 'multipleOf']);
+
+/** Adds a keyword. Where another rule gave it too, the stricter holds, or the later rule is told in words. */
+function addKeyword(node: SchemaNode, keyword: string, value: unknown, rule: Rule): void {
+  const known = node[keyword];
+  if (known === undefined || (keyword === 'type' && value === 'integer')) node[keyword] = value;
+  else if (keyword.startsWith('min')) node[keyword] = Math.max(known as number, value as number);
+  else if (keyword.startsWith('max')) node[keyword] = Math.min(known as number, value as number);
+  else if (ONE_PER_SCHEMA.has(keyword)) node.description = sentences(node.description, tell(rule));
 }
 
 /** What several rules say together. */
@@ -30,14 +45,7 @@ function rulesNode(rules: Rule[]): SchemaNode {
         rule.validateIf ? `In some cases: ${sentence}` : sentence,
       );
     for (const keyword in keywords) {
-      if (keyword === 'told' || keyword === 'description') continue;
-      const value = keywords[keyword];
-      const known = node[keyword];
-      if (known === undefined || (keyword === 'type' && value === 'integer')) node[keyword] = value;
-      else if (/^min/.test(keyword)) node[keyword] = Math.max(known as number, value as number);
-      else if (/^max/.test(keyword)) node[keyword] = Math.min(known as number, value as number);
-      else if (/^(pattern|not|enum|multipleOf)$/.test(keyword))
-        node.description = sentences(node.description, tell(rule));
+      if (keyword !== 'told' && keyword !== 'description') addKeyword(node, keyword, keywords[keyword], rule);
     }
   }
   return node;
@@ -54,74 +62,99 @@ const typesAgree = (rules: SchemaNode, declared: SchemaNode): boolean =>
   rules.type === (declared.$link || declared.anyOf ? 'object' : declared.type) ||
   (rules.type === 'integer' && declared.type === 'number');
 
-const hasLimits = (rules: SchemaNode): boolean =>
-  Object.entries(rules).some(([keyword, value]) => keyword !== 'type' && value !== undefined);
+/** Swagger's limits stand only where the rules set none. */
+function besideRules(documented: SchemaNode, rules: SchemaNode): SchemaNode {
+  const hasLimits = Object.keys(rules).some((keyword) => keyword !== 'type' && rules[keyword] !== undefined);
+  return hasLimits ? withoutLimits(documented) : documented;
+}
+
+function agrees(rules: SchemaNode, declared: SchemaNode): boolean {
+  if (!isKnown(declared)) return false;
+  // `@IsDateString() at: Date` takes a string, whatever its type says.
+  if (rules.type === 'string' && declared.$notes?.date && !rules.$notes?.date) return false;
+  return !rules.type || typesAgree(rules, declared);
+}
 
 /** Lays what the rules say over the first declaration that agrees with them. The rules are what is enforced. */
-function settle(rules: SchemaNode, declarations: SchemaNode[]): SchemaNode {
-  // `@IsDateString() at: Date` takes a string, whatever its type says.
-  const isText = rules.type === 'string' && !rules.$notes?.date;
-  const agreeing = declarations
-    .filter(
-      (node) => isKnown(node) && (!rules.type || typesAgree(rules, node)) && !(isText && node.$notes?.date),
-    )
-    .map((node) => (hasLimits(rules) ? withoutLimits(node) : node));
-  const [first = {}] = agreeing;
-  const alike = first.type
-    ? agreeing.filter((node) => typesAgree(node, first) || typesAgree(first, node))
-    : [];
-  const node = Object.assign({}, ...alike.toReversed(), first, rules) as SchemaNode;
-  if (node.$link || node.anyOf) delete node.type;
-  if (node.minLength !== undefined && node.type !== undefined && node.type !== 'string')
+function settle(
+  rules: SchemaNode,
+  transformed?: SchemaNode,
+  documented?: SchemaNode,
+  designed?: SchemaNode,
+): SchemaNode {
+  let first: SchemaNode | undefined;
+  let node: SchemaNode = {};
+  for (const declared of [transformed, documented && besideRules(documented, rules), designed]) {
+    if (!declared || !agrees(rules, declared)) continue;
+    if (!first) Object.assign(node, (first = declared));
+    else if (first.type && (typesAgree(declared, first) || typesAgree(first, declared)))
+      node = Object.assign({}, declared, node);
+  }
+  Object.assign(node, rules);
+  const isClass = Boolean(node.$link ?? node.anyOf);
+  if (isClass) delete node.type;
+  // `@IsNotEmpty` suits any type, and `minLength` only a string.
+  if (node.minLength !== undefined && (isClass || (node.type ?? 'string') !== 'string'))
     delete node.minLength;
-  if (node.$link || node.anyOf) delete node.minLength;
   return node;
 }
 
+function itemNode(rules: Rule[], transformed?: SchemaNode, documented?: SchemaNode): SchemaNode {
+  const items = isRecord(documented?.items) ? documented.items : undefined;
+  // Only Swagger can say that the items are lists themselves.
+  const namesItems = items?.type !== 'array' && transformed?.type !== 'array';
+  return settle(rulesNode(rules), namesItems ? transformed : undefined, items);
+}
+
+function listNode(whole: SchemaNode, items: SchemaNode, documented: SchemaNode | undefined): SchemaNode {
+  const node: SchemaNode = Object.assign({}, documented?.type === 'array' && documented, whole, {
+    type: 'array',
+    items,
+  });
+  delete node.minLength;
+  if (node.uniqueItems && (items.type === undefined || items.type === 'object' || items.type === 'array')) {
+    delete node.uniqueItems;
+    node.description = sentences(node.description, 'Items must be unique');
+  }
+  return node;
+}
+
+/** With no type declared, `@ValidateNested` or a default still hints at one. */
+function withGuessedType(node: SchemaNode, { rules, initial }: Field): SchemaNode {
+  if (!rules.nested && (initial === undefined || typeof initial === 'object')) return node;
+  const guessed = rules.nested ? 'object' : typeOfValues([initial]);
+  return { ...node, type: guessed === 'integer' ? 'number' : guessed, $notes: { lenient: true } };
+}
+
+const isEach = (rule: Rule): boolean => Boolean(rule.each);
+
 /** A field's type and limits, whichever way the value travels. Whether it may be absent or null is not said. */
 export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
-  const { checks } = field.rules;
-  const whole = rulesNode(checks.filter((rule) => !rule.each));
-  const eachRules = checks.filter((rule) => rule.each);
-  const each = rulesNode(eachRules);
-  const transformed = transformerNode(field, readClass);
-  const documented = field.swagger ? swaggerNode(field.swagger, readClass) : {};
+  const { checks, nestedEach } = field.rules;
+  const hasEach = checks.some(isEach);
+  const whole = rulesNode(hasEach ? checks.filter((rule) => !rule.each) : checks);
+  const transformed = field.type && transformerNode(field, readClass);
+  const documented = field.swagger && swaggerNode(field.swagger, readClass);
+  // `@Type` chooses by looking at the value, so no declaration can be trusted.
   const dynamic = Boolean(field.type?.typeFunction?.length);
   const designed = dynamic && isDtoClass(field.designType) ? {} : typeNode(field.designType, readClass);
-  const item = (): SchemaNode => {
-    // Only Swagger can say that the items are lists themselves.
-    const isGrid = isRecord(documented.items) && documented.items.type === 'array';
-    const items = [!isGrid && transformed.type !== 'array' && transformed, documented.items].filter(isRecord);
-    return settle(each, dynamic ? [] : items);
-  };
 
-  if (field.designType === Map) return { ...whole, type: 'object', additionalProperties: item() };
   const declaredArray =
     designed.type === 'array' ||
-    documented.type === 'array' ||
+    documented?.type === 'array' ||
     (!isKnown(designed) && Array.isArray(field.initial));
-  const onlyByEach = !declaredArray && !isKnown(designed) && (eachRules.length > 0 || field.rules.nestedEach);
-  if (whole.type === 'array' || (!whole.type && (declaredArray || onlyByEach))) {
-    const node: SchemaNode = {
-      ...(documented.type === 'array' && documented),
-      ...whole,
-      type: 'array',
-      items: item(),
-    };
-    delete node.minLength;
-    const { type } = node.items as SchemaNode;
-    if (node.uniqueItems && (type === undefined || type === 'object' || type === 'array')) {
-      delete node.uniqueItems;
-      node.description = sentences(node.description, 'Items must be unique');
-    }
+  const onlyByEach = !whole.type && !declaredArray && !isKnown(designed) && (hasEach || nestedEach);
+  const isMap = field.designType === Map;
+  if (isMap || whole.type === 'array' || onlyByEach || (!whole.type && declaredArray)) {
+    const each = checks.filter(isEach);
+    const items = dynamic ? itemNode(each) : itemNode(each, transformed, documented);
+    if (isMap) return { ...whole, type: 'object', additionalProperties: items };
+    const list = listNode(whole, items, documented);
     // `each` also passes a lone value, which a type such as `string | string[]` means to allow.
-    return onlyByEach && !whole.type ? { ...node, $notes: { lenient: true } } : node;
+    if (onlyByEach) list.$notes = { lenient: true };
+    return list;
   }
-  const rules = eachRules.length > 0 ? rulesNode(checks) : whole;
-  const node = settle(rules, dynamic ? [] : [transformed, documented, designed]);
-  const example = field.rules.nested ? {} : field.initial;
-  if (isKnown(node) || example === undefined || (typeof example === 'object' && !field.rules.nested))
-    return node;
-  const guessed = typeOfValues([example]);
-  return { ...node, type: guessed === 'integer' ? 'number' : guessed, $notes: { lenient: true } };
+  const rules = hasEach ? rulesNode(checks) : whole;
+  const node = dynamic ? settle(rules) : settle(rules, transformed, documented, designed);
+  return isKnown(node) ? node : withGuessedType(node, field);
 }

@@ -20,6 +20,8 @@ export interface Field {
   rules: PropertyRules;
   /** The type that the compiler recorded. */
   designType: unknown;
+  /** Whether it has any decorator of class-transformer's. Most have none, and are spared the look-ups. */
+  hasTransformer: boolean;
   type?: TypeMetadata;
   swagger?: JsonObject;
   column?: Column;
@@ -31,6 +33,8 @@ export interface Field {
   computed: boolean;
 }
 
+const NO_RULES = noRules();
+
 function isJson(value: unknown): boolean {
   if (typeof value !== 'object') return /^(string|boolean)$/.test(typeof value) || Number.isFinite(value);
   return (
@@ -38,54 +42,72 @@ function isJson(value: unknown): boolean {
   );
 }
 
-function readFields(target: Class, options: ValidatorOptions): Field[] {
-  const create = (): JsonObject =>
-    attempt(() => ({ ...new (target as unknown as new () => object)() })) ?? {};
-  const instance = create();
-  let twin: JsonObject | undefined;
-  const rules = rulesOf(target, options);
-  const inAnyGroup = options.groups?.length || options.strictGroups ? rulesOf(target, {}) : rules;
-  const swagger = swaggerProperties(target);
-  const columns = typeormColumns(target);
-  const decorated = new Set([
-    ...swagger.keys(),
-    ...inAnyGroup.keys(),
-    ...columns.keys(),
-    ...transformedProperties(target),
-  ]);
+/** What the libraries' decorators say of a class. Unlike reading its fields, finding these runs none of its code. */
+interface Decorations {
+  /** Those of every group. */
+  rules: Map<string, PropertyRules>;
+  swagger: Map<string, JsonObject>;
+  columns: Map<string, Column>;
+  transformed: string[];
+  /** The fields as they read without groups. */
+  fields: Field[] | undefined;
+}
 
-  return [...new Set([...Object.keys(instance), ...decorated])].map((property) => {
-    const initial = Object.hasOwn(instance, property) ? instance[property] : undefined;
+const decorations = new WeakMap<Class, Decorations>();
+
+const readDecorations = (target: Class): Decorations => ({
+  rules: rulesOf(target, {}),
+  swagger: swaggerProperties(target),
+  columns: typeormColumns(target),
+  transformed: transformedProperties(target),
+  fields: undefined,
+});
+
+const create = (target: Class): JsonObject =>
+  attempt(() => new (target as unknown as new () => JsonObject)()) ?? {};
+
+function readFields(target: Class, known: Decorations, rules: Decorations['rules']): Field[] {
+  const { swagger, columns, transformed } = known;
+  const instance = create(target);
+  let twin: JsonObject | undefined;
+  const owners = lineage(target);
+  const shown = Object.keys(instance);
+  const decorated = new Set([...swagger.keys(), ...known.rules.keys(), ...columns.keys(), ...transformed]);
+
+  return [...new Set([...shown, ...decorated])].map((property) => {
+    const initial = Object.hasOwn(instance, property) ? attempt(() => instance[property]) : undefined;
     const isConstant = (): boolean =>
-      attempt(() => isJson(initial)) === true && isDeepStrictEqual(initial, (twin ??= create())[property]);
+      isJson(initial) && isDeepStrictEqual(initial, (twin ??= create(target))[property]);
+    const ownRules = rules.get(property);
+    const hasTransformer = transformed.includes(property);
     return {
       property,
       decorated: decorated.has(property),
-      whitelisted: rules.has(property),
-      ofOtherGroups: !rules.has(property) && inAnyGroup.has(property),
-      rules: rules.get(property) ?? noRules(),
+      whitelisted: ownRules !== undefined,
+      ofOtherGroups: !ownRules && known.rules.has(property),
+      rules: ownRules ?? NO_RULES,
       designType: metadataOf('design:type', target.prototype as object, property),
-      type: typeMetadataOf(target, property),
+      hasTransformer,
+      type: hasTransformer ? typeMetadataOf(target, property) : undefined,
       swagger: swagger.get(property),
       column: columns.get(property),
       initial,
-      constant: () => (isConstant() ? initial : undefined),
-      computed: typeof initial === 'function' || isComputed(lineage(target), property),
+      constant: () => (attempt(isConstant) ? initial : undefined),
+      computed: typeof initial === 'function' || isComputed(owners, property),
     };
   });
 }
 
-/** Whether any library knows a field of the class. Unlike reading its fields, this runs none of its code. */
+/** Whether any library knows a field of the class. */
 export function isDecorated(target: Class): boolean {
-  const known = [rulesOf(target, {}), swaggerProperties(target), typeormColumns(target)];
-  return known.some(({ size }) => size > 0) || transformedProperties(target).length > 0;
+  const { rules, swagger, columns, transformed } = cached(decorations, target, readDecorations);
+  return rules.size + swagger.size + columns.size + transformed.length > 0;
 }
 
-const fieldsByGroups = new Map<string, WeakMap<Class, Field[]>>();
-
-/** The one place where a class is read. Only the options that select rules matter. */
-export function fieldsOfClass(target: Class, options: ValidatorOptions = {}): Field[] {
-  const selection = `${options.always === true} ${options.strictGroups === true} ${JSON.stringify(options.groups)}`;
-  const byClass = cached(fieldsByGroups, selection, () => new WeakMap<Class, Field[]>());
-  return cached(byClass, target, () => readFields(target, options));
+/** The one place where a class is read. Of the options, only groups matter, and that reading is the caller's to keep. */
+export function fieldsOfClass(target: Class, options?: ValidatorOptions): Field[] {
+  const known = cached(decorations, target, readDecorations);
+  if (options?.groups?.length || options?.strictGroups)
+    return readFields(target, known, rulesOf(target, options));
+  return (known.fields ??= readFields(target, known, known.rules));
 }

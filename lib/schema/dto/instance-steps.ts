@@ -2,7 +2,7 @@ import { ANY_SHAPE, shapeOf, type Shape } from '../shape.js';
 import type { Class } from '../types.js';
 import { acceptingJson, chain, type Apply } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
-import type { Field } from './fields.js';
+import type { InputField } from './input-field.js';
 import { isComputed, lineage, metadataOf } from './reflection.js';
 import {
   discriminatorOf,
@@ -38,12 +38,9 @@ export interface ClassPlan {
 }
 
 export function planClass(input: DtoInput, target: Class): ClassPlan {
-  const { transformer } = input;
-  const plan: ClassPlan = { exposure: transformer.exposure(target), steps: new Map() };
-  for (const field of input.fields(target)) {
-    const key = transformer.wireName(target, field.property);
-    plan.steps.set(key, stepFor(input, target, plan.exposure, key, field));
-  }
+  const plan: ClassPlan = { exposure: input.transformer.exposure(target), steps: new Map() };
+  for (const known of input.fields(target))
+    plan.steps.set(known.name, stepFor(input, target, plan.exposure, known.name, known));
   return plan;
 }
 
@@ -53,7 +50,7 @@ export function stepFor(
   target: Class,
   exposure: Exposure,
   key: string,
-  field?: Field,
+  known?: InputField,
 ): Step | null {
   if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
   const step: Step = {
@@ -70,11 +67,12 @@ export function stepFor(
   if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
 
   const { transformer, fromUrl, pipe } = input;
+  const field = known?.field;
   const property = (step.property = transformer.propertyOf(target, key));
   if (field?.computed || isComputed(lineage(target), property) || property in Object.prototype) return null;
   const metadata = typeMetadataOf(target, property);
   const transforms = transformer.transforms(target, property);
-  if (field) step.shape = shapeOf(input.nodeOf(target, field));
+  if (known) step.shape = shapeOf(known.node());
   if (transforms.length > 0)
     step.apply = acceptingJson(chain(transforms, property, transformer), key, step.shape);
   step.nested = step.apply !== undefined && field?.rules.nested === true;

@@ -1,6 +1,6 @@
 import {
   getMetadataStorage,
-  MetadataStorage,
+  type MetadataStorage,
   type ValidationArguments,
   type ValidatorConstraintInterface,
   type ValidatorOptions,
@@ -49,10 +49,12 @@ export const noRules = (): PropertyRules => ({
 
 /** The library looks for a class's ancestors among all the classes of the app, so it is shown only those. */
 function storageFor(target: Class): MetadataStorage {
-  const all = (getMetadataStorage() as unknown as { validationMetadatas: Map<Class, unknown[]> })
-    .validationMetadatas;
-  const validationMetadatas = new Map(lineage(target).map((owner) => [owner, all.get(owner) ?? []]));
-  return Object.assign(new MetadataStorage(), { validationMetadatas });
+  const storage = getMetadataStorage() as unknown as { validationMetadatas: Map<Class, unknown[]> };
+  const narrowed = Object.create(storage) as typeof storage;
+  narrowed.validationMetadatas = new Map();
+  for (const owner of lineage(target))
+    narrowed.validationMetadatas.set(owner, storage.validationMetadatas.get(owner) ?? []);
+  return narrowed as unknown as MetadataStorage;
 }
 
 /** The rules that class-validator would apply to an instance under these options, inherited ones included. */
@@ -62,12 +64,24 @@ export function rulesOf(target: Class, options: ValidatorOptions): Map<string, P
   const found = storageFor(target).getTargetValidationMetadatas(target, '', always, strictGroups, groups);
   for (const rule of found as unknown as Rule[]) {
     const rules = cached(byProperty, rule.propertyName, noRules);
-    if (rule.type === 'conditionalValidation' && rule.name !== 'isOptional') rules.plain = false;
-    if (rule.type === 'conditionalValidation') rules.conditions.push(rule.constraints?.[0] as Condition);
-    else if (rule.type === 'isDefined') rules.defined.push(rule);
-    else if (rule.type === 'customValidation') rules.checks.push(rule);
-    else if (rule.type === 'nestedValidation') [rules.nested, rules.nestedEach] = [true, rule.each === true];
-    else if (rule.type === 'promiseValidation') rules.awaited = true;
+    switch (rule.type) {
+      case 'customValidation':
+        rules.checks.push(rule);
+        break;
+      case 'conditionalValidation':
+        rules.conditions.push(rule.constraints?.[0] as Condition);
+        rules.plain &&= rule.name === 'isOptional';
+        break;
+      case 'isDefined':
+        rules.defined.push(rule);
+        break;
+      case 'nestedValidation':
+        rules.nested = true;
+        rules.nestedEach = rule.each === true;
+        break;
+      case 'promiseValidation':
+        rules.awaited = true;
+    }
   }
   return byProperty;
 }

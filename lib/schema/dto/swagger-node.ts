@@ -1,6 +1,6 @@
 import { isRecord } from '../../values.js';
 import { attempt, mapValues, typeOfValues } from '../json.js';
-import type { SchemaNode } from '../schema-node.js';
+import { withNotes, type SchemaNode } from '../schema-node.js';
 import type { JsonObject } from '../types.js';
 import { resolveLazy } from './reflection.js';
 import { enumValues } from './swagger-metadata.js';
@@ -24,20 +24,19 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader): Schema
   if (isRecord(options.items)) node = { type: 'array', items: nested(options.items) };
   const properties = options.properties ?? (isRecord(type) ? type : undefined);
   if (isRecord(properties) && Object.values(properties).every(isRecord)) {
-    node = { type: 'object', properties: mapValues(properties, nested), additionalProperties: true };
-    node.properties = mapValues(node.properties ?? {}, (field) => ({
-      ...field,
-      $notes: { ...field.$notes, nullable: true },
-    }));
+    const fields = mapValues(properties, (field) => withNotes(nested(field), { nullable: true }));
+    node = { type: 'object', properties: fields, additionalProperties: true };
   }
   if (isRecord(options.additionalProperties)) {
     node = { ...node, type: 'object', additionalProperties: nested(options.additionalProperties) };
   }
   const union = options.oneOf ?? options.anyOf;
-  if (Array.isArray(union)) node = union.map(nested).every(isKnown) ? { anyOf: union.map(nested) } : {};
+  const anyOf = Array.isArray(union) ? union.map(nested) : undefined;
+  if (anyOf) node = anyOf.every(isKnown) ? { anyOf } : {};
   if (options.isArray && node.type !== 'array') node = { type: 'array', items: node };
 
-  for (const keyword of Object.keys(options).filter((key) => SWAGGER_KEYWORDS.has(key))) {
+  for (const keyword in options) {
+    if (!SWAGGER_KEYWORDS.has(keyword)) continue;
     const holder = isRecord(node.items) && !keyword.endsWith('Items') ? node.items : node;
     // OpenAPI 3.0 marks a bound as exclusive with a flag beside it.
     const exclusive = `exclusiveM${keyword.slice(1)}`;
@@ -47,13 +46,15 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader): Schema
 }
 
 /** The CLI plugin copies validators into limits, loosely: `@IsPositive()` becomes `minimum: 1`. */
-export const withoutLimits = (node: SchemaNode): SchemaNode =>
-  Object.fromEntries(
-    Object.entries(node).filter(([keyword]) => !SWAGGER_KEYWORDS.has(keyword) || node.$notes?.date),
-  );
+export function withoutLimits(node: SchemaNode): SchemaNode {
+  if (node.$notes?.date) return node;
+  const bare: SchemaNode = {};
+  for (const keyword in node) if (!SWAGGER_KEYWORDS.has(keyword)) bare[keyword] = node[keyword];
+  return bare;
+}
 
 /** What Swagger's options tell a reader. */
-export function annotations(swagger: JsonObject = {}): SchemaNode {
+export function annotations(swagger: JsonObject): SchemaNode {
   const { title, description, deprecated, example, examples } = swagger;
   const shown = Array.isArray(examples) ? examples : example === undefined ? undefined : [example];
   return {

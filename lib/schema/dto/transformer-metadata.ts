@@ -115,10 +115,12 @@ export class TransformerView {
     const narrowed = strategy === 'excludeAll' || excludePrefixes?.length || excludeExtraneousValues;
     if (!decorated && !narrowed && storage.getStrategy(target) !== 'excludeAll') return EVERYTHING;
     const type = target === Untyped ? undefined : target;
+    const always = this.executor.getKeys(type, {}, false);
     return {
       filters: true,
-      always: this.executor.getKeys(type, {}, false),
-      admits: (key) => this.executor.getKeys(type, { [key]: true }, false).includes(key),
+      always,
+      admits: (key) =>
+        always.includes(key) || this.executor.getKeys(type, { [key]: true }, false).includes(key),
     };
   }
 

@@ -3,8 +3,14 @@ import { DATE_NODE } from '../standard-schema.js';
 import type { Class } from '../types.js';
 import { resolveLazy } from './reflection.js';
 
+/** The field and the value that tell a variant from the others of its union. */
+export interface Tag {
+  property: string;
+  name: string;
+}
+
 /** Gives the node of a nested class, as a variant if it has a tag; or nothing, if it has no fields to read. */
-export type ClassReader = (target: Class, tag?: { property: string; name: string }) => SchemaNode | undefined;
+export type ClassReader = (target: Class, tag?: Tag) => SchemaNode | undefined;
 
 const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
   [String, { type: 'string' }],
@@ -22,6 +28,7 @@ const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
   ]),
 ]);
 
+/** A class of the app's own, which may have fields, as against a built-in type or an arrow function. */
 export const isDtoClass = (type: unknown): type is Class =>
   typeof type === 'function' && type.prototype !== undefined && !BUILT_IN_TYPES.has(type);
 
@@ -29,7 +36,7 @@ export const isDtoClass = (type: unknown): type is Class =>
 export function typeNode(type: unknown, readClass: ClassReader): SchemaNode {
   if (Array.isArray(type)) return { type: 'array', items: typeNode(resolveLazy(type[0]), readClass) };
   const $link = isDtoClass(type) ? readClass(type) : undefined;
-  return $link ? { $link } : { ...BUILT_IN_TYPES.get(type) };
+  return $link ? { $link } : Object.assign({}, BUILT_IN_TYPES.get(type));
 }
 
 export const isKnown = (node: SchemaNode): boolean => Boolean(node.type ?? node.$link ?? node.anyOf);

@@ -1,3 +1,4 @@
+import { cached } from '../json.js';
 import type { Class } from '../types.js';
 import { lineage, resolveLazy } from './reflection.js';
 
@@ -48,14 +49,26 @@ function typesOf({ type, transformer }: ColumnOptions, mode: string): string[] |
   return COLUMN_TYPES.find(([pattern]) => pattern.test(name.toLowerCase()))?.[1];
 }
 
+const indexes = new WeakMap<Member[], { count: number; members: Map<unknown, Member[]> }>();
+
+/** TypeORM keeps one list for all entities, which only grows. A search of it for each class would be quadratic. */
+function byTarget<T extends Member>(all: T[]): Map<unknown, T[]> {
+  const index = cached(indexes, all, () => ({ count: 0, members: new Map<unknown, Member[]>() }));
+  for (const member of all.slice(index.count)) cached(index.members, member.target, () => []).push(member);
+  index.count = all.length;
+  return index.members as Map<unknown, T[]>;
+}
+
 /** The columns and relations of an entity, from the storage that TypeORM keeps in a global. */
 export function typeormColumns(target: Class): Map<string, Column> {
   const columns = new Map<string, Column>();
   const storage = (globalThis as { typeormMetadataArgsStorage?: Storage }).typeormMetadataArgsStorage;
   if (!storage) return columns;
-  const owners: unknown[] = lineage(target);
-  const own = <T extends Member>(members: T[]): T[] =>
-    members.filter((member) => owners.includes(member.target));
+  const owners = lineage(target);
+  const own = <T extends Member>(members: T[]): T[] => {
+    const index = byTarget(members);
+    return owners.flatMap((owner) => index.get(owner) ?? []);
+  };
   const entityOf = (type: unknown): unknown => {
     const entity = resolveLazy(type);
     if (typeof entity !== 'string') return entity;

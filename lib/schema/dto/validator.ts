@@ -146,15 +146,16 @@ export class Validator {
   private plan(target: Class): ClassPlan {
     return cached(this.plans, target, () => {
       const { input } = this;
-      const fields = input.fields(target).filter((field) => field.whitelisted);
-      const properties = fields.map((field): PropertyPlan => {
+      const fields = input.fields(target).filter(({ field }) => field.whitelisted);
+      const properties = fields.map((known): PropertyPlan => {
+        const { field, name } = known;
         const { conditions, defined, checks, nested, awaited } = field.rules;
         // Under `@ValidateIf`, the object is needed whenever the rules apply.
         const unconditional = { ...field, rules: { ...field.rules, conditions: [] } };
         const needed = nested && verdictOn(undefined, unconditional, input.validatorOptions) === 'refused';
         return {
           property: field.property,
-          name: input.transformer.wireName(target, field.property),
+          name,
           conditions,
           optional: field.rules.plain && conditions.length > 0,
           quick: nested || !defined.every(isBuiltIn) ? undefined : quickRules(checks),
@@ -165,12 +166,12 @@ export class Validator {
             nested &&
             isDtoClass(field.designType) &&
             !(field.designType.prototype instanceof Array) &&
-            !(shapeOf(input.nodeOf(target, field)).kinds & ARRAY),
+            !(shapeOf(known.node()).kinds & ARRAY),
           awaited,
-          whenMissing: needed ? `is required, ${mustBe(shapeOf(input.nodeOf(target, field)))}` : undefined,
+          whenMissing: needed ? `is required, ${mustBe(shapeOf(known.node()))}` : undefined,
         };
       });
-      return { properties, whitelist: new Set(fields.map(({ property }) => property)) };
+      return { properties, whitelist: new Set(fields.map(({ field }) => field.property)) };
     });
   }
 }
