@@ -19,6 +19,8 @@ export class McpService {
 
   /** The tools of every server, once the app has been initialized. */
   listTools(): McpToolInfo[] {
+    if (this.mount.servers.size === 0)
+      throw new Error('The tools are not known yet. Call listTools() after app.init().');
     const tools = [...this.mount.servers.values()].flatMap(({ catalog }) => [...catalog.tools.values()]);
     return tools.map(({ info }) => JSON.parse(JSON.stringify(info)) as McpToolInfo);
   }

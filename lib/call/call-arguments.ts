@@ -9,10 +9,19 @@ export interface CallArguments {
   idempotencyKey: string | undefined;
 }
 
-export function callArguments({ pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
+/** A person fills in a prompt's arguments in a form, which sends a field that was left alone as empty text. */
+function withoutBlanks(sent: JsonObject, required: string[] = []): JsonObject {
+  return Object.fromEntries(
+    Object.entries(sent).filter(([name, value]) => value !== '' || required.includes(name)),
+  );
+}
+
+export function callArguments({ kind, pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
   const { plan } = pipeline.binding;
   if (!keyed) {
-    const { value, problems } = plan.repair(sent);
+    const { value, problems } = plan.repair(
+      kind === 'prompt' ? withoutBlanks(sent, plan.schema.required) : sent,
+    );
     return { args: value, problems, idempotencyKey: undefined };
   }
   const { [IDEMPOTENCY_KEY]: sentKey, ...rest } = sent;

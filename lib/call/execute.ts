@@ -5,14 +5,12 @@ import { furtherProblems } from '../pipeline/binding.js';
 import { forbidden, passesGuards } from '../pipeline/guards.js';
 import type { Scene } from '../pipeline/scene.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
+import { MAX_PROBLEMS } from '../schema/problems.js';
 import type { Call } from './call.js';
 import { answerToError, InvalidArguments, unexpected } from './failures.js';
 import { claimKey, endLease } from './keyed.js';
 import { Questions } from './questions.js';
 import { resultOf } from './result.js';
-
-/** More than an answer lists. */
-const ENOUGH_PROBLEMS = 100;
 
 /** Throws unless the request's present user holds what the operation needs. */
 export async function requirePermissions(call: Call): Promise<void> {
@@ -24,7 +22,7 @@ export async function requirePermissions(call: Call): Promise<void> {
 
 /** What repair found, with all else that is wrong, so that a model can mend its call in one try. */
 async function invalidArguments({ problems, operation, args }: Call, scene: Scene): Promise<Error> {
-  if (problems.length >= ENOUGH_PROBLEMS) return new InvalidArguments(problems);
+  if (problems.length > MAX_PROBLEMS) return new InvalidArguments(problems);
   const known = new Set(problems.map(({ path }) => path));
   const further = await furtherProblems(operation.pipeline.binding, scene, args);
   return new InvalidArguments([...problems, ...further.filter(({ path }) => !known.has(path))]);

@@ -1,6 +1,7 @@
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { nestMetadata } from '../nest/nest-internals.js';
+import { isName } from '../option-rules.js';
 import { compilePipeline } from '../pipeline/pipeline.js';
 import { swaggerDescription } from '../pipeline/swagger.js';
 import { secretTest } from '../schema/secrets.js';
@@ -19,13 +20,20 @@ export interface MethodOperation {
 }
 
 const DEFAULT_TIMEOUT_MS = 300_000;
+const REKOG_RESTRICTIONS: Record<string, string> = { 'mcp:scopes': '@ToolScopes', 'mcp:roles': '@ToolRoles' };
 
 function requiredPermissions({ handler }: Declared): string[] {
   const names = [
     ...declaredPermissions(handler.type),
     ...declaredPermissions(handler.type.prototype as object, handler.key),
   ];
-  if (names.every((name) => typeof name === 'string' && name !== '')) return [...new Set(names as string[])];
+  const leftover = Object.keys(REKOG_RESTRICTIONS).find((key) => Reflect.hasMetadata(key, handler.method));
+  if (leftover && names.length === 0) {
+    throw new Error(
+      `${REKOG_RESTRICTIONS[leftover]} of @rekog/mcp-nest protects nothing here. Replace it with @McpPermissions() or a guard.`,
+    );
+  }
+  if (names.every(isName)) return [...new Set(names as string[])];
   throw new Error('@McpPermissions takes one or more names. Check that none is empty, a list, or undefined.');
 }
 

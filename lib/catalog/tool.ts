@@ -7,10 +7,10 @@ import { McpResult } from '../mcp-result.js';
 import type { McpToolInfo } from '../mcp.options.js';
 import type { Handler } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
-import { isOwnClass } from '../pipeline/pipes.js';
 import { swaggerResponse, swaggerType } from '../pipeline/swagger.js';
 import { mirroredArguments } from '../protocol/mirrored-headers.js';
 import { planOutput } from '../schema/output-plan.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
 import type { Class, JsonObject, ObjectSchema } from '../schema/types.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
@@ -44,7 +44,7 @@ function inferredOutput(
   );
   const documented = swaggerType(swaggerResponse(handler));
   const type = [documented.type, serializeOptions?.type, returnType].find(
-    (held) => isOwnClass(held) && !NOT_DATA.includes(held),
+    (held) => isDtoClass(held) && !NOT_DATA.includes(held),
   );
   if (!type) return undefined;
   return documented.isArray || returnType === Array ? [type as Class] : (type as Class);

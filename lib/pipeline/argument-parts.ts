@@ -1,9 +1,10 @@
 import type { Handler } from '../nest/nest-app.js';
-import { planArguments } from '../schema/arguments-plan.js';
+import { argumentNames } from '../schema/arguments-plan.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentPart, Class, DeclaredSchema, ValuePart } from '../schema/types.js';
 import { namedArgumentPart, pathOnlyPart } from './named-argument.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
-import { heldSchema, isOwnClass, validationSettings } from './pipes.js';
+import { heldSchema, validationSettings } from './pipes.js';
 import type { PathParameter } from './route-path.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
@@ -28,7 +29,7 @@ function listBodyPart(handler: Handler, parameter: Piped<InputParameter>): Value
   const { type } = swaggerType(swaggerParameter(handler, 'body'));
   return {
     ...part,
-    declared: part.declared === Array && isOwnClass(type) ? [type] : part.declared,
+    declared: part.declared === Array && isDtoClass(type) ? [type] : part.declared,
     required: true,
   };
 }
@@ -40,9 +41,9 @@ function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredS
   const holders = source === 'body' ? allPipes : ownPipes;
   return (
     schema ??
-    [validationSettings(allPipes)?.expectedType, type].find(isOwnClass) ??
+    [validationSettings(allPipes)?.expectedType, type].find(isDtoClass) ??
     holders.map(heldSchema).findLast(Boolean) ??
-    [documented].find(isOwnClass)
+    [documented].find(isDtoClass)
   );
 }
 
@@ -85,9 +86,6 @@ function wholeParts(handler: Handler, wholes: Piped<InputParameter>[], input?: D
   return bound;
 }
 
-const namesOf = (part: ArgumentPart): string[] =>
-  part.kind === 'value' ? [part.name] : planArguments([part], { unknownArguments: 'strip' }).parts[0]!.names;
-
 /** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
 export function argumentParts(
   handler: Handler,
@@ -101,7 +99,9 @@ export function argumentParts(
   );
   const wholes = bound.map(({ part }) => part);
   const isCovered = (source: string, name: string): boolean =>
-    wholes.some((whole) => [source, 'arguments'].includes(whole.source) && namesOf(whole).includes(name));
+    wholes.some(
+      (whole) => [source, 'arguments'].includes(whole.source) && argumentNames(whole).includes(name),
+    );
 
   for (const parameter of parameters) {
     const { name, source } = parameter;
@@ -117,7 +117,7 @@ export function argumentParts(
     const isTaken = bound.some(({ parameter }) => parameter?.source === 'param' && parameter.name === name);
     if (!isTaken && !isCovered('param', name)) bound.push({ part: pathOnlyPart(handler, name, required) });
   }
-  if (extra && !bound.some(({ part }) => namesOf(part).includes(extra))) {
+  if (extra && !bound.some(({ part }) => argumentNames(part).includes(extra))) {
     const part = { kind: 'value', source: 'arguments', label: '`session`', name: extra } as const;
     bound.push({ part: { ...part, required: false, declared: String } });
   }

@@ -1,11 +1,11 @@
 import { type ArgumentMetadata, HttpException } from '@nestjs/common';
+import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentPart, Checked, PartPlan } from '../schema/types.js';
 import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../values.js';
 import { inReadableForm } from './dto-forms.js';
 import { messageOf } from './http-error.js';
 import {
   isIdle,
-  isOwnClass,
   isStock,
   isValidatorClass,
   type Pipe,
@@ -115,8 +115,10 @@ export function argumentConversion(
   }
   if (validating.length > 0) return explained(run, plan);
 
-  const isSchema = typeof declared === 'function' ? isOwnClass(declared) : !Array.isArray(declared);
-  if (run === accepted && (isSchema || source === 'arguments')) return validate;
+  const isSchema = typeof declared === 'function' ? isDtoClass(declared) : !Array.isArray(declared);
+  // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
+  const isFlag = declared === Boolean && metadata.metatype === Boolean;
+  if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;
   if (narrows || !isSchema) return sequence(judgedOnly(part, plan), run);
   if (isValidatorClass(declared)) return checkedAfter(run, plan, (value) => !isPlainRecord(value));
   const pipesSeeSchema = declared === metadata.metatype || declared === metadata.schema;

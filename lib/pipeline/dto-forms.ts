@@ -1,11 +1,11 @@
 import { plainToInstance } from 'class-transformer';
-import type { Checked, JsonObject } from '../schema/types.js';
+import { isWord } from '../schema/scalars.js';
+import type { Checked, Class, JsonObject } from '../schema/types.js';
 import { isRecord, isScalar } from '../values.js';
 
 const THREW = Symbol('threw');
 const UNJOINABLE = 'must have items, none of them empty or with a comma';
 
-const isWord = (item: unknown): boolean => isScalar(item) && /^[^,]+$/.test(String(item));
 const isFlag = (value: unknown): boolean => isScalar(value) && /^(true|false)$/.test(String(value));
 const asBoolean = (flag: unknown): boolean => String(flag) === 'true';
 
@@ -14,13 +14,15 @@ const asBoolean = (flag: unknown): boolean => String(flag) === 'true';
  * misreads `true`, and implicit conversion misreads `'false'`. A plan allows for these itself, and an app's pipe does not.
  */
 export function inReadableForm(
-  dto: new () => unknown,
+  dto: Class,
   names: string[],
   transformOptions: JsonObject | undefined,
 ): (sent: unknown) => Checked {
   const read = (name: string, value: unknown): unknown => {
     try {
-      return (plainToInstance(dto, { [name]: value }, transformOptions) as JsonObject)[name];
+      return (plainToInstance(dto as new () => unknown, { [name]: value }, transformOptions) as JsonObject)[
+        name
+      ];
     } catch {
       return THREW;
     }

@@ -1,11 +1,15 @@
 // What can be known of a pipe without running it.
 import * as nest from '@nestjs/common';
 import type { Enhancer } from '../nest/enhancers.js';
-import type { ArgumentPart, DeclaredSchema, JsonObject, PipeSettings } from '../schema/types.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
+import type { ArgumentPart, Class, DeclaredSchema, JsonObject, PipeSettings } from '../schema/types.js';
 
 export type Pipe = Enhancer<nest.PipeTransform>;
 /** Nest 11 has no `schema`. */
-export type PipeMetadata = Omit<nest.ArgumentMetadata, 'schema'> & { schema?: DeclaredSchema };
+export type PipeMetadata = Pick<nest.ArgumentMetadata, 'type' | 'data'> & {
+  metatype?: unknown;
+  schema?: DeclaredSchema;
+};
 
 /** What a `ValidationPipe` keeps of its options. */
 interface HeldSettings {
@@ -16,35 +20,18 @@ interface HeldSettings {
   expectedType?: Function;
 }
 
-const BUILT_IN_TYPES = new Set<unknown>([
-  String,
-  Number,
-  Boolean,
-  BigInt,
-  Date,
-  Array,
-  Object,
-  Buffer,
-  Promise,
-  Function,
-]);
-
 const STOCK_METHODS = Object.getOwnPropertyNames(nest.ValidationPipe.prototype).filter(
   (name) => name !== 'constructor',
 );
 
 const settingsOf = (pipe: Pipe): HeldSettings => pipe.instance as unknown as HeldSettings;
 
-export function isOwnClass(type: unknown): type is new () => unknown {
-  return typeof type === 'function' && !BUILT_IN_TYPES.has(type);
-}
-
 const isStandard = (held: unknown): held is DeclaredSchema =>
-  Object(held) === held && ('~standard' in (held as object) || (isOwnClass(held) && 'schema' in held));
+  Object(held) === held && ('~standard' in (held as object) || (isDtoClass(held) && 'schema' in held));
 
 /** A class that class-validator judges, unlike a `nestjs-zod` DTO. */
-export function isValidatorClass(declared: unknown): declared is new () => unknown {
-  return isOwnClass(declared) && !isStandard(declared);
+export function isValidatorClass(declared: unknown): declared is Class {
+  return isDtoClass(declared) && !isStandard(declared);
 }
 
 /** By name, for classes of a package or of a release of Nest that the app may not have. */

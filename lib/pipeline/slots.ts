@@ -1,11 +1,12 @@
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { builtInParameter, RouteParamtypes } from '../nest/nest-internals.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentsPlan, JsonObject, PartPlan } from '../schema/types.js';
 import { andThen, isRecord } from '../values.js';
 import type { BoundPart } from './argument-parts.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
 import type { InputParameter, Parameter, Piped } from './parameters.js';
-import { isOwnClass, type PipeMetadata } from './pipes.js';
+import { type PipeMetadata } from './pipes.js';
 import type { Scene } from './scene.js';
 
 /** One value to work out for a call. */
@@ -57,8 +58,8 @@ function partConversion(
   const { declared } = part;
   const narrows = isGiven && handler.isRoute && declared !== parameter.type && declared !== parameter.schema;
   // Pipes are told of a class that the compiler did not record. A service method's `input` replaces its type.
-  const isRetyped = isOwnClass(parameter.type) ? isGiven && !handler.isRoute : isOwnClass(declared);
-  if (part.kind === 'object' && isRetyped) metadata.metatype = isOwnClass(declared) ? declared : Object;
+  const isRetyped = isDtoClass(parameter.type) ? isGiven && !handler.isRoute : isDtoClass(declared);
+  if (part.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
   return argumentConversion(part, plan, { pipes: parameter.allPipes, metadata, narrows });
 }
 

@@ -49,6 +49,12 @@ export function logServer({ runtime, catalog }: McpServer, path: string): void {
       `${path} identifies nobody, so these need permissions and can never be listed: ${namesOf(unlistable)}. Set \`auth\`.`,
     );
   }
+  const ownerless = operations.filter(({ keyed, pipeline }) => keyed && pipeline.guards.length === 0);
+  if (!gate.identifies && !options.callerIdOf && ownerless.length > 0) {
+    warnings.push(
+      `${path} identifies nobody, and an idempotency key needs an owner, so these will refuse: ${namesOf(ownerless)}. Set \`auth\` or \`callerIdOf\`.`,
+    );
+  }
   if (operations.length === 0) {
     warnings.push(
       `${path} serves nothing. Put @McpTool on a method of a class that is among a module's providers or controllers.`,

@@ -18,6 +18,11 @@ import {
 } from '../option-rules.js';
 import { isRecord } from '../values.js';
 
+function isOrigin(value: unknown): boolean {
+  if (typeof value !== 'string' || value === '') return false;
+  return value === '*' || (!value.includes('*') && (!value.includes('://') || URL.canParse(value)));
+}
+
 const GUARDS = listOf('guards, none of them undefined', (value) => isFunction(value) || isRecord(value));
 
 const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
@@ -35,10 +40,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   listGuards: GUARDS,
   endpointDecorators: listOf('decorators', isFunction),
   unknownArguments: ["'reject' or 'strip'", (value) => value === 'reject' || value === 'strip'],
-  allowedOrigins: listOf(
-    'origins or host names',
-    (value) => isName(value) && (!String(value).includes('://') || URL.canParse(String(value))),
-  ),
+  allowedOrigins: listOf("whole origins or host names, or ['*'] for all", isOrigin),
   maxBodyBytes: POSITIVE,
   timeoutMs: POSITIVE,
   listTtlMs: DURATION,

@@ -12,6 +12,7 @@ import {
   McpService,
   McpTool,
   McpTools,
+  memoryStore,
 } from 'nestjs-mcp-tools';
 import { type AppSpec, closeApps, startApp, wire } from '../support/app.js';
 
@@ -91,6 +92,11 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
       'an unknown cache scope',
       serviceWith([McpResource({ uri: 'a://b', description: 'A.', cache: { scope: 'shared' as any } })]),
       /`cache.scope` must be/,
+    ],
+    [
+      "another library's scopes",
+      serviceWith([tool(), SetMetadata('mcp:scopes', ['a'])]),
+      /@ToolScopes.*@McpPermissions/,
     ],
     ['a key without a store', serviceWith([tool({ idempotencyKey: true })]), /memoryStore\(\)/],
     ['a guard that is none', serviceWith([tool(), UseGuards(class NoGuard {})]), /NoGuard.*canActivate/s],
@@ -191,6 +197,7 @@ test.each<[AppSpec['mcp'] | object, RegExp]>([
   [{ guards: [OpenGuard] }, /^McpModule: `guards` is no option here.*`auth: { guards }`/],
   [{ transport: 'sse' }, /`transport` is no option here\. The options are name, version/],
   [{ endpointDecorators: [SetMetadata] }, /`endpointDecorators`.*Call each/],
+  [{ allowedOrigins: ['*.example.com'] }, /`allowedOrigins` must be a list of whole origins/],
   [{ auth: true }, /`auth` must be/],
   [{ auth: OpenGuard }, /`auth` is a guard/],
   [{ auth: { guards: [undefined] } }, /`auth.guards` must be/],
@@ -214,6 +221,21 @@ test('a server with nothing to serve says where tools are looked for', async () 
     [expect.stringMatching(/serves nothing.*providers/)],
     [],
   ]);
+});
+
+test('a keyed tool that no caller could own is named at boot', async () => {
+  const providers = [serviceWith([tool({ idempotencyKey: true })])];
+  const open = await startApp({ providers, mcp: { auth: false, store: memoryStore() } });
+  const named = await startApp({
+    providers,
+    mcp: { auth: false, store: memoryStore(), callerIdOf: () => 'ci' },
+  });
+  expect([open.logs.warn, named.logs.warn]).toEqual([[expect.stringMatching(/needs an owner.*: run\./)], []]);
+});
+
+test('listTools() refuses to answer before the tools are known', async () => {
+  const module = await Test.createTestingModule({ imports: [McpModule.forRoot()] }).compile();
+  expect(() => module.get(McpService).listTools()).toThrow(/after app\.init/);
 });
 
 test('two modules on one path fail the boot, and on two paths both serve', async () => {

@@ -221,6 +221,12 @@ describe.each(PLATFORMS)('resources and prompts on %s', (platform) => {
     expect((await read(uri, false)).error.code).toBe(legacyCode);
   });
 
+  test('an optional argument of a prompt that was left blank is absent', async () => {
+    const get = (args: object) => server.rpc('prompts/get', { name: 'advert', arguments: args }, viewer);
+    const [blank, absent] = [await get({ brand: 'Saab', words: '' }), await get({ brand: 'Saab' })];
+    expect(blank.result.messages).toEqual(absent.result.messages);
+  });
+
   test('a prompt needs its permissions to be listed, got or completed', async () => {
     const message = 'Token lacks required scope: haggle.';
     expect((await server.rpc('prompts/list', {}, viewer)).result.prompts).toHaveLength(1);

@@ -197,21 +197,24 @@ class Lines {
 }
 
 describe.each(PLATFORMS)('validation on %s', (platform) => {
-  test.each(Object.keys(SETUPS))('with %s, runs once and gives what HTTP gives', async (name) => {
-    const { call, http } = await startApp({ platform, controllers: [Lines], ...SETUPS[name] });
-    const { body } = await http('/orders/5?rush=false', json('POST', { sku: 'a' }));
-    judged = 0;
-    expect((await call('add', { id: 5, rush: false, sku: 'a' })).data).toEqual(body);
-    expect((await call('quote', { sku: 'a' })).data).toEqual({
-      line: body.line,
-      isInstance: body.isInstance,
-    });
-    expect(judged).toBe(2);
-    expect((await call('add', { id: 5, sku: 'a', quantity: 0 })).text).toMatch(
-      /^INVALID_ARGUMENTS: quantity/,
-    );
-    expect(judged).toBe(3);
-  });
+  test.each(Object.keys(SETUPS))(
+    'with %s, runs once and gives what HTTP gives, but for a flag as text',
+    async (name) => {
+      const { call, http } = await startApp({ platform, controllers: [Lines], ...SETUPS[name] });
+      const { body } = await http('/orders/5?rush=false', json('POST', { sku: 'a' }));
+      judged = 0;
+      expect((await call('add', { id: 5, rush: false, sku: 'a' })).data).toEqual({ ...body, rush: false });
+      expect((await call('quote', { sku: 'a' })).data).toEqual({
+        line: body.line,
+        isInstance: body.isInstance,
+      });
+      expect(judged).toBe(2);
+      expect((await call('add', { id: 5, sku: 'a', quantity: 0 })).text).toMatch(
+        /^INVALID_ARGUMENTS: quantity/,
+      );
+      expect(judged).toBe(3);
+    },
+  );
 
   test('with no pipe, runs once and gives the instance', async () => {
     const { call } = await startApp({ platform, controllers: [Lines] });
@@ -433,4 +436,20 @@ describe.each(PLATFORMS)("the app's own pipes on %s", (platform) => {
       'INVALID_ARGUMENTS: plate is no plate',
     );
   });
+});
+
+test.each([
+  ['no pipe', []],
+  ['a ValidationPipe that does not transform', [new ValidationPipe()]],
+])('a boolean in the query is not the text "false" under %s', async (_name, pipes) => {
+  @Controller()
+  class Cars {
+    @Tool(Get('scrap'))
+    scrap(@Query('force') force?: boolean) {
+      return { force };
+    }
+  }
+  const { call } = await startApp({ controllers: [Cars], setup: (app) => app.useGlobalPipes(...pipes) });
+  for (const args of [{ force: false }, { force: true }, {}])
+    expect((await call('scrap', args)).data).toEqual(args);
 });
