@@ -6,11 +6,14 @@
  * McpModule.forRoot({ store: memoryStore() });
  */
 export interface McpStore {
+  /** Gives `undefined` for a key that is free or has expired. */
   get(key: string): Promise<string | undefined>;
+  /** Replaces both the value and the lifetime. */
   set(key: string, value: string, ttlMs: number): Promise<void>;
   /** Writes only where the key is free. Gives the value that is already there, or `undefined` after writing. */
   add(key: string, value: string, ttlMs: number): Promise<string | undefined>;
   /** Replaces the value only while it is still `expected`, and says whether it did. No `next` deletes the key. */
   swap(key: string, expected: string, next?: { value: string; ttlMs: number }): Promise<boolean>;
+  /** Deleting a free key is no error. */
   delete(key: string): Promise<void>;
 }

@@ -37,6 +37,10 @@ export function redisStore(
   client: Redis | Cluster,
   { prefix = 'mcp:', timeoutMs = 2_500 }: RedisStoreOptions = {},
 ): McpStore {
+  // A client of the `redis` package has no `status`, so every operation would wait for it to connect.
+  if (typeof client?.status !== 'string') {
+    throw new TypeError('redisStore: give it a client of ioredis, such as `new Redis(url)`.');
+  }
   assertPositive('redisStore', { timeoutMs });
   // Held here and not in ioredis's queue, which would carry out a write long after its caller was told it failed.
   const unsent = new Set<() => void>();

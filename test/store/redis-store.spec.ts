@@ -5,6 +5,11 @@ import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 
 const HOUR = 3_600_000;
 
+it.each([undefined, 'redis://localhost', { on() {}, isReady: true }])(
+  'redisStore refuses %j in place of an ioredis client',
+  (client: any) => expect(() => redisStore(client)).toThrow('give it a client of ioredis'),
+);
+
 describeWithRedis('redisStore when Redis fails', () => {
   let redis: RedisServer;
   beforeEach(async () => {
