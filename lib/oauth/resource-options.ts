@@ -1,3 +1,5 @@
+import { faultAt } from '../boot-error.js';
+import { checkOptions, TEXT, type Rule } from '../option-rules.js';
 import { identifierUrl } from './urls.js';
 
 export interface ResourceOptions {
@@ -12,8 +14,28 @@ export interface ResourceOptions {
 /** RFC 6749 section 3.3. It also keeps a scope from breaking out of a quoted header value. */
 export const SCOPE_SYNTAX = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 
-/** Fails the boot on a mistake in the options that both issuers take, and gives the resource's URL. */
-export function checkResourceOptions(place: string, options: ResourceOptions): URL {
+/** A rule for each option that only one issuer takes. */
+export type OwnRules<Options> = Record<Exclude<keyof Options, keyof ResourceOptions>, Rule>;
+
+/** For an option that has a check of its own, with a better message. */
+export const CHECKED_APART: Rule = ['anything', () => true];
+
+/** Fails the boot on a mistake in an issuer's options, and gives the resource's URL. */
+export function checkIssuerOptions(
+  place: string,
+  options: ResourceOptions,
+  ownRules: Record<string, Rule>,
+): URL {
+  try {
+    checkOptions(options, {
+      resource: CHECKED_APART,
+      scopes: CHECKED_APART,
+      defaultScope: TEXT,
+      ...ownRules,
+    });
+  } catch (cause) {
+    throw faultAt(place, cause);
+  }
   const url = identifierUrl(`${place}: resource`, options.resource, 'https://example.com/mcp');
   const scopes = Object.entries(options.scopes ?? {});
   if (Array.isArray(options.scopes) || scopes.length === 0) {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { html } from 'nestjs-mcp-tools/oauth';
 import { advanceClock, closeApps, PLATFORMS, SCOPES, startIssuerApp } from './support/app.js';
 import type { IssuerApp } from './support/app.js';
-import { call, Flow, REDIRECT_URI, ticketOf } from './support/flow.js';
+import { call, Flow, read, REDIRECT_URI, ticketOf } from './support/flow.js';
 
 afterEach(async () => {
   jest.restoreAllMocks();
@@ -248,4 +248,24 @@ it('returns any state unchanged', async () => {
     }),
     { seed: 6, numRuns: 25 },
   );
+});
+
+describe.each(PLATFORMS)('the consent form on %s', (platform) => {
+  it('may arrive in chunks, as some proxies send it, up to its limit', async () => {
+    const app = await startIssuerApp({ platform, nest: { bodyParser: false } });
+    const flow = await Flow.registered(app);
+    const fields = `decision=allow&ticket=${ticketOf((await flow.authorize()).text)}`;
+    const post = (text: string) =>
+      read(
+        fetch(`${app.base}/consent`, {
+          method: 'POST',
+          headers: { cookie: flow.cookie, 'content-type': 'application/x-www-form-urlencoded' },
+          body: new Blob([text]).stream(),
+          duplex: 'half',
+          redirect: 'manual',
+        }),
+      );
+    expect((await post(fields)).answer.code).toBeDefined();
+    expect((await post(`${fields}&padding=${'x'.repeat(70_000)}`)).status).toBe(400);
+  });
 });

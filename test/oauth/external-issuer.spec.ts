@@ -196,6 +196,13 @@ describe("an external issuer's token", () => {
       `scope="${RESOURCE}/car:read ${RESOURCE}/car:write"`,
     );
   });
+
+  it('may carry its scopes under the prefix by which they were requested', async () => {
+    const endpoint = await start({ scopePrefix: `${RESOURCE}/` });
+    const token = await signed({ scope: `${RESOURCE}/car:read https://other.example/car:write` });
+    expect((await call(endpoint, token)).output).toBe('manager');
+    expect((await call(endpoint, token, 'add_car')).status).toBe(403);
+  });
 });
 
 describe("an external issuer's keys", () => {
@@ -258,9 +265,14 @@ describe("an external issuer's keys", () => {
 it.each([
   [{ issuer: 'login.example' }, /issuer is "login.example". Give an https URL/],
   [{ issuer: undefined }, /issuer is undefined/],
-  [{ jwksUri: 'http://login.example/keys' }, /give jwksUri an https URL/],
-  [{ audience: '' }, /audience is empty/],
+  [{ jwksUri: 'http://login.example/keys' }, /`jwksUri` must be an https URL/],
+  [{ audience: '' }, /`audience` must be a string that is not empty/],
   [{ scopePrefix: '"' }, /scopePrefix/],
+  [
+    { userof: () => undefined } as object,
+    /externalIssuer: `userof` is no option here. Did you mean `userOf`/,
+  ],
+  [{ userOf: null } as object, /`userOf` must be a function/],
 ])('the boot fails on %j, naming the fix', async (options, message) => {
   await expect(start(options)).rejects.toThrow(message);
 });

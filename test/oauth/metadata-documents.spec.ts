@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import type { ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { fetchFromPublicHost, isPublicAddress } from '../../lib/oauth/built-in/public-fetch.js';
-import { closeApps, startIssuerApp } from './support/app.js';
+import { advanceClock, closeApps, startIssuerApp } from './support/app.js';
 import { call, Flow, REDIRECT_URI } from './support/flow.js';
 import { closeServers, listen } from './support/loopback.js';
 
@@ -34,6 +34,7 @@ beforeEach(async () => {
 });
 
 afterEach(async () => {
+  jest.restoreAllMocks();
   closeServers();
   await closeApps();
 });
@@ -95,6 +96,21 @@ describe('a Client ID Metadata Document', () => {
     expect(connections).toBeGreaterThan(0);
   });
 
+  it('that is out of reach puts off a refresh, and does not tell the client to drop its tokens', async () => {
+    const flow = new Flow(await startTrustingApp(), clientId);
+    const { refresh_token } = await flow.tokens();
+    advanceClock(3_600_000);
+    respond = (response) => response.writeHead(502).end();
+    expect(await flow.refresh(refresh_token)).toMatchObject({
+      status: 503,
+      body: { error: 'temporarily_unavailable' },
+    });
+    publish({ client_id: `${clientId}?other` });
+    expect((await flow.refresh(refresh_token)).body.error).toBe('invalid_client');
+    publish();
+    expect((await flow.refresh(refresh_token)).status).toBe(200);
+  });
+
   it('is fetched at most 30 times a minute for one address', async () => {
     const app = await startTrustingApp();
     for (let n = 0; n < 35; n++) await new Flow(app, `${clientId}?${n}`).refresh('token');
@@ -110,7 +126,7 @@ describe('the guard against private addresses', () => {
       const { status, text } = await flow.authorize();
       expect(status).toBe(400);
       expect(text).toContain('fetch failed');
-      expect((await flow.refresh('token')).body.error).toBe('invalid_client');
+      expect((await flow.refresh('token')).status).toBe(503);
       expect(connections).toBe(0);
     },
   );

@@ -223,13 +223,18 @@ describe('the boot', () => {
     [{ issuer: { scopes: { 'read "cars"': 'See cars' } } }, /cannot be a scope/],
     [{ issuer: { scopes: { 'car:read': '' } } }, /give the scope car:read a sentence/],
     [{ issuer: { defaultScope: 'general' } }, /add the defaultScope general to scopes/],
-    [{ issuer: { loginUrl: 'login' } }, /give loginUrl/],
+    [{ issuer: { loginUrl: 'login' } }, /`loginUrl` must be a path/],
+    [{ issuer: { loginUrl: undefined } }, /give loginUrl/],
     [{ issuer: { userOf: undefined } }, /give userOf/],
     [{ issuer: { signedInUserId: undefined } }, /give signedInUserId/],
-    [{ issuer: { tokenPrefix: '' } }, /tokenPrefix must be/],
-    [{ issuer: { path: '/oauth/:tenant' } }, /path must be plain/],
-    [{ issuer: { accessTokenTtlMs: 60 } }, /accessTokenTtlMs must be/],
-    [{ issuer: { redirectSchemes: ['editor://'] } }, /redirectSchemes must be bare/],
+    [{ issuer: { tokenPrefix: '' } }, /`tokenPrefix` must be/],
+    [{ issuer: { path: '/oauth/:tenant' } }, /`path` must be plain/],
+    [{ issuer: { accessTokenTtlMs: 60 } }, /`accessTokenTtlMs` must be/],
+    [{ issuer: { redirectSchemes: ['editor://'] } }, /`redirectSchemes` must be a list of bare/],
+    [{ issuer: { redirectSchemes: 'editor' } }, /`redirectSchemes` must be a list/],
+    [{ issuer: { accessTokenTTL: 60_000 } }, /builtInIssuer: `accessTokenTTL` is no option here/],
+    [{ issuer: { registrationsPerHour: 0 } }, /`registrationsPerHour` must be/],
+    [{ issuer: { consentPage: '<form>' } }, /`consentPage` must be a function/],
   ])('fails on %j, naming the fix', async (setup, message) => {
     await expect(startIssuerApp(setup)).rejects.toThrow(message);
   });

@@ -89,6 +89,19 @@ describeWithRedis('two replicas behind a load balancer', () => {
       },
     );
 
+    it.each(['1.x', '2.x'] as const)(
+      '%s stays connected when parallel calls each refresh',
+      async (version) => {
+        const { client } = await connect(version, 'manager');
+        for (let hour = 0; hour < 3; hour++) {
+          advanceClock(3_600_001);
+          const names = await Promise.all([1, 2, 3, 4].map(() => client.call('who_am_i')));
+          expect(names).toEqual(['manager', 'manager', 'manager', 'manager']);
+        }
+        await client.close();
+      },
+    );
+
     it('2.x steps up to a permission that its user has gained', async () => {
       const { client, page } = await connect('2.x', 'viewer');
       replicas[0]!.users.get('viewer')!.permissions.push('car:write');

@@ -118,6 +118,16 @@ describe('registration', () => {
     expect({ status, error: body.error }).toEqual({ status: 400, error: 'invalid_redirect_uri' });
   });
 
+  it('keeps the usable redirect URIs of a client that also lists a custom scheme, as Cursor does', async () => {
+    const app = await startIssuerApp();
+    const [custom, redirect_uri] = ['editor://callback', 'http://localhost:8787/callback'];
+    const { body } = await register(app, { redirect_uris: [custom, redirect_uri] });
+    expect(body.redirect_uris).toEqual([redirect_uri]);
+    const flow = new Flow(app, body.client_id);
+    expect((await flow.redeem(await flow.code({ redirect_uri }), { redirect_uri })).status).toBe(200);
+    expect(await flow.authorize({ redirect_uri: custom })).toMatchObject({ status: 400, location: null });
+  });
+
   it('takes a custom scheme that the app names, and shows the scheme to the person', async () => {
     const app = await startIssuerApp({ issuer: { redirectSchemes: ['editor'] } });
     const redirect_uri = 'editor://trusted.example/callback';

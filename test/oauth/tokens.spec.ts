@@ -7,6 +7,7 @@ import { advanceClock, closeApps, PLATFORMS, SCOPES, startIssuerApp } from './su
 import type { IssuerApp } from './support/app.js';
 import { call, Flow, register, rpc } from './support/flow.js';
 
+const MINUTE = 60_000;
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
 
@@ -84,12 +85,37 @@ describe.each(PLATFORMS)('tokens on %s', (platform) => {
   it('rotate, and all end when an old refresh token comes back', async () => {
     const first = await flow.tokens();
     const second = (await flow.refresh(first.refresh_token)).body;
+    advanceClock(MINUTE);
     const third = (await flow.refresh(second.refresh_token)).body;
+    expect(new Set([first, second, third].map((tokens) => tokens.refresh_token)).size).toBe(3);
     expect(await statusOf(third.access_token)).toBe(200);
 
     expectRefusal(await flow.refresh(first.refresh_token), 'invalid_grant', /already used/);
     expect(await statusOf(third.access_token)).toBe(401);
     expectRefusal(await flow.refresh(third.refresh_token), 'invalid_grant');
+  });
+
+  it('give every refresh of one minute the same refresh token, so any answer may be the one kept', async () => {
+    const first = await flow.tokens();
+    const second = (await flow.refresh(first.refresh_token)).body;
+    advanceClock(50_000);
+    for (const { refresh_token } of [second, first, second]) {
+      const { body } = await flow.refresh(refresh_token);
+      expect(body.refresh_token).toBe(second.refresh_token);
+      expect(await statusOf(body.access_token)).toBe(200);
+    }
+    advanceClock(HOUR);
+    expect((await flow.refresh(second.refresh_token)).status).toBe(200);
+  });
+
+  it('end when a replaced refresh token comes back after that minute, which no repeat prolongs', async () => {
+    const first = await flow.tokens();
+    const second = (await flow.refresh(first.refresh_token)).body;
+    advanceClock(40_000);
+    expect((await flow.refresh(first.refresh_token)).status).toBe(200);
+    advanceClock(21_000);
+    expectRefusal(await flow.refresh(first.refresh_token), 'invalid_grant', /already used/);
+    expect(await statusOf(second.access_token)).toBe(401);
   });
 
   it('survive a mangled refresh token', async () => {
@@ -231,6 +257,77 @@ describe('grants', () => {
   });
 });
 
+describe('a refresh', () => {
+  it('can be retried where the store failed after the rotation', async () => {
+    const store = memoryStore();
+    const app = await startIssuerApp({ mcp: { store } });
+    const flow = await Flow.registered(app);
+    const { refresh_token } = await flow.tokens();
+    const set = store.set.bind(store);
+    const failing = jest
+      .spyOn(store, 'set')
+      .mockImplementation((key, ...rest) =>
+        key.includes(':access:') ? Promise.reject(new Error('down')) : set(key, ...rest),
+      );
+    expect((await flow.refresh(refresh_token)).status).toBe(503);
+    failing.mockRestore();
+    const { body } = await flow.refresh(refresh_token);
+    expect((await call(app.resource, body.access_token)).status).toBe(200);
+  });
+
+  it('prolongs a refresh token that lasts less than a minute', async () => {
+    const flow = await Flow.registered(await startIssuerApp({ issuer: { refreshTokenTtlMs: 20_000 } }));
+    let { refresh_token } = await flow.tokens();
+    for (let round = 0; round < 6; round++) {
+      advanceClock(15_000);
+      ({ refresh_token } = (await flow.refresh(refresh_token)).body);
+    }
+    expect(refresh_token).toBeDefined();
+  });
+
+  it('works under a new secret', async () => {
+    const store = memoryStore();
+    const before = await startIssuerApp({ mcp: { store } });
+    const flow = await Flow.registered(before);
+    const { refresh_token } = (await flow.refresh((await flow.tokens()).refresh_token)).body;
+    const after = await startIssuerApp({
+      mcp: { store, secret: 'another secret, which is just as long as the first' },
+      issuer: { resource: before.resource },
+    });
+    advanceClock(HOUR);
+    expect((await new Flow(after, flow.clientId).refresh(refresh_token)).status).toBe(200);
+  });
+});
+
+describe('one user cannot fill the store', () => {
+  it('by refreshing, and loses no token for trying', async () => {
+    const app = await startIssuerApp();
+    const flow = await Flow.registered(app);
+    let { refresh_token } = await flow.tokens();
+    for (let made = 0; made < 500; made++) ({ refresh_token } = (await flow.refresh(refresh_token)).body);
+
+    const refused = await flow.refresh(refresh_token);
+    expect(refused).toMatchObject({ status: 429, body: { error: 'too_many_requests' } });
+    expect(Number(refused.headers.get('retry-after'))).toBeGreaterThan(3000);
+    expect((await flow.refresh((await flow.as('viewer').tokens()).refresh_token)).status).toBe(200);
+    advanceClock(HOUR);
+    expect((await flow.refresh(refresh_token)).status).toBe(200);
+  }, 60_000);
+
+  it('by consenting', async () => {
+    const flow = await Flow.registered(await startIssuerApp());
+    await flow.tokens();
+    const { text } = await flow.authorize();
+    for (let made = 1; made < 200; made++) expect((await flow.decide(text)).status).toBe(303);
+
+    expect(await flow.decide(text)).toMatchObject({ status: 429, location: null });
+    expect((await flow.decide(text, 'deny')).answer.error).toBe('access_denied');
+    expect(await flow.as('viewer').code()).toBeDefined();
+    advanceClock(DAY);
+    expect(await flow.as('manager').code()).toBeDefined();
+  }, 60_000);
+});
+
 describe('the endpoint', () => {
   it.each([NotFoundException, UnauthorizedException])(
     'takes a thrown %p from userOf as no user',
@@ -342,21 +439,26 @@ describeWithRedis('two replicas on Redis', () => {
   const statuses = (token: string) =>
     Promise.all(replicas.map(async ({ origin }) => (await call(`${origin}/mcp`, token)).status));
 
-  async function expectOneWinner(attempt: (replica: Flow) => ReturnType<Flow['post']>) {
-    const responses = await Promise.all([flow, twin, flow, twin, flow, twin].map(attempt));
-    const winners = responses.filter(({ status }) => status === 200);
-    expect(winners).toHaveLength(1);
-    expect(await statuses(winners[0]!.body.access_token)).toEqual([401, 401]);
-  }
+  const race = (attempt: (replica: Flow) => ReturnType<Flow['post']>) =>
+    Promise.all([flow, twin, flow, twin, flow, twin].map(attempt));
 
   it('redeem a code once, however many race', async () => {
     const code = await flow.code();
-    await expectOneWinner((replica) => replica.redeem(code, { code_verifier: flow.verifier }));
+    const responses = await race((replica) => replica.redeem(code, { code_verifier: flow.verifier }));
+    const winners = responses.filter(({ status }) => status === 200);
+    expect(winners).toHaveLength(1);
+    expect(await statuses(winners[0]!.body.access_token)).toEqual([401, 401]);
   });
 
-  it('rotate a refresh token once, however many race', async () => {
+  it('rotate a refresh token once, and answer all who race', async () => {
     const { refresh_token } = await flow.tokens();
-    await expectOneWinner((replica) => replica.refresh(refresh_token));
+    const responses = await race((replica) => replica.refresh(refresh_token));
+    for (const { body } of responses) expect(await statuses(body.access_token)).toEqual([200, 200]);
+    const successors = [...new Set(responses.map(({ body }) => body.refresh_token))];
+    expect(successors).toHaveLength(1);
+    expect(successors[0]).not.toBe(refresh_token);
+    advanceClock(HOUR);
+    expect((await twin.refresh(successors[0])).status).toBe(200);
   });
 
   it('both refuse a token at once when one revokes it', async () => {

@@ -1,19 +1,18 @@
 import { errors, type Adapter, type AdapterPayload } from 'oidc-provider';
+import { DAY_MS } from './durations.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { sha256 } from '../../sha256.js';
 import { Records, type Expiring } from './records.js';
-import { familyOf } from './token-format.js';
+import type { RefreshTokens } from './refresh-tokens.js';
 
 export interface PayloadRecord extends Expiring {
   payload: AdapterPayload;
 }
 
-interface TokenRecord extends PayloadRecord {
-  unusedHash?: string;
+interface CodeRecord extends PayloadRecord {
+  consumed: boolean;
 }
 
-const DAY_MS = 86_400_000;
 const UNUSED_CLIENT_TTL_MS = DAY_MS;
 /** Clients remember their id long after their tokens, and a forgotten id strands the person on an error page. */
 const USED_CLIENT_GRACE_MS = 365 * DAY_MS;
@@ -32,8 +31,14 @@ const keepsNothing: Adapter = {
  * Keeps oidc-provider's models in the module's store. Its sessions and interactions are not kept: the app's login is
  * the only one, so none can outlive it.
  */
-export function storeAdapters(settings: Settings, grants: Grants): (model: string) => Adapter {
+export function storeAdapters(
+  settings: Settings,
+  grants: Grants,
+  refreshTokens: RefreshTokens,
+): (model: string) => Adapter {
   const clients = new Records<PayloadRecord>(settings, 'client');
+  const codes = new Records<CodeRecord>(settings, 'code');
+  const accessTokens = new Records<PayloadRecord>(settings, 'access');
 
   const clientAdapter: Adapter = {
     ...keepsNothing,
@@ -52,50 +57,61 @@ export function storeAdapters(settings: Settings, grants: Grants): (model: strin
     destroy: (id) => grants.revoke(id),
   };
 
-  /** Tokens for which `slotOf` agrees replace one another, and the replaced ones count as used. */
+  /** `destroy` stays idle: a token ends with its grant, and a retried revocation must still find it. */
   function tokenAdapter(
-    kind: string,
-    slotOf: (token: string) => string | undefined = (token) => token,
+    save: (token: string, payload: AdapterPayload, expiresAt: number) => Promise<void>,
+    find: Adapter['find'],
   ): Adapter {
-    const tokens = new Records<TokenRecord>(settings, kind);
-    const isUsed = (token: string, record: TokenRecord) => record.unusedHash !== sha256(token);
     return {
       ...keepsNothing,
+      find,
       // `jti` is the token itself.
       async upsert(token, { jti: _token, ...payload }, expiresIn = 0) {
         const expiresAt = Date.now() + expiresIn * 1000;
         await Promise.all([
-          tokens.set(slotOf(token) as string, { payload, unusedHash: sha256(token), expiresAt }),
+          save(token, payload, expiresAt),
           grants.extend(payload.grantId as string, expiresAt),
           clients.extend(payload.clientId as string, expiresAt + USED_CLIENT_GRACE_MS),
         ]);
       },
-      async find(token) {
-        const slot = slotOf(token);
-        const record = slot === undefined ? undefined : await tokens.get(slot);
-        return record && { ...record.payload, jti: token, consumed: isUsed(token, record) };
-      },
-      async consume(token) {
-        let grantId: string | undefined;
-        const first = await tokens.update(slotOf(token) as string, (record) => {
-          grantId = record?.payload.grantId;
-          if (!record || isUsed(token, record)) return undefined;
-          return { ...record, unusedHash: undefined };
-        });
-        if (first) return;
-        if (grantId) await grants.revoke(grantId);
-        throw new errors.InvalidGrant('code or refresh token already used');
-      },
-      // `destroy` stays idle: a token ends with its grant, and a retried revocation must still find it.
     };
   }
+
+  const codeAdapter: Adapter = {
+    ...tokenAdapter(
+      (code, payload, expiresAt) => codes.set(code, { payload, consumed: false, expiresAt }),
+      async (code) => {
+        const record = await codes.get(code);
+        return record && { ...record.payload, jti: code, consumed: record.consumed };
+      },
+    ),
+    async consume(code) {
+      let grantId: string | undefined;
+      const first = await codes.update(code, (record) => {
+        grantId = record?.payload.grantId;
+        return record?.consumed === false ? { ...record, consumed: true } : undefined;
+      });
+      if (first) return;
+      if (grantId) await grants.revoke(grantId);
+      throw new errors.InvalidGrant('authorization code already consumed');
+    },
+  };
 
   const adapters: Record<string, Adapter> = {
     Client: clientAdapter,
     Grant: grantAdapter,
-    AuthorizationCode: tokenAdapter('code'),
-    AccessToken: tokenAdapter('access'),
-    RefreshToken: tokenAdapter('refresh', familyOf),
+    AuthorizationCode: codeAdapter,
+    AccessToken: tokenAdapter(
+      (token, payload, expiresAt) => accessTokens.set(token, { payload, expiresAt }),
+      async (token) => {
+        const record = await accessTokens.get(token);
+        return record && { ...record.payload, jti: token };
+      },
+    ),
+    RefreshToken: tokenAdapter(
+      (token, payload, expiresAt) => refreshTokens.save(token, payload, expiresAt),
+      (token) => refreshTokens.find(token),
+    ),
   };
   return (model) => adapters[model] ?? keepsNothing;
 }

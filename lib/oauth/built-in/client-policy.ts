@@ -42,8 +42,8 @@ export function applyClientPolicy(metadata: Record<string, unknown>, redirectSch
     const url = parseUrl(uri);
     return url && (isSecure(url) || redirectSchemes.includes(url.protocol.slice(0, -1)));
   });
-  // A document is written for every server, so it may list more than this one takes.
-  if (usable.length < metadata.redirect_uris.length && !(isDocument && usable.length > 0)) {
+  // A client sends one list to every server, so it may hold more than this one takes.
+  if (usable.length === 0) {
     throw new errors.InvalidClientMetadata(
       `redirect_uris must use ${['https', ...redirectSchemes].join(', ')}, or http on localhost`,
     );

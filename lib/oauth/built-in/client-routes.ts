@@ -2,17 +2,16 @@ import type { Provider } from 'oidc-provider';
 import { documentRoute, sendJson, type OpenRoute } from '../open-routes.js';
 import { wellKnownPath } from '../urls.js';
 import { GRANT_TYPES } from './client-policy.js';
+import { HOUR_MS } from './durations.js';
 import type { Settings } from './options.js';
-import { rateLimit } from './rate-limit.js';
+import { addressLimit, tooMany } from './rate-limit.js';
 import { OUTAGE } from './records.js';
-
-const HOUR_MS = 3_600_000;
 
 /** What a client calls directly, by path. Nothing else of oidc-provider can be reached. */
 export function clientRoutes(provider: Provider, settings: Settings): Record<string, OpenRoute> {
   const { path, registrationsPerHour } = settings;
   const serve = provider.callback();
-  const limit = rateLimit(settings, 'register', registrationsPerHour, HOUR_MS);
+  const limit = addressLimit(settings, 'register', registrationsPerHour, HOUR_MS);
 
   const register: OpenRoute['serve'] = async (request, response) => {
     let wait: number;
@@ -23,10 +22,7 @@ export function clientRoutes(provider: Provider, settings: Settings): Record<str
     }
     if (!wait) return serve(request, response);
     response.setHeader('retry-after', wait);
-    sendJson(response, 429, {
-      error: 'too_many_requests',
-      error_description: `Too many registrations. Try again in ${wait} seconds.`,
-    });
+    sendJson(response, 429, tooMany('registrations', wait));
   };
 
   const metadataPath = wellKnownPath('oauth-authorization-server', new URL(provider.issuer));

@@ -6,9 +6,11 @@ import { splitTarget } from '../open-routes.js';
 import { canGrant } from '../resource-options.js';
 import { isLoopback, parseUrl } from '../urls.js';
 import { responseUrl, type Verdict } from './authorization-request.js';
+import { DAY_MS } from './durations.js';
 import type { Settings } from './options.js';
 import { readForm, type Answer, type PageRoute, type Visit } from './page-routes.js';
 import { consentPage, problemPage, type Problem } from './pages.js';
+import { userLimit } from './rate-limit.js';
 import { StoreUnavailable } from './records.js';
 import { readTicket, signTicket, type Ticket } from './ticket.js';
 
@@ -19,6 +21,8 @@ export interface Authorizer {
   issueCode(ticket: Ticket): Promise<string>;
 }
 
+/** For each user. A consent leaves keys in the store that outlast its grant: its refresh token's, and its client's. */
+const CONSENTS_PER_DAY = 200;
 const START_AGAIN = 'Nothing was shared. Go back to the application and connect again.';
 const BAD_LINK = 'This link cannot be used';
 const DENIED = { error: 'access_denied', error_description: 'access was not granted' };
@@ -26,6 +30,7 @@ const DENIED = { error: 'access_denied', error_description: 'access was not gran
 /** The person's part of the flow: the app's login, the consent screen, and the answer to it. */
 export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: Authorizer): PageRoute[] {
   const { appName, path } = settings;
+  const consentLimit = userLimit(settings, 'consent', CONSENTS_PER_DAY, DAY_MS);
   const refuse = (status: number, title: string, more?: Partial<Problem>): Answer => ({
     status,
     page: problemPage(appName, { title, advice: START_AGAIN, ...more }).toString(),
@@ -99,7 +104,13 @@ export function consentRoutes(host: OAuthHost, settings: Settings, authorizer: A
     if ((await signedInUserId(visit)) !== ticket.userId) {
       return refuse(403, 'You are no longer signed in to the same account');
     }
-    const answer = form.decision === 'allow' ? { code: await authorizer.issueCode(ticket) } : DENIED;
+    const isAllowed = form.decision === 'allow';
+    if (isAllowed && (await consentLimit(ticket.userId))) {
+      return refuse(429, 'This account has connected too often today', {
+        advice: 'Nothing was shared. Try again tomorrow.',
+      });
+    }
+    const answer = isAllowed ? { code: await authorizer.issueCode(ticket) } : DENIED;
     return { location: responseUrl(authorizer.issuer, ticket.request, answer) };
   }
 

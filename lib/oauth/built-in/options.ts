@@ -1,9 +1,11 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { OAuthHost } from '../../auth/mcp-oauth.js';
 import type { Unchecked } from '../../mcp-request.js';
-import type { McpStore } from '../../store/mcp-store.js';
-import { checkResourceOptions, type ResourceOptions } from '../resource-options.js';
+import { FUNCTION, listOf, TEXT, type Rule } from '../../option-rules.js';
+import { isRecord } from '../../values.js';
+import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
+import { DAY_MS, HOUR_MS } from './durations.js';
 import type { Html } from './html.js';
 import type { ConsentView } from './pages.js';
 
@@ -46,67 +48,80 @@ export interface BuiltInIssuerOptions extends ResourceOptions {
 
 export type Settings = ReturnType<typeof resolveSettings>;
 
-const HOUR_MS = 3_600_000;
+const matching = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
+
+const LIFETIME: Rule = [
+  'a whole number of milliseconds, 1000 or more',
+  (value) => Number.isSafeInteger(value) && (value as number) >= 1000,
+];
+
+const RULES: OwnRules<BuiltInIssuerOptions> = {
+  signedInUserId: FUNCTION,
+  loginUrl: [
+    "a path such as '/login', a full URL or a function",
+    (value) =>
+      typeof value === 'function' || matching(/^\//)(value) || !!parseUrl(value)?.protocol.startsWith('http'),
+  ],
+  userOf: FUNCTION,
+  path: ["plain, such as '/oauth/mcp'", matching(/^\/?[\w~-][\w.~-]*(\/[\w~-][\w.~-]*)*\/?$/)],
+  tokenPrefix: ["letters, digits, - and _, such as 'mcpo_'", matching(/^[\w-]+$/)],
+  appName: TEXT,
+  accountNameOf: FUNCTION,
+  consentPage: FUNCTION,
+  accessTokenTtlMs: LIFETIME,
+  refreshTokenTtlMs: LIFETIME,
+  redirectSchemes: listOf("bare schemes in lower case, such as ['cursor']", matching(/^[a-z][a-z\d+.-]*$/)),
+  registrationsPerHour: [
+    'whole numbers, such as { perAddress: 60, total: 1200 }',
+    (value) =>
+      isRecord(value) &&
+      Object.entries(value).every(
+        ([name, count = 0]) =>
+          ['perAddress', 'total'].includes(name) && Number.isInteger(count) && (count as number) >= 0,
+      ),
+  ],
+  fetchClientMetadata: FUNCTION,
+};
 
 /** Fills in the defaults, and fails the boot on a mistake. */
 export function resolveSettings(options: BuiltInIssuerOptions, host: OAuthHost) {
-  const { origin, host: hostName } = checkResourceOptions('builtInIssuer', options);
-  const settings = {
+  const { origin, host: hostName } = checkIssuerOptions('builtInIssuer', options, RULES);
+  demand(
+    host.store,
+    'give McpModule a store for clients and tokens: redisStore(client), or memoryStore() for one process.',
+  );
+  demand(
+    host.secret,
+    'give McpModule a secret, the same on every replica. `openssl rand -base64 32` makes one.',
+  );
+  demand(
+    options.signedInUserId !== undefined,
+    "give signedInUserId, a function that reads the app's login from a request.",
+  );
+  demand(options.userOf !== undefined, 'give userOf, a function that loads a user by id.');
+  demand(
+    options.loginUrl,
+    "give loginUrl, the app's sign-in page, as a path such as '/login' or as a full URL.",
+  );
+
+  return {
     ...options,
     origin,
-    store: host.store as McpStore,
-    secret: host.secret as string,
+    store: host.store,
+    secret: host.secret,
     path: withoutTrailingSlash(options.path ?? '/oauth/mcp').replace(/^\/?/, '/'),
     tokenPrefix: options.tokenPrefix ?? 'mcpo_',
     appName: options.appName ?? hostName,
     accessTokenTtlMs: options.accessTokenTtlMs ?? HOUR_MS,
-    refreshTokenTtlMs: options.refreshTokenTtlMs ?? 30 * 24 * HOUR_MS,
+    refreshTokenTtlMs: options.refreshTokenTtlMs ?? 30 * DAY_MS,
     redirectSchemes: options.redirectSchemes ?? [],
     registrationsPerHour: {
       perAddress: options.registrationsPerHour?.perAddress ?? 60,
       total: options.registrationsPerHour?.total ?? 1200,
     },
   };
-
-  const { loginUrl, store, secret } = settings;
-  demand(
-    store,
-    'give McpModule a store for clients and tokens: redisStore(client), or memoryStore() for one process.',
-  );
-  demand(secret, 'give McpModule a secret, the same on every replica. `openssl rand -base64 32` makes one.');
-  demand(
-    typeof settings.signedInUserId === 'function',
-    "give signedInUserId, a function that reads the app's login from a request.",
-  );
-  demand(typeof settings.userOf === 'function', 'give userOf, a function that loads a user by id.');
-  demand(
-    typeof loginUrl === 'function' ||
-      parseUrl(loginUrl)?.protocol.startsWith('http') ||
-      (typeof loginUrl === 'string' && loginUrl.startsWith('/')),
-    "give loginUrl, the app's sign-in page, as a path such as '/login' or as a full URL.",
-  );
-  demand(/^(\/[\w~-][\w.~-]*)+$/.test(settings.path), "path must be plain, such as '/oauth/mcp'.");
-  demand(
-    /^[\w-]+$/.test(settings.tokenPrefix),
-    "tokenPrefix must be letters, digits, - and _, such as 'mcpo_'.",
-  );
-  for (const name of ['accessTokenTtlMs', 'refreshTokenTtlMs'] as const) {
-    demand(
-      Number.isSafeInteger(settings[name]) && settings[name] >= 1000,
-      `${name} must be a whole number of milliseconds, 1000 or more.`,
-    );
-  }
-  demand(
-    Object.values(settings.registrationsPerHour).every((n) => Number.isInteger(n) && n >= 0),
-    'registrationsPerHour must hold whole numbers, such as { perAddress: 60, total: 1200 }.',
-  );
-  demand(
-    settings.redirectSchemes.every((scheme) => /^[a-z][a-z\d+.-]*$/.test(scheme)),
-    "redirectSchemes must be bare and in lower case, such as ['cursor'].",
-  );
-  return settings;
 }
 
-function demand(condition: unknown, fix: string): void {
+function demand(condition: unknown, fix: string): asserts condition {
   if (!condition) throw new Error(`builtInIssuer: ${fix}`);
 }

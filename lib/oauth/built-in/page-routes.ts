@@ -1,6 +1,6 @@
 import type { HttpServer } from '@nestjs/common';
 import type { ServerResponse } from 'node:http';
-import { text } from 'node:stream/consumers';
+import getRawBody from 'raw-body';
 import type { McpRequest } from '../../mcp-request.js';
 import { expressLayers, splitTarget, type RawRequest } from '../open-routes.js';
 
@@ -105,6 +105,10 @@ async function respond(route: PageRoute, visit: Visit, response: ServerResponse)
 /** The fields of a posted form, whether or not the app's parser has read it. An oversized one has none. */
 export async function readForm({ request, raw }: Visit): Promise<Record<string, unknown>> {
   if (raw.readableEnded) return { ...(request.body as object) };
-  if (!(Number(raw.headers['content-length']) <= MAX_FORM_BYTES)) return {};
-  return Object.fromEntries(new URLSearchParams(await text(raw)));
+  const text = await getRawBody(raw, { limit: MAX_FORM_BYTES, encoding: true }).catch(() => {
+    // Discard the rest, so that the browser can finish sending and read the refusal.
+    raw.resume();
+    return '';
+  });
+  return Object.fromEntries(new URLSearchParams(text));
 }

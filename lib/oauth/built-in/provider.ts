@@ -1,19 +1,21 @@
-import { generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { errors, Provider, type Configuration, type JWK } from 'oidc-provider';
-import { logUnexpected } from '../../logger.js';
 import type { RawRequest } from '../open-routes.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
 import { storeAdapters } from './adapters.js';
 import { applyClientPolicy, GRANT_TYPES } from './client-policy.js';
+import { MINUTE_MS } from './durations.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
+import { rewordErrors } from './provider-errors.js';
 import { fetchFromPublicHost } from './public-fetch.js';
-import { rateLimit } from './rate-limit.js';
-import { OUTAGE, StoreUnavailable } from './records.js';
-import { newAccessToken, newRefreshToken } from './token-format.js';
+import { addressLimit, tooMany, userLimit } from './rate-limit.js';
+import { RefreshTokens } from './refresh-tokens.js';
 
 export const CODE_TTL_S = 60;
 const DOCUMENT_FETCHES_PER_MINUTE = { perAddress: 30, total: 3000 };
+/** For each user in the lifetime of an access token, which is how long each refresh takes a key in the store. */
+const REFRESHES_PER_LIFETIME = 500;
 
 /** oidc-provider, set up as a plain OAuth 2.1 server for public clients of one resource. */
 export function createProvider(
@@ -23,8 +25,10 @@ export function createProvider(
   userExists: (id: string) => Promise<boolean>,
 ): Provider {
   const { path, resource, fetchClientMetadata = fetchFromPublicHost } = settings;
+  const refreshTokens = new RefreshTokens(settings);
+  const refreshLimit = userLimit(settings, 'refresh', REFRESHES_PER_LIFETIME, settings.accessTokenTtlMs);
   const provider = new Provider(issuer, {
-    adapter: storeAdapters(settings, grants),
+    adapter: storeAdapters(settings, grants, refreshTokens),
     routes: {
       authorization: `${path}/authorize`,
       token: `${path}/token`,
@@ -55,7 +59,14 @@ export function createProvider(
       Interaction: 1,
     },
     issueRefreshToken: (_ctx, client) => client.grantTypeAllowed('refresh_token'),
-    rotateRefreshToken: true,
+    // Asked once a refresh has passed every check, and before anything is written.
+    async rotateRefreshToken(ctx) {
+      const wait = await refreshLimit(ctx.oidc.entities.RefreshToken?.accountId);
+      if (!wait) return true;
+      ctx.set('retry-after', String(wait));
+      const refusal = tooMany('refreshes', wait);
+      throw Object.assign(new errors.OIDCProviderError(429, refusal.error), refusal);
+    },
     revokeGrantPolicy: () => true,
     async findAccount({ oidc: { params } }, accountId) {
       // The last hook before the token request's resource is compared, letter for letter, with the grant's.
@@ -68,30 +79,15 @@ export function createProvider(
     },
   });
 
-  mintWith(provider.AccessToken, () => newAccessToken(settings.tokenPrefix));
-  mintWith(provider.RefreshToken, () =>
-    newRefreshToken(settings.tokenPrefix, Provider.ctx?.oidc.entities.RotatedRefreshToken?.jti),
-  );
-  provider.on('grant.error', (ctx, error) => {
-    // The stock text is the same for a wrong verifier, a used code and a revoked grant.
-    if (error instanceof errors.InvalidGrant && error.error_detail) {
-      ctx.body = { error: error.error, error_description: error.error_detail };
-    }
-  });
-  provider.on('server_error', (ctx, error) => {
-    if (error instanceof StoreUnavailable) {
-      ctx.status = 503;
-      ctx.body = OUTAGE;
-    } else {
-      logUnexpected(ctx.path, error);
-    }
-  });
+  mintWith(provider.AccessToken, () => settings.tokenPrefix + randomBytes(32).toString('base64url'));
+  mintWith(provider.RefreshToken, () => refreshTokens.mint(Provider.ctx?.oidc.entities.RotatedRefreshToken));
+  rewordErrors(provider);
   return provider;
 }
 
 function features(settings: Settings): Configuration['features'] {
   const { resource } = settings;
-  const fetchLimit = rateLimit(settings, 'fetch', DOCUMENT_FETCHES_PER_MINUTE, 60_000);
+  const fetchLimit = addressLimit(settings, 'fetch', DOCUMENT_FETCHES_PER_MINUTE, MINUTE_MS);
   return {
     devInteractions: { enabled: false },
     dPoP: { enabled: false },

@@ -6,37 +6,57 @@ interface Window extends Expiring {
   count: number;
 }
 
-/** Counts one use from an address, across replicas. Gives the seconds to wait, or 0 where it is within the limits. */
-export type RateLimit = (address: string | undefined) => Promise<number>;
+/** Counts one use by a subject, across replicas. Gives the seconds to wait, or 0 where it is within the limit. */
+export type RateLimit = (subject: string | undefined) => Promise<number>;
 
 const EVERYONE = 'everyone';
 
-export function rateLimit(
+/** The body of a 429. */
+export function tooMany(what: string, waitSeconds: number) {
+  return {
+    error: 'too_many_requests',
+    error_description: `Too many ${what}. Try again in ${waitSeconds} seconds.`,
+  };
+}
+
+export function userLimit(settings: Settings, name: string, perUser: number, windowMs: number): RateLimit {
+  const { count } = counter(settings, name, windowMs);
+  return (userId = '') => count(userId, perUser);
+}
+
+export function addressLimit(
   settings: Settings,
   name: string,
   { perAddress, total }: { perAddress: number; total: number },
   windowMs: number,
 ): RateLimit {
+  const { peek, count } = counter(settings, name, windowMs);
+  // The total is read first, so that it also bounds how many addresses are remembered. It is counted last, so that
+  // one address cannot use it up.
+  return async (address) =>
+    (await peek(EVERYONE, total)) ||
+    (await count(`from ${networkOf(address)}`, perAddress)) ||
+    count(EVERYONE, total);
+}
+
+/** Fixed windows, each starting at its subject's first use. */
+function counter(settings: Settings, name: string, windowMs: number) {
   const windows = new Records<Window>(settings, `rate-${name}`);
   const fresh = (): Window => ({ count: 0, expiresAt: Date.now() + windowMs });
-  const secondsLeft = ({ expiresAt }: Window) => Math.max(1, Math.ceil((expiresAt - Date.now()) / 1000));
+  const waitFor = ({ count, expiresAt }: Window, limit: number) =>
+    count < limit ? 0 : Math.max(1, Math.ceil((expiresAt - Date.now()) / 1000));
 
+  const peek = async (subject: string, limit: number) =>
+    waitFor((await windows.get(subject)) ?? fresh(), limit);
   async function count(subject: string, limit: number): Promise<number> {
-    let seen = fresh();
-    const counted = await windows.update(subject, (window = fresh()) => {
-      seen = window;
-      return window.count < limit ? { ...window, count: window.count + 1 } : undefined;
+    let wait = 0;
+    await windows.update(subject, (window = fresh()) => {
+      wait = waitFor(window, limit);
+      return wait ? undefined : { ...window, count: window.count + 1 };
     });
-    return counted ? 0 : secondsLeft(seen);
+    return wait;
   }
-
-  return async (address) => {
-    // Read first, so that the total also bounds how many addresses are remembered.
-    const everyone = (await windows.get(EVERYONE)) ?? fresh();
-    if (everyone.count >= total) return secondsLeft(everyone);
-    // Counted last, so that one address cannot use up the total.
-    return (await count(`from ${networkOf(address)}`, perAddress)) || count(EVERYONE, total);
-  };
+  return { peek, count };
 }
 
 /** One subscriber holds a whole IPv6 /64, so that counts as one address. */

@@ -1,5 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { AuthorizationRequest } from './authorization-request.js';
+import { MINUTE_MS } from './durations.js';
 import type { Settings } from './options.js';
 
 /** What a consent screen showed, and to whom. The form carries it, so nothing is stored until the person allows. */
@@ -8,7 +9,7 @@ export interface Ticket {
   request: AuthorizationRequest;
 }
 
-const TICKET_TTL_MS = 30 * 60_000;
+const TICKET_TTL_MS = 30 * MINUTE_MS;
 
 export function signTicket(settings: Settings, ticket: Ticket): string {
   const json = JSON.stringify({ ...ticket, expiresAt: Date.now() + TICKET_TTL_MS });

@@ -1,7 +1,14 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { McpOAuth } from '../../auth/mcp-oauth.js';
+import { FUNCTION, isName } from '../../option-rules.js';
 import { orNobody } from '../lookup.js';
-import { checkResourceOptions, SCOPE_SYNTAX, type ResourceOptions } from '../resource-options.js';
+import {
+  CHECKED_APART,
+  checkIssuerOptions,
+  SCOPE_SYNTAX,
+  type OwnRules,
+  type ResourceOptions,
+} from '../resource-options.js';
 import { issuerStart, missingPeer } from '../startup.js';
 import { identifierUrl, isSecure, parseUrl } from '../urls.js';
 
@@ -38,6 +45,23 @@ export interface ExternalIssuerOptions extends ResourceOptions {
   scopePrefix?: string;
 }
 
+const RULES: OwnRules<ExternalIssuerOptions> = {
+  issuer: CHECKED_APART,
+  jwksUri: [
+    'an https URL, or left out to use discovery',
+    (value) => {
+      const url = parseUrl(value);
+      return url !== undefined && isSecure(url);
+    },
+  ],
+  userOf: FUNCTION,
+  audience: ['a string that is not empty, or left out to require `resource`', isName],
+  scopePrefix: [
+    'a string without spaces, quotes or backslashes',
+    (value) => typeof value === 'string' && (value === '' || SCOPE_SYNTAX.test(value)),
+  ],
+};
+
 /**
  * Accepts the JWT access tokens of an authorization server such as Auth0, Keycloak or Entra. Needs `jose`.
  *
@@ -55,7 +79,8 @@ export interface ExternalIssuerOptions extends ResourceOptions {
 export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
   return {
     start: issuerStart(options, async (host) => {
-      checkOptions(options);
+      checkIssuerOptions('externalIssuer', options, RULES);
+      identifierUrl('externalIssuer: issuer', options.issuer, 'https://login.example.com/');
       const { jwtVerifier } = await import('./jwt-verifier.js').catch(missingPeer('externalIssuer', 'jose'));
       const verify = jwtVerifier({ ...options, audience: options.audience ?? options.resource });
 
@@ -77,19 +102,4 @@ export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
       };
     }),
   };
-}
-
-function checkOptions(options: ExternalIssuerOptions): void {
-  checkResourceOptions('externalIssuer', options);
-  identifierUrl('externalIssuer: issuer', options.issuer, 'https://login.example.com/');
-  const keysUrl = parseUrl(options.jwksUri);
-  if (options.jwksUri !== undefined && !(keysUrl && isSecure(keysUrl))) {
-    throw new Error('externalIssuer: give jwksUri an https URL, or leave it out to use discovery.');
-  }
-  if (options.audience !== undefined && !options.audience) {
-    throw new Error('externalIssuer: audience is empty. Leave it out to require resource.');
-  }
-  if (options.scopePrefix && !SCOPE_SYNTAX.test(options.scopePrefix)) {
-    throw new Error('externalIssuer: remove spaces, quotes and backslashes from scopePrefix.');
-  }
 }

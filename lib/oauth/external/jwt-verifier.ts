@@ -1,6 +1,7 @@
-import { Logger, ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
+import { ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
 import { createRemoteJWKSet, decodeJwt, errors, jwtVerify } from 'jose';
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
+import { logger } from '../../logger.js';
 import { TokenCache } from '../token-cache.js';
 import { withoutTrailingSlash } from '../urls.js';
 import { discoverKeysUrl } from './discovery.js';
@@ -9,6 +10,7 @@ interface VerifierSettings {
   issuer: string;
   audience: string;
   jwksUri?: string;
+  scopePrefix?: string;
 }
 
 interface VerifiedToken {
@@ -24,13 +26,11 @@ const KEY_COOLDOWN_MS = 1000;
 /** For `nbf` only: a token is often used in the second that it was made, by another clock. */
 const CLOCK_SKEW_S = 30;
 
-const logger = new Logger('McpOAuth');
-
 /** Gives `undefined` for a token that does not claim to be this issuer's. */
 export function jwtVerifier(
   settings: VerifierSettings,
 ): (token: string) => Promise<VerifiedToken | undefined> {
-  const { issuer, audience } = settings;
+  const { issuer, audience, scopePrefix = '' } = settings;
   const keyFor = issuerKeys(settings);
   const verified = new TokenCache<VerifiedToken>();
 
@@ -54,7 +54,10 @@ export function jwtVerifier(
 
     return verified.set(token, {
       claimsJson: JSON.stringify(payload),
-      scopes: scopesOf(payload),
+      // Entra drops the prefix under which a scope was requested. Other issuers keep it.
+      scopes: scopesOf(payload).map((scope) =>
+        scope.startsWith(scopePrefix) ? scope.slice(scopePrefix.length) : scope,
+      ),
       expiresAt: Math.min(expiresAt, Date.now() + RECHECK_MS),
     });
   };
