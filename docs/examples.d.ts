@@ -17,3 +17,11 @@ declare const CsrfGuard: import('@nestjs/common').Type<import('@nestjs/common').
 declare const csrfProtection: import('express').RequestHandler;
 declare class BillingModule {}
 declare class CatalogModule {}
+declare class AppModule {}
+declare class ApiKeysService {
+  find(key: string | undefined): Promise<{ owner: typeof user; scopes: string[] } | undefined>;
+}
+declare class ConfigModule {}
+declare class ConfigService {
+  getOrThrow(name: string): string;
+}
