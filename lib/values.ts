@@ -4,9 +4,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** An object that is no instance of a class. Asks no `instanceof`, since jest runs code in a realm of its own. */
+/** An object that is no instance of a class: a literal of any realm, or one without a prototype, as query parsers make. */
 export function isPlainRecord(value: unknown): value is Record<string, unknown> {
   if (!isRecord(value)) return false;
+  // Settles nearly every object without a look at its prototype, which costs more.
+  if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }

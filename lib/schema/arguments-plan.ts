@@ -99,12 +99,7 @@ export function planArguments(
       open: Boolean(part.node.additionalProperties),
       validate: part.validate,
     })),
-    warnings: parts
-      .filter(({ dropped }) => dropped.length > 0)
-      .map(
-        ({ part, dropped }) =>
-          `${part.label}: no caller can set ${dropped.join(', ')}, for want of a decorator. Add a class-validator one, such as @IsString() or @Allow(), or @Exclude() if that is meant.`,
-      ),
+    warnings: parts.flatMap(({ part, warnings }) => warnings.map((warning) => `${part.label}: ${warning}`)),
     async prepare() {
       for (const part of parts) if (part.judges.length > 0) await preparePart(part);
     },

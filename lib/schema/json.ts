@@ -1,4 +1,3 @@
-import { isRecord } from '../values.js';
 import type { JsonObject } from './types.js';
 
 /** JSON's kinds of value, as bits, so that a set of them is one number. */
@@ -49,15 +48,6 @@ export const typeKeyword = (names: readonly string[]): string | string[] | undef
 export function typeOfValues(values: readonly unknown[]): string | string[] | undefined {
   const kinds = values.reduce<number>((all, value) => all | kindOf(value), 0);
   return typeKeyword(typeNames(kinds & FRACTION ? kinds | INTEGER : kinds));
-}
-
-/** An object that is no instance of a class: a literal of any realm, or one without a prototype, as query parsers make. */
-export function isPlainRecord(value: unknown): value is JsonObject {
-  if (!isRecord(value)) return false;
-  // Settles nearly every object without a look at its prototype, which costs more.
-  if (value.constructor === Object) return true;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 /** Assigns, without letting the key `__proto__` reach the prototype. */

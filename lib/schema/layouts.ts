@@ -4,7 +4,7 @@ import { ANY_SHAPE, Shape } from './shape.js';
 import type { Class, SecretTest } from './types.js';
 
 /** What becomes of one key of a result. */
-export interface Step {
+interface Step {
   key: string;
   /** Its name in the result, or nothing if it is left out. */
   name: string | undefined;

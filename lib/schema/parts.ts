@@ -6,7 +6,7 @@ import { isRecord } from '../values.js';
 import { ANY_KIND, cached, mapValues, typeOfValues } from './json.js';
 import { link } from './link.js';
 import { publish } from './publish.js';
-import { read, typed } from './reading.js';
+import { readDeclared, typedCopy } from './reading.js';
 import { copyJson, Repair } from './repair.js';
 import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from './schema-node.js';
 import { shapeOf } from './shape.js';
@@ -23,7 +23,7 @@ export interface ReadPart {
   variants?: SchemaNode[];
   /** What the schema demands of the object as a whole, in words. */
   rules?: string;
-  dropped: string[];
+  warnings: string[];
   judges: Judge[];
   validate: PartPlan['validate'];
 }
@@ -33,7 +33,7 @@ const inUrl = (node: SchemaNode): SchemaNode =>
   withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true });
 
 function readObjectPart(part: ObjectPart): ReadPart {
-  const reading = read(part.declared, part);
+  const reading = readDeclared(part.declared, part);
   const node = flatObject(part.declared === Object ? { type: 'object' } : reading.node);
   if (!node) {
     throw new Error(
@@ -51,7 +51,7 @@ function readObjectPart(part: ObjectPart): ReadPart {
     node: sourced(node),
     variants: variants.length > 1 ? variants.map(sourced) : undefined,
     rules: isDto ? undefined : wholeObjectRules(reading.node),
-    dropped: reading.dropped,
+    warnings: reading.warnings,
     judges: reading.judge ? [reading.judge] : [],
     validate: (value) => reading.check(isDto ? value : (value ?? {}), []),
   };
@@ -77,7 +77,7 @@ function withHints(declared: SchemaNode, hints: JsonSchema): SchemaNode {
 
 function readValuePart(part: ValuePart): ReadPart {
   const { name, required, hints } = part;
-  const reading = read(part.declared, part);
+  const reading = readDeclared(part.declared, part);
   const isDto = reading.node.$notes?.owner !== undefined;
   const declared = isDto ? { $link: reading.node } : reading.node;
   let node = hints ? withHints(declared, hints) : declared;
@@ -112,13 +112,13 @@ function readValuePart(part: ValuePart): ReadPart {
     }
     if (repair.problems.length > 0) return repair.verdict(value);
     if (isBuiltInType)
-      return { ok: true, value: shape.date || shape.items.date ? typed(node, value, true) : value };
+      return { ok: true, value: shape.date || shape.items.date ? typedCopy(node, value, true) : value };
     return reading.check(sent, [name]);
   };
   return {
     part,
     node: object,
-    dropped: reading.dropped,
+    warnings: reading.warnings,
     judges: [reading.judge, limits].filter((judge) => judge !== undefined),
     validate,
   };

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
-import { ARRAY, isPlainRecord, kindOf, OBJECT, setOwn } from './json.js';
+import { isPlainRecord } from '../values.js';
+import { ARRAY, kindOf, OBJECT, setOwn } from './json.js';
 import { ownedBy, REMEMBERED_KEYS, type Layout, type Layouts } from './layouts.js';
 import { Findings } from './problems.js';
 import { REDACTED } from './secrets.js';

@@ -1,7 +1,7 @@
 import { isThenable } from '../values.js';
-import { droppedFields } from './dto/dropped-fields.js';
 import { dtoCheck } from './dto/dto-check.js';
 import { dtoInput } from './dto/dto-input.js';
+import { dtoWarnings } from './dto/dto-warnings.js';
 import { isDtoClass, typeNode } from './dto/type-node.js';
 import { judgeOf, type Judge } from './json-schema.js';
 import { cached } from './json.js';
@@ -16,8 +16,7 @@ import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from './types.
 /** A declared schema, of whatever kind. */
 interface Reading {
   node: SchemaNode;
-  /** Fields that lack a decorator. */
-  dropped: string[];
+  warnings: string[];
   /** Present for a JSON Schema. */
   judge?: Judge;
   check(value: unknown, path: Path): Checked | Promise<Checked>;
@@ -26,7 +25,7 @@ interface Reading {
 const judges = new WeakMap<JsonSchema, Judge>();
 
 /** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
-export function typed(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
+export function typedCopy(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
   return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
 }
 
@@ -40,7 +39,7 @@ function joinVerdicts(all: Checked[]): Checked {
 function readList(item: Reading): Reading {
   return {
     node: { type: 'array', items: { $link: item.node } },
-    dropped: item.dropped,
+    warnings: item.warnings,
     judge: item.judge,
     check(value, path) {
       if (!Array.isArray(value)) {
@@ -62,7 +61,7 @@ function readList(item: Reading): Reading {
 }
 
 /** Reads what a parameter declares, as input from its source. */
-export function read(declared: DeclaredSchema | [DeclaredSchema], part: ArgumentPart): Reading {
+export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: ArgumentPart): Reading {
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);
@@ -73,21 +72,21 @@ export function read(declared: DeclaredSchema | [DeclaredSchema], part: Argument
     const node = input.readClass(schema) ?? { type: 'object', properties: {}, $notes: { owner: schema } };
     return {
       node: many ? { type: 'array', items: { $link: node } } : node,
-      dropped: droppedFields(schema, input),
+      warnings: dtoWarnings(schema, input),
       check: (value, path) => dtoCheck(input)(schema, value, path, many),
     };
   }
   if (!standard && typeof schema === 'function') {
     const node = typeNode(declared, input.readClass);
-    return { node, dropped: [], check: (value) => ({ ok: true, value: typed(node, value, true) }) };
+    return { node, warnings: [], check: (value) => ({ ok: true, value: typedCopy(node, value, true) }) };
   }
-  if (many) return readList(read(schema as DeclaredSchema, part));
+  if (many) return readList(readDeclared(schema as DeclaredSchema, part));
   if (standard) {
     const node = readStandardSchema(standard, 'input');
     return {
       node,
-      dropped: [],
-      check: (value, path) => runStandardSchema(standard, typed(node, value, true), new Findings(path)),
+      warnings: [],
+      check: (value, path) => runStandardSchema(standard, typedCopy(node, value, true), new Findings(path)),
     };
   }
   const node = link(schema as JsonSchema);
@@ -95,10 +94,10 @@ export function read(declared: DeclaredSchema | [DeclaredSchema], part: Argument
   return {
     node,
     judge,
-    dropped: [],
+    warnings: [],
     check(sent, path) {
       const findings = new Findings(path);
-      const value = input.fromUrl ? typed(node, sent, false) : sent;
+      const value = input.fromUrl ? typedCopy(node, sent, false) : sent;
       judge.check(value, findings);
       return findings.verdict(value);
     },

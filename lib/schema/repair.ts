@@ -1,5 +1,6 @@
 import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../json-limits.js';
-import { ARRAY, attempt, BOOLEAN, isPlainRecord, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
+import { isPlainRecord } from '../values.js';
+import { ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';

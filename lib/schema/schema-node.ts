@@ -53,16 +53,20 @@ const HOLDS_SCHEMAS = new Set(
    allOf anyOf oneOf not if then else`.split(/\s+/),
 );
 
+function mapHeld(keyword: string, held: unknown, map: (child: SchemaNode) => SchemaNode): unknown {
+  const mapOne = (child: unknown): unknown => (isRecord(child) ? map(child) : child);
+  if (HOLDS_BY_NAME.has(keyword) && isRecord(held)) return mapValues(held, mapOne);
+  if (!HOLDS_SCHEMAS.has(keyword)) return held;
+  return Array.isArray(held) ? held.map(mapOne) : mapOne(held);
+}
+
 /** A copy of the node's own keywords, with each schema that it holds mapped. */
 export function mapChildren(node: SchemaNode, map: (child: SchemaNode) => SchemaNode): SchemaNode {
-  const mapOne = (child: unknown): unknown => (isRecord(child) ? map(child) : child);
   const copy: SchemaNode = {};
-  for (const keyword of Object.keys(node)) {
+  for (const keyword in node) {
     const value = node[keyword];
     if (value === undefined || keyword === '$link' || keyword === '$notes') continue;
-    if (HOLDS_BY_NAME.has(keyword) && isRecord(value)) copy[keyword] = mapValues(value, mapOne);
-    else if (!HOLDS_SCHEMAS.has(keyword)) copy[keyword] = value;
-    else copy[keyword] = Array.isArray(value) ? value.map(mapOne) : mapOne(value);
+    copy[keyword] = typeof value === 'object' ? mapHeld(keyword, value, map) : value;
   }
   return copy;
 }

@@ -1,5 +1,5 @@
-import { isRecord, isThenable } from '../values.js';
-import { cached, isPlainRecord } from './json.js';
+import { isPlainRecord, isRecord, isThenable } from '../values.js';
+import { cached } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';

@@ -1,6 +1,6 @@
 import { Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
-import { pipeOf, send } from './plans.js';
+import { pipeOf, planOf, send } from './plans.js';
 
 class Card {
   @v.Length(4, 4) number: string;
@@ -83,5 +83,26 @@ describe('a nested value', () => {
     expect(await send(Query, { ranges }, { source: 'query', pipe: pipeOf() })).toEqual({
       ranges: [{ open: false, from: new Date('2026-03-04'), label: '5' }],
     });
+  });
+});
+
+describe('@ValidateNested with no class to be found', () => {
+  it('is named in a boot warning, unless the app makes the instances itself', () => {
+    class Basket {
+      @v.ValidateNested({ each: true }) cards: Card[];
+    }
+    class Order {
+      @v.ValidateNested() either: Card | Transfer;
+      @v.ValidateNested() basket: Basket;
+      @v.ValidateNested({ each: true }) @Type(() => Card) typed: Card[];
+      @v.ValidateNested() @Type((_help) => Card) chosen: object;
+      @v.ValidateNested() @Payment() payment: Card | Transfer;
+      @v.ValidateNested() @Transform(({ value }) => Object.assign(new Card(), value)) built: object;
+    }
+    expect(planOf(Order).warnings).toEqual([
+      expect.stringMatching(
+        /^input: @ValidateNested\(\) checks nothing in Order.either, Basket.cards, .*@Type/,
+      ),
+    ]);
   });
 });

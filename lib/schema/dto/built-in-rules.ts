@@ -1,6 +1,7 @@
 import * as classValidator from 'class-validator';
+import type { ValidatorConstraintInterface } from 'class-validator';
 import { attempt, cached } from '../json.js';
-import { inlineValidator, rulesOf, type Rule } from './rules.js';
+import { argumentsFor, rulesOf, type Rule } from './rules.js';
 
 type DecoratorFactory = (options: object) => PropertyDecorator;
 
@@ -11,30 +12,55 @@ const factories = new Map<string, unknown>([
   ['islength', classValidator.Length],
 ]);
 
-const references = new Map<string, Rule | null>();
-const verdicts = new WeakMap<Rule, boolean>();
-
-/** The rule that the library's own decorator of this name registers. */
-function referenceFor(name: string): Rule | null {
-  class Reference {}
-  const factory = factories.get(name.toLowerCase()) as DecoratorFactory | undefined;
-  attempt(() => factory?.({})(Reference.prototype, 'field'));
-  const rules = rulesOf(Reference, {}).get('field');
-  return rules?.checks[0] ?? rules?.defined[0] ?? null;
+/** The validator that the library's own decorator of a name registers. */
+interface Reference {
+  validator: ValidatorConstraintInterface;
+  /** Its message where there are no constraints, as with most rules. */
+  bareWording: unknown;
 }
 
-function wordingOf(rule: Rule, constraints: unknown[] | undefined): string | undefined {
+const references = new Map<string, Reference | null>();
+const stockValidators = new WeakMap<Rule, ValidatorConstraintInterface | null>();
+
+/** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
+export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
+  // The library wraps a new class around each such object. It keeps no state, so its prototype serves.
+  // Each has a hidden class of its own, on which `Reflect.get` is spared the engine's attempt to cache the look-up.
+  const isInline = constraintCls && Reflect.get(constraintCls, 'name') === 'CustomConstraint';
+  return isInline ? (Reflect.get(constraintCls, 'prototype') as ValidatorConstraintInterface) : undefined;
+}
+
+function wordingOf(validator: ValidatorConstraintInterface, constraints: unknown[] | undefined): unknown {
   const args = { targetName: '', property: '', object: {}, value: '', constraints: constraints as unknown[] };
-  const wording = attempt(() => inlineValidator(rule)?.defaultMessage?.(args));
-  return rule.each && typeof wording === 'string' ? wording.replace('each value in ', '') : wording;
+  return attempt(() => Reflect.get(validator, 'defaultMessage')?.call(validator, args));
+}
+
+function referenceFor(name: string): Reference | null {
+  class Probe {}
+  const factory = factories.get(name.toLowerCase()) as DecoratorFactory | undefined;
+  attempt(() => factory?.({})(Probe.prototype, 'field'));
+  const rules = rulesOf(Probe, {}).get('field');
+  const rule = rules?.checks[0] ?? rules?.defined[0];
+  const validator = rule?.name === name ? inlineValidator(rule) : undefined;
+  return validator ? { validator, bareWording: wordingOf(validator, undefined) } : null;
 }
 
 /** An app may give its own rule a name such as `matches`, so the library's wording is required as well as its name. */
-function judge(rule: Rule): boolean {
+function findStockValidator(rule: Rule): ValidatorConstraintInterface | null {
   const { name, constraints } = rule;
   const reference = name === undefined ? null : cached(references, name, referenceFor);
-  const wording = reference && reference.name === name && wordingOf(reference, constraints);
-  return Boolean(wording) && wording === wordingOf(rule, constraints);
+  const own = reference && inlineValidator(rule);
+  if (!own) return null;
+  const expected = constraints ? wordingOf(reference.validator, constraints) : reference.bareWording;
+  const wording = wordingOf(own, constraints);
+  const bare = rule.each && typeof wording === 'string' ? wording.replace('each value in ', '') : wording;
+  return expected && bare === expected ? reference.validator : null;
 }
 
-export const isBuiltIn = (rule: Rule): boolean => cached(verdicts, rule, judge);
+export const isBuiltIn = (rule: Rule): boolean => cached(stockValidators, rule, findStockValidator) !== null;
+
+/** Whether a rule is the library's and refuses a missing or null value. The app's own may do I/O, so are not asked. */
+export function surelyRefuses(rule: Rule, value: null | undefined): boolean {
+  const validator = rule.validateIf ? null : cached(stockValidators, rule, findStockValidator);
+  return validator !== null && !attempt(() => validator.validate(value, argumentsFor(rule, {}, value)));
+}

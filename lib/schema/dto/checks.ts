@@ -4,9 +4,9 @@ import {
   type ValidatorConstraintInterface,
 } from 'class-validator';
 import { ISO_DATE, oneOf } from '../wording.js';
-import { isBuiltIn } from './built-in-rules.js';
+import { inlineValidator, isBuiltIn } from './built-in-rules.js';
 import { keywordsOf } from './rule-keywords.js';
-import { inlineValidator, messageOf, type Rule } from './rules.js';
+import { argumentsFor, messageOf, type Rule } from './rules.js';
 
 /** One constraint, ready to run. The validator is class-validator's own, or the app's. */
 export interface Check {
@@ -61,14 +61,8 @@ function betterWording(rule: Rule): string | undefined {
 
 /** Made at a class's first call, by when the app has given class-validator its container. */
 export function checksOf(rule: Rule, targetName: string): Check[] {
-  const { propertyName: property, constraints } = rule;
-  const argumentsOf = (value: unknown, object: object): ValidationArguments => ({
-    targetName,
-    property,
-    object,
-    value,
-    constraints: constraints as unknown[],
-  });
+  const argumentsOf = (value: unknown, object: object): ValidationArguments =>
+    argumentsFor(rule, object, value, targetName);
   const builtIn = isBuiltIn(rule);
   const wording = builtIn ? betterWording(rule) : undefined;
   const registered = rule.constraintCls
@@ -87,7 +81,7 @@ export function checksOf(rule: Rule, targetName: string): Check[] {
         : (value, object) =>
             validator().validate(
               value,
-              argumentsOf(rule.each ? (object as Record<string, unknown>)[property] : value, object),
+              argumentsOf(rule.each ? (object as Record<string, unknown>)[rule.propertyName] : value, object),
             ),
       explain: (value, object) => wording ?? messageOf(rule, validator(), argumentsOf(value, object)),
     };

@@ -7,7 +7,7 @@ import { keywordsOf, tell, type Keywords } from './rule-keywords.js';
 import type { Rule } from './rules.js';
 import { resolveLazy } from './reflection.js';
 import { swaggerNode, withoutLimits } from './swagger-node.js';
-import { discriminatorOf, fixedType } from './transformer-metadata.js';
+import { discriminatorOf, fixedType, isDynamic } from './transformer-metadata.js';
 import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js';
 
 /** The classes that a field, or each of its items, may hold. */
@@ -36,7 +36,8 @@ function addKeyword(node: SchemaNode, keyword: string, value: unknown, rule: Rul
 function rulesNode(rules: Rule[]): SchemaNode {
   const node: SchemaNode = {};
   // Decorators run from the bottom up, and a description reads better as it was written.
-  for (const rule of rules.toReversed()) {
+  for (let index = rules.length - 1; index >= 0; index--) {
+    const rule = rules[index] as Rule;
     const keywords: Keywords = rule.validateIf ? { told: true } : keywordsOf(rule);
     const sentence = keywords.told ? sentences(keywords.description, tell(rule)) : keywords.description;
     if (sentence)
@@ -135,8 +136,8 @@ export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
   const whole = rulesNode(hasEach ? checks.filter((rule) => !rule.each) : checks);
   const transformed = field.type && transformerNode(field, readClass);
   const documented = field.swagger && swaggerNode(field.swagger, readClass);
-  // `@Type` chooses by looking at the value, so no declaration can be trusted.
-  const dynamic = Boolean(field.type?.typeFunction?.length);
+  // No declaration then says what the value will be.
+  const dynamic = isDynamic(field.type);
   const designed = dynamic && isDtoClass(field.designType) ? {} : typeNode(field.designType, readClass);
 
   const declaredArray =

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ValidatorOptions } from 'class-validator';
-import { attempt, cached, isPlainRecord } from '../json.js';
+import { isPlainRecord } from '../../values.js';
+import { attempt, cached } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { noRules, rulesOf, type PropertyRules } from './rules.js';
 import { isComputed, lineage, metadataOf } from './reflection.js';
@@ -71,10 +72,9 @@ function readFields(target: Class, known: Decorations, rules: Decorations['rules
   const instance = create(target);
   let twin: JsonObject | undefined;
   const owners = lineage(target);
-  const shown = Object.keys(instance);
   const decorated = new Set([...swagger.keys(), ...known.rules.keys(), ...columns.keys(), ...transformed]);
 
-  return [...new Set([...shown, ...decorated])].map((property) => {
+  return [...new Set([...Object.keys(instance), ...decorated])].map((property) => {
     const initial = Object.hasOwn(instance, property) ? attempt(() => instance[property]) : undefined;
     const isConstant = (): boolean =>
       isJson(initial) && isDeepStrictEqual(initial, (twin ??= create(target))[property]);

@@ -28,7 +28,8 @@ export class InputField {
   /** Whether a caller can set it, and it then reaches the method. */
   readonly accepted: boolean;
   readonly required: boolean;
-  private readonly transformed: boolean;
+  /** Whether a `@Transform` applies to it. */
+  readonly transformed: boolean;
   private readonly hasDefault: boolean;
   private described: SchemaNode | undefined;
 

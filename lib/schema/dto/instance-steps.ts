@@ -6,6 +6,7 @@ import type { InputField } from './input-field.js';
 import { isComputed, lineage, metadataOf } from './reflection.js';
 import {
   discriminatorOf,
+  isDynamic,
   typeMetadataOf,
   Untyped,
   type Exposure,
@@ -79,7 +80,7 @@ export function stepFor(
 
   if (metadata) {
     step.collection = metadata.reflectedType;
-    if (metadata.typeFunction?.length || discriminatorOf(metadata)) step.choosing = metadata;
+    if (isDynamic(metadata) || discriminatorOf(metadata)) step.choosing = metadata;
     else step.type = metadata.typeFunction ? metadata.typeFunction() : metadata.reflectedType;
     return step;
   }

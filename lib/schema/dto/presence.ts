@@ -1,8 +1,8 @@
 import type { ValidatorOptions } from 'class-validator';
 import { attempt } from '../json.js';
 import type { Field } from './fields.js';
-import { isBuiltIn } from './built-in-rules.js';
-import { argumentsFor, inlineValidator, isSkipped, type Condition, type Rule } from './rules.js';
+import { surelyRefuses } from './built-in-rules.js';
+import { isSkipped, type Condition } from './rules.js';
 
 const SAMPLES = ['', 'text', 0, 1, false, true, [], {}];
 
@@ -30,15 +30,7 @@ export function isConditional({ property, rules }: Field): boolean {
   );
 }
 
-function refuses(rule: Rule, value: unknown): boolean {
-  if (rule.validateIf || !isBuiltIn(rule)) return false;
-  return !attempt(() => inlineValidator(rule)?.validate(value, argumentsFor(rule, {}, value)));
-}
-
-/**
- * What the validators make of a missing or null value. The app's own rules may do I/O, so they are not asked, and
- * where no other rule decides the answer is `unknown`.
- */
+/** What the validators make of a missing or null value: `unknown`, where only the app's own rules could refuse it. */
 export function verdictOn(
   value: null | undefined,
   { property, rules, swagger }: Field,
@@ -48,7 +40,7 @@ export function verdictOn(
     return 'accepted';
   if (rules.defined.some((rule) => !rule.validateIf)) return 'refused';
   if (isSkipped(value, options)) return 'accepted';
-  if (rules.checks.some((rule) => refuses(rule, value))) return 'refused';
+  if (rules.checks.some((rule) => surelyRefuses(rule, value))) return 'refused';
   // class-validator passes over a missing nested object, which the method would then trip on.
   if (rules.nested) return value === undefined && swagger?.required === false ? 'accepted' : 'refused';
   return 'unknown';

@@ -28,6 +28,9 @@ const limit =
   (bound: unknown): Keywords =>
     Number.isFinite(bound) ? { type, [keyword]: bound } : { type };
 
+const minLength = limit('string', 'minLength');
+const maxLength = limit('string', 'maxLength');
+
 /** Clients compile `pattern` with the flag `u` and no other, so a pattern that needs another is only told. */
 function matching(pattern: unknown, modifiers: unknown): Keywords {
   const expression = attempt(() =>
@@ -77,9 +80,9 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
     Number.isInteger(by) && (by as number) > 0
       ? { type: 'number', multipleOf: by }
       : { type: 'number', told: true },
-  minLength: limit('string', 'minLength'),
-  maxLength: limit('string', 'maxLength'),
-  isLength: (min, max) => ({ ...limit('string', 'minLength')(min), ...limit('string', 'maxLength')(max) }),
+  minLength,
+  maxLength,
+  isLength: (min, max) => Object.assign(minLength(min), maxLength(max)),
   isByteLength: (min, max) =>
     text({
       description: `From ${Number(min)} ${max === undefined ? 'bytes up' : `to ${Number(max)} bytes`}`,

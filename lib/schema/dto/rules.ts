@@ -131,11 +131,3 @@ export function messageOf(
   const rest = filled.slice(args.property.length + 1);
   return filled.startsWith(`${args.property} `) && /^(must|should|is|has) /.test(rest) ? rest : filled;
 }
-
-/** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
-export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
-  // The class that the library wraps around such an object keeps no state, so its prototype serves.
-  return constraintCls?.name === 'CustomConstraint'
-    ? (constraintCls.prototype as ValidatorConstraintInterface)
-    : undefined;
-}

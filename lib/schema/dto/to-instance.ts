@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../../values.js';
-import { attempt, cached, isPlainRecord } from '../json.js';
+import { isPlainRecord, isRecord } from '../../values.js';
+import { attempt, cached } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { oneOf } from '../wording.js';
 import { callersFault, isMisreading, type Apply } from './custom-transforms.js';

@@ -1,6 +1,6 @@
 import { TransformationType } from 'class-transformer';
-import { isRecord } from '../../values.js';
-import { cached, isPlainRecord } from '../json.js';
+import { isPlainRecord, isRecord } from '../../values.js';
+import { cached } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { chain, type Apply } from './custom-transforms.js';
 import { fieldsOfClass } from './fields.js';

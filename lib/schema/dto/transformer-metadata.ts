@@ -165,6 +165,9 @@ export class TransformerView {
 export const typeMetadataOf = (target: Class, property: string): TypeMetadata | undefined =>
   storage.findTypeMetadata(target, property);
 
+/** Whether `@Type` chooses by looking at the value. */
+export const isDynamic = (type: TypeMetadata | undefined): boolean => Boolean(type?.typeFunction?.length);
+
 /** The type that `@Type` names. One that it chooses by looking at the value is not known beforehand. */
 export const fixedType = (type: TypeMetadata | undefined): unknown =>
   type?.typeFunction?.length === 0 ? attempt(type.typeFunction) : undefined;

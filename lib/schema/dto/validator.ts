@@ -1,5 +1,5 @@
-import { isThenable } from '../../values.js';
-import { ARRAY, cached, isPlainRecord } from '../json.js';
+import { isPlainRecord, isThenable } from '../../values.js';
+import { ARRAY, cached } from '../json.js';
 import type { Path } from '../problems.js';
 import { shapeOf } from '../shape.js';
 import type { Class, JsonObject } from '../types.js';
