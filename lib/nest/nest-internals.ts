@@ -179,8 +179,23 @@ export function destroyFirst(module: Module): void {
   module.distance = -1;
 }
 
-export function httpContext(args: HttpArguments, type: Type, handler: Function): ExecutionContext {
-  return new ExecutionContextHost(args, type, handler);
+/** A guard written for messages would take the request for their data, and find nothing in it to refuse. */
+class HttpOnlyContext extends ExecutionContextHost {
+  override switchToRpc(): never {
+    throw new Error(
+      'A tool runs in an HTTP context. Read its arguments from switchToHttp().getRequest().body.',
+    );
+  }
+}
+
+/** A route's context is Nest's own, as its guards know it from other requests. */
+export function httpContext(
+  args: HttpArguments,
+  type: Type,
+  handler: Function,
+  isService: boolean,
+): ExecutionContext {
+  return isService ? new HttpOnlyContext(args, type, handler) : new ExecutionContextHost(args, type, handler);
 }
 
 export function intercept(

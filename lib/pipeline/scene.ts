@@ -32,7 +32,12 @@ export class Scene {
   }
 
   /** Always of type `http`: Passport throws on any other, and role guards would take the arguments for the request. */
-  contextFor(target: Target): ExecutionContext {
-    return httpContext([this.request, this.response, next], target.type, target.method);
+  contextFor(target: Target & { isRoute?: boolean }): ExecutionContext {
+    return httpContext(
+      [this.request, this.response, next],
+      target.type,
+      target.method,
+      target.isRoute === false,
+    );
   }
 }

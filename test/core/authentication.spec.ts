@@ -15,7 +15,7 @@ import {
 } from '@nestjs/common';
 import { APP_GUARD, Reflector } from '@nestjs/core';
 import { IsInt, IsOptional } from 'class-validator';
-import { McpContext, McpCtx, McpPermissions, McpTool } from 'nestjs-mcp-tools';
+import { McpArg, McpContext, McpCtx, McpPermissions, McpTool } from 'nestjs-mcp-tools';
 import { type AppSpec, bearer, closeApps, PLATFORMS, sleep, startApp, until } from '../support/app.js';
 
 afterEach(closeApps);
@@ -376,4 +376,17 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
     expect(await toolNames(bearer('manager'))).toEqual(['read', 'write', 'hours', 'payroll']);
     expect(ran).toEqual(['login McpController.handle', 'login McpController.handle']);
   });
+});
+
+test('a guard that reads the arguments as the data of a message does not let the call pass', async () => {
+  class Accounts {
+    @UseGuards({ canActivate: (context: any) => context.switchToRpc().getData().name !== 'root' })
+    @McpTool({ description: 'Removes.' })
+    remove(@McpArg('name') name: string) {
+      return `removed ${name}`;
+    }
+  }
+  const { call, logs } = await startApp({ providers: [Accounts] });
+  expect((await call('remove', { name: 'root' })).text).toMatch(/^INTERNAL_ERROR/);
+  expect(logs.error.join()).toContain('switchToHttp().getRequest().body');
 });
