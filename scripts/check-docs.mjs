@@ -1,4 +1,5 @@
 // Type-checks each `ts` block of the README and docs/ against the built package, and checks every page's relative links.
+// It also checks the public names' doc comments.
 // A block is a module with its own imports. The names of the reader's app that it uses come from docs/examples.d.ts.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
@@ -78,13 +79,34 @@ function checkLinks(page) {
     });
 }
 
+/** Each name that an entry point exports needs a doc comment with an example. */
+function checkPublicNames() {
+  const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const entries = Object.values(exports).flatMap((entry) => entry.import?.types ?? []);
+  const program = ts.createProgram(entries, COMPILER_OPTIONS);
+  const checker = program.getTypeChecker();
+  const exported = entries.flatMap((entry) =>
+    checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry))),
+  );
+  return exported.map((alias) => {
+    const symbol = alias.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(alias) : alias;
+    const isDescribed = symbol.getDocumentationComment(checker).length > 0;
+    const hasExample = symbol.getJsDocTags(checker).some(({ name }) => name === 'example');
+    return isDescribed && hasExample ? [] : [`${alias.name} needs a doc comment with an example.`];
+  });
+}
+
 if (!existsSync('dist/esm/index.d.ts')) throw new Error('Run `npm run build` first.');
 
 const listing = ['ls-files', '--cached', '--others', '--exclude-standard', '*.md'];
 const pages = execFileSync('git', listing, { encoding: 'utf8' }).split('\n').filter(existsSync);
 const manual = pages.filter((page) => page === 'README.md' || page.startsWith('docs/'));
 
-const results = [...checkExamples(manual.flatMap(examplesOf)), ...pages.flatMap(checkLinks)];
+const results = [
+  ...checkExamples(manual.flatMap(examplesOf)),
+  ...pages.flatMap(checkLinks),
+  ...checkPublicNames(),
+];
 const failures = results.filter((problems) => problems.length > 0);
 for (const problem of failures.flat()) console.log(problem);
 console.log(`Docs: ${results.length - failures.length} passed, ${failures.length} failed`);
