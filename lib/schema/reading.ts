@@ -11,7 +11,7 @@ import { copyJson, Repair } from './repair.js';
 import type { SchemaNode } from './schema-node.js';
 import { shapeOf } from './shape.js';
 import { asStandardSchema, assertSchema, readStandardSchema, runStandardSchema } from './standard-schema.js';
-import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from './types.js';
+import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema, StandardSchema } from './types.js';
 
 /** A declared schema, of whatever kind. */
 interface Reading {
@@ -27,6 +27,23 @@ const judges = new WeakMap<JsonSchema, Judge>();
 /** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
 export function typedCopy(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
   return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
+}
+
+/** A library keeps an object for each fault, and each `{}` in a long list has as many as it has required fields. */
+const OBJECTS_LEFT_TO_LIBRARY = 1000;
+
+function checkStandard(
+  schema: StandardSchema,
+  node: SchemaNode,
+  sent: unknown,
+  path: Path,
+): Checked | Promise<Checked> {
+  const repair = new Repair('keep', true, [...path]);
+  repair.objectsUntilCounting = OBJECTS_LEFT_TO_LIBRARY;
+  const value = repair.mend(shapeOf(node), copyJson(sent));
+  return repair.missing > MAX_PROBLEMS
+    ? repair.verdict(value)
+    : runStandardSchema(schema, value, new Findings(path));
 }
 
 function joinVerdicts(all: Checked[]): Checked {
@@ -86,7 +103,7 @@ export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: 
     return {
       node,
       warnings: [],
-      check: (value, path) => runStandardSchema(standard, typedCopy(node, value, true), new Findings(path)),
+      check: (value, path) => checkStandard(standard, node, value, path),
     };
   }
   const node = link(schema as JsonSchema);

@@ -1,14 +1,20 @@
 import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../json-limits.js';
 import { isPlainRecord } from '../values.js';
-import { ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
+import { ANY_KIND, ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';
 import type { JsonObject } from './types.js';
 import { mustBe, oneOf, unknownField } from './wording.js';
 
+/** More objects than a request can hold. */
+const NEVER = 2 ** 29;
+
 /** One walk over arguments, which mends them in place and notes what it cannot mend. */
 export class Repair extends Findings {
+  /** How many objects pass before required fields are looked for. That is otherwise left to the validators. */
+  objectsUntilCounting = NEVER;
+  missing = 0;
   private limits?: JsonLimits;
 
   /**
@@ -102,6 +108,7 @@ export class Repair extends Findings {
   }
 
   private mendFields(shape: Shape, record: JsonObject): void {
+    if (this.objectsUntilCounting-- <= 0) this.countMissing(shape, record);
     for (const name in record) {
       const value = record[name];
       let field = shape.fields.get(name);
@@ -121,6 +128,16 @@ export class Repair extends Findings {
       const mended = this.mend(field, value);
       if (mended !== value) record[name] = mended;
       this.path.pop();
+    }
+  }
+
+  private countMissing({ required, fields }: Shape, record: JsonObject): void {
+    for (const name of required) {
+      const field = record[name] === undefined ? fields.get(name) : undefined;
+      // Libraries list a field of any type, or one with a fallback, as required, and may then let it be absent.
+      if (!field || field.kinds === ANY_KIND || field.hasDefault) continue;
+      this.missing++;
+      this.addAt(name, 'is required');
     }
   }
 

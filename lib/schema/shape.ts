@@ -32,6 +32,7 @@ export class Shape {
   date = false;
   scalarsAreText = false;
   nullIsAbsent = false;
+  hasDefault = false;
 }
 
 export const ANY_SHAPE = new Shape();
@@ -61,6 +62,7 @@ function fill(shape: Shape, node: SchemaNode): Shape {
   shape.date = notes.date === true;
   shape.scalarsAreText = notes.scalarsAreText === true;
   shape.nullIsAbsent = notes.nullIsAbsent === true;
+  shape.hasDefault = node.default !== undefined;
   shape.required = node.required ?? [];
   shape.items = isRecord(node.items) ? shapeOf(node.items) : ANY_SHAPE;
   shape.leadingItems = node.prefixItems?.map(shapeOf);

@@ -74,6 +74,21 @@ describe('a JSON Schema', () => {
 });
 
 describe('a Standard Schema', () => {
+  it('is not asked to list the missing fields of thousands of objects', async () => {
+    let asked = 0;
+    const item = z.object({
+      a: z.string(),
+      any: z.any(),
+      b: z.string().default(''),
+      c: z.string().catch(''),
+    });
+    const schema = z.object({ list: z.array(z.preprocess((value) => (asked++, value), item)) });
+    const list = (each: object) => ({ list: Array(5000).fill(each) });
+    expect(await send(schema, list({}))).toMatch(/^list\[\d+\].a is required; /);
+    expect(asked).toBe(0);
+    expect((await send(schema, list({ a: '', any: 1 }))).list).toHaveLength(5000);
+  });
+
   it('is not asked about the rest of a list that is refused already', async () => {
     let asked = 0;
     const declared: [object] = [z.number().refine(() => (asked++, false))];

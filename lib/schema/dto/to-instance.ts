@@ -3,7 +3,7 @@ import { isPlainRecord, isRecord } from '../../values.js';
 import { attempt, cached } from '../json.js';
 import type { Class, JsonObject } from '../types.js';
 import { oneOf } from '../wording.js';
-import { callersFault, isMisreading, type Apply } from './custom-transforms.js';
+import { callersFault, isMisreading } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
 import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
 import { isPrimitiveType, readText, toPrimitive } from './primitives.js';
@@ -83,37 +83,39 @@ export class Instantiator {
     if (value === undefined && options.exposeDefaultValues) {
       value = instance[step.property];
     } else {
-      run.path.push(key);
-      if (typeof value === 'object' || step.type !== undefined || step.choosing)
+      if (typeof value === 'object' || step.type !== undefined || step.choosing) {
+        run.path.push(key);
         value = this.convertField(value, step, instance, source, run);
-      if (step.apply) value = this.transform(step.apply, step, value, source, sent, run);
-      run.path.pop();
+        run.path.pop();
+      }
+      const converted = value;
+      try {
+        if (step.apply) value = step.apply(converted, source);
+      } catch (error) {
+        const fault = isMisreading(error) ? callersFault(step.shape, sent) : undefined;
+        if (!fault) throw error;
+        run.addAt(key, fault);
+      }
+      if (step.nested && isDeepStrictEqual(value, sent)) {
+        run.path.push(key);
+        value = this.withClass(value, converted, step, run);
+        run.path.pop();
+      }
     }
     if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;
   }
 
-  private transform(
-    apply: Apply,
-    { shape, nested, type, choosing }: Step,
+  /** A transform that only decodes text leaves a plain object, which has no rules. */
+  private withClass(
+    plain: unknown,
     converted: unknown,
-    source: JsonObject,
-    sent: unknown,
+    { shape, type, choosing }: Step,
     run: Validation,
   ): unknown {
-    let value = converted;
-    try {
-      value = apply(converted, source);
-    } catch (error) {
-      const fault = isMisreading(error) ? callersFault(shape, sent) : undefined;
-      if (!fault) throw error;
-      run.add(fault);
-    }
-    // A transform that only decodes text leaves a plain object, which has no rules.
-    if (!nested || !isDeepStrictEqual(value, sent)) return value;
     const owner = shape.owner ?? shape.items.owner;
     // Converting again what has its class already would double the work at each level of a recursive DTO.
     if (choosing || (type !== undefined && (type === owner || !owner))) return converted;
-    return owner ? this.convert(value, owner, run) : value;
+    return owner ? this.convert(plain, owner, run) : plain;
   }
 
   private convertField(
