@@ -132,7 +132,7 @@ export interface McpServerOptions {
   store?: McpStore;
   /** How long a key is kept (24 hours), how long a silent process holds it, and how long a retry waits. */
   idempotency?: { ttlMs?: number; leaseMs?: number; waitMs?: number };
-  /** The same on every replica. Signs the state of `elicit` and the built-in issuer's consent form. */
+  /** The same on every replica. Keys the state of `elicit`, and the built-in issuer's consent form and refresh tokens. */
   secret?: string;
 }
 
