@@ -1,5 +1,4 @@
 import { planOutput } from '../schema/output-plan.js';
-import type { Checked, ShapedResult } from '../schema/types.js';
 import type { Operation } from './operation.js';
 
 /** Turns a value into plain JSON as a tool's result is turned: `toJSON`, `@Exclude()` and redaction. */
@@ -9,8 +8,8 @@ export function plainData({
 }: Pick<Operation, 'isSecret' | 'serializeOptions'>): (value: unknown) => unknown {
   const plan = planOutput(undefined, { isSecret, serializeOptions });
   return (value) => {
-    // Wrapped, so that a list stays a list. With no schema there is nothing to wait for.
-    const shaped = plan.shape({ value }) as Checked<ShapedResult>;
+    // Wrapped, so that a list stays a list.
+    const shaped = plan.shape({ value });
     return shaped.ok ? (JSON.parse(shaped.value.json) as { value?: unknown }).value : undefined;
   };
 }

@@ -19,9 +19,7 @@ export async function throughResponseHooks(
   value: unknown,
 ): Promise<unknown> {
   // Excluded fields are known only while the value is still an instance.
-  const plain = await plainData({ isSecret: noSecrets, serializeOptions: call.operation.serializeOptions })(
-    value,
-  );
+  const plain = plainData({ isSecret: noSecrets, serializeOptions: call.operation.serializeOptions })(value);
   recording.onEnd = undefined;
   call.exchange.platform.reply(response, plain);
   if (!(await recording.settled(WRITE_WITHIN_MS)))

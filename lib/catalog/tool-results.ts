@@ -3,7 +3,6 @@ import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { describeProblems } from '../schema/problems.js';
 import type { Checked, OutputPlan, Problem, SecretTest, ShapedResult } from '../schema/types.js';
-import { andThen } from '../values.js';
 import { fileBlock, isFile, readFile, redactedText, safeBlocks } from './content.js';
 
 const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
@@ -36,11 +35,8 @@ export interface ToolOutput {
 }
 
 export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
-  const contentResult = async (
-    { content, structuredContent }: McpResult,
-    audience: Audience,
-  ): Promise<Answer | Failure> => {
-    const shaped = await plan.shape(structuredContent);
+  const contentResult = ({ content, structuredContent }: McpResult, audience: Audience): Answer | Failure => {
+    const shaped = plan.shape(structuredContent);
     if (!shaped.ok) return invalidOutput(shaped.problems);
     const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
     return resultAnswer(
@@ -51,7 +47,7 @@ export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): O
     if (value instanceof McpResult) return contentResult(value, audience);
     if (!isFile(value)) {
       const data = typeof value === 'string' ? redactedText(value, isSecret) : value;
-      return andThen(plan.shape(data), (shaped) => dataResult(shaped, audience));
+      return dataResult(plan.shape(data), audience);
     }
     return readFile(value).then((file) =>
       contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, audience),

@@ -116,5 +116,5 @@ export interface OutputPlan {
   /** What is advertised, one object for all tools of the same output. A list is `{ items: [...] }`. */
   schema?: ObjectSchema;
   /** Serializes, excludes, projects, redacts and checks in one pass. Throws on a circular value. */
-  shape(value: unknown): Checked<ShapedResult> | Promise<Checked<ShapedResult>>;
+  shape(value: unknown): Checked<ShapedResult>;
 }
