@@ -68,6 +68,8 @@ const LIMITS: [name: string, send: Send, answer: RegExp][] = [
     // The route's own limit on a body holds for its tool too.
     [`${name}, to a route`, call('order_route', args), /^200 (INVALID_ARGUMENTS|PAYLOAD_TOO_LARGE)/],
   ]),
+  ['every tag too short, under Zod', call('tag', { tags: filling('') }), INVALID],
+  ['every tag a number, under Zod', call('tag', { tags: filling(1) }), INVALID],
   ['a full memory store', fillStore, /^200 UNAVAILABLE/],
 ];
 

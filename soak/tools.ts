@@ -18,6 +18,7 @@ import {
 import { REQUEST } from '@nestjs/core';
 import { Type } from 'class-transformer';
 import { IsIn, IsInt, IsOptional, IsString, Min, ValidateNested } from 'class-validator';
+import { z } from 'zod';
 import { McpContext, McpCtx, McpPermissions, McpPrompt, McpResource, McpTool } from '../lib/index.js';
 
 type SignedIn = { user: { sub: string }; params: { owner?: string } };
@@ -81,6 +82,9 @@ export class NotesService {
   order(input: OrderDto, @McpCtx() context: McpContext) {
     return echo(context, input);
   }
+
+  @McpTool({ description: 'Take tags.', input: z.object({ tags: z.array(z.string().min(1)) }) })
+  tag() {}
 
   @McpTool({ description: 'Echo, for managers.' })
   @McpPermissions('notes:manage')

@@ -3,7 +3,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { canonicalJson, isRecord } from '../values.js';
 import { report } from './ajv-problems.js';
-import { cached, mapValues } from './json.js';
+import { cached, holdsAtMost, mapValues } from './json.js';
 import { link } from './link.js';
 import type { Findings } from './problems.js';
 import { publish } from './publish.js';
@@ -64,13 +64,6 @@ function hasRecursiveUnion(document: JsonSchema): boolean {
 /** Ajv keeps an object for each fault, so a list of them all could fill the heap. */
 const MAX_EXPLAINED_VALUES = 2000;
 
-function isSmall(value: unknown): boolean {
-  let left = MAX_EXPLAINED_VALUES;
-  const fits = (held: unknown): boolean =>
-    left-- > 0 && (typeof held !== 'object' || held === null || Object.values(held).every(fits));
-  return fits(value);
-}
-
 /**
  * Compiles a JSON Schema into a check that adds what is wrong to `findings`: every fault where that is cheap, and
  * else the first. Throws if it is not a JSON Schema.
@@ -81,7 +74,8 @@ export function compileJsonSchema(document: JsonSchema): (value: unknown, findin
   return (value, findings) => {
     if (untilFirstFault(value)) return;
     thorough ??= hasRecursiveUnion(document) ? untilFirstFault : compile(document, true);
-    const { errors } = isSmall(value) && !thorough(value) ? thorough : untilFirstFault;
+    const { errors } =
+      holdsAtMost(value, MAX_EXPLAINED_VALUES) && !thorough(value) ? thorough : untilFirstFault;
     report(errors ?? [], value, findings);
   };
 }

@@ -65,6 +65,17 @@ export function mapValues<From, To>(
   return mapped;
 }
 
+/** Whether a value is made of at most `limit` values, itself among them. It stops counting there. */
+export function holdsAtMost(value: unknown, limit: number): boolean {
+  let left = limit;
+  const fits = (held: unknown): boolean => {
+    if (left-- <= 0) return false;
+    if (typeof held !== 'object' || held === null) return true;
+    return (Array.isArray(held) ? held : Object.values(held)).every(fits);
+  };
+  return fits(value);
+}
+
 interface Cache<Key, Value> {
   get(key: Key): Value | undefined;
   set(key: Key, value: Value): unknown;

@@ -7,11 +7,11 @@ import { judgeOf, type Judge } from './json-schema.js';
 import { cached } from './json.js';
 import { link } from './link.js';
 import { Findings, MAX_PROBLEMS, type Path } from './problems.js';
-import { copyJson, Repair } from './repair.js';
+import { typedCopy } from './repair.js';
 import type { SchemaNode } from './schema-node.js';
-import { shapeOf } from './shape.js';
-import { asStandardSchema, assertSchema, readStandardSchema, runStandardSchema } from './standard-schema.js';
-import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema, StandardSchema } from './types.js';
+import { checkStandard } from './standard-check.js';
+import { asStandardSchema, assertSchema, readStandardSchema } from './standard-schema.js';
+import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from './types.js';
 
 /** A declared schema, of whatever kind. */
 interface Reading {
@@ -23,28 +23,6 @@ interface Reading {
 }
 
 const judges = new WeakMap<JsonSchema, Judge>();
-
-/** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
-export function typedCopy(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
-  return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
-}
-
-/** A library keeps an object for each fault, and each `{}` in a long list has as many as it has required fields. */
-const OBJECTS_LEFT_TO_LIBRARY = 1000;
-
-function checkStandard(
-  schema: StandardSchema,
-  node: SchemaNode,
-  sent: unknown,
-  path: Path,
-): Checked | Promise<Checked> {
-  const repair = new Repair('keep', true, [...path]);
-  repair.objectsUntilCounting = OBJECTS_LEFT_TO_LIBRARY;
-  const value = repair.mend(shapeOf(node), copyJson(sent));
-  return repair.missing > MAX_PROBLEMS
-    ? repair.verdict(value)
-    : runStandardSchema(schema, value, new Findings(path));
-}
 
 function joinVerdicts(all: Checked[]): Checked {
   const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));

@@ -3,7 +3,8 @@ import { isPlainRecord } from '../values.js';
 import { ANY_KIND, ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from './json.js';
 import { Findings, type Path } from './problems.js';
 import { mendScalar } from './scalars.js';
-import { ANY_SHAPE, chooseVariant, type Shape } from './shape.js';
+import type { SchemaNode } from './schema-node.js';
+import { ANY_SHAPE, chooseVariant, type Shape, shapeOf } from './shape.js';
 import type { JsonObject } from './types.js';
 import { mustBe, oneOf, unknownField } from './wording.js';
 
@@ -187,4 +188,9 @@ export function copyJson(value: unknown): unknown {
   const copy: JsonObject = { ...value };
   for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyJson(copy[name]);
   return copy;
+}
+
+/** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
+export function typedCopy(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
+  return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
 }

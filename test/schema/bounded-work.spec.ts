@@ -89,6 +89,27 @@ describe('a Standard Schema', () => {
     expect((await send(schema, list({ a: '', any: 1 }))).list).toHaveLength(5000);
   });
 
+  it('is not asked about a huge value that breaks an advertised limit', async () => {
+    let asked = 0;
+    const tags = z.array(
+      z
+        .string()
+        .min(1)
+        .refine(() => ++asked),
+    );
+    const schema = z.object({ since: z.date(), limit: z.number().default(5), tags });
+    const args = (tag: string) => ({ since: '2026-03-04T10:00:00Z', tags: Array(60_000).fill(tag) });
+    expect(await send(schema, args(''))).toMatch(/^tags\[0\] must/);
+    expect(asked).toBe(0);
+    const { since, limit } = await send(schema, args('a'));
+    expect([since.getUTCDate(), limit, asked]).toEqual([4, 5, 60_000]);
+  });
+
+  it('takes a huge valid value where its pattern is none that Ajv compiles', async () => {
+    const schema = z.object({ tags: z.array(z.string().regex(new RegExp('^a\\-b$'))) });
+    expect((await send(schema, { tags: Array(60_000).fill('a-b') })).tags).toHaveLength(60_000);
+  });
+
   it('is not asked about the rest of a list that is refused already', async () => {
     let asked = 0;
     const declared: [object] = [z.number().refine(() => (asked++, false))];

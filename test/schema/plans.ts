@@ -59,7 +59,7 @@ export const outputOf = (declared: any, options?: Partial<OutputOptions>) =>
 
 /** Gives the shaped result, having checked it against the advertised schema as a client would; or the refusal's text. */
 export function shapedBy(plan: OutputPlan, value: unknown): any {
-  const result = plan.shape(value) as Awaited<ReturnType<typeof plan.shape>>;
+  const result = plan.shape(value);
   if (!result.ok) return describeProblems(result.problems);
   const json = result.value.kind === 'nothing' ? undefined : JSON.parse(result.value.json);
   if (plan.schema && !accepts(plan.schema, json))
