@@ -18,7 +18,7 @@ import {
   textOf,
 } from './requests.js';
 
-/** A server, and what it is sent. With no request its boot is measured. With a platform it runs on that one only. */
+/** A server, and what it is sent. With a platform it runs on that one only. */
 export type Case = [server: Pick<Spec, 'app'> & Partial<Spec>, request?: Request];
 
 /** The CPU of `of` over that of `to`, each less that of `above`; or with no `to`, its Redis round trips. */
@@ -32,6 +32,8 @@ export interface Target {
 
 export interface Group {
   title: string;
+  /** In place of a load: the CPU from the start of the process until it listens, and has answered the request twice. */
+  measuresBoot?: boolean;
   cases: Record<string, Case>;
   targets: Target[];
 }
@@ -231,9 +233,15 @@ export const GROUPS: Record<string, Group> = {
   },
   boot: {
     title: 'From the start of the process to listening, with 500 tools',
+    measuresBoot: true,
     cases: {
       'without the module': [{ ...nest, tools: 500, platform: 'express' }],
       ours: [{ ...ours, tools: 500, platform: 'express' }],
+      'without the module, and two requests': [
+        { ...nest, tools: 500, platform: 'express' },
+        rest('/rest/search', SEARCH, equals(FOUND)),
+      ],
+      'ours, and two calls': [{ ...ours, tools: 500, platform: 'express' }, search()],
     },
     targets: [{ of: 'ours', to: 'without the module', atMost: 1.5 }],
   },

@@ -58,10 +58,12 @@ function choose(key: string, { cases }: Group): Chosen[] {
   );
 }
 
-async function boot(spec: Spec): Promise<Figures> {
-  const { booted, stop } = await startServer(spec);
-  await stop();
-  return booted;
+async function boot(spec: Spec, first?: Request): Promise<Figures> {
+  const server = await startServer(spec);
+  if (first) await checkedLoad(server, first);
+  const usage = first ? await server.ask('usage') : server.booted;
+  await server.stop();
+  return usage;
 }
 
 function medians(samples: Figures[]): Figures {
@@ -78,9 +80,10 @@ interface Run extends Chosen {
 }
 
 /** Starts the one server of these cases, checks their answers, and shares its warm-up among them. */
-async function prepare(cases: Chosen[]): Promise<Run[]> {
-  const { spec, request } = cases[0]!;
-  if (!request) return cases.map((each) => ({ ...each, load: () => boot(spec), samples: [] }));
+async function prepare(cases: Chosen[], { measuresBoot }: Group): Promise<Run[]> {
+  const { spec } = cases[0]!;
+  if (measuresBoot)
+    return cases.map((each) => ({ ...each, load: () => boot(spec, each.request), samples: [] }));
   const server = await startServer(spec, redisPath);
   const runs: Run[] = [];
   for (const each of cases) {
@@ -91,12 +94,14 @@ async function prepare(cases: Chosen[]): Promise<Run[]> {
   return runs;
 }
 
-async function measure(chosen: Chosen[]): Promise<Result[]> {
+async function measure(chosen: Chosen[], group: Group): Promise<Result[]> {
   const specOf = ({ spec }: Chosen) => JSON.stringify(spec);
   const byServer = [...new Set(chosen.map(specOf))].map((key) =>
     chosen.filter((each) => specOf(each) === key),
   );
-  const prepared = Readable.from(byServer).map(prepare, { concurrency: availableParallelism() });
+  const prepared = Readable.from(byServer).map((cases: Chosen[]) => prepare(cases, group), {
+    concurrency: availableParallelism(),
+  });
   const place = ({ id }: Run) => chosen.findIndex((each) => each.id === id);
   const runs = ((await prepared.toArray()) as Run[][]).flat().sort((a, b) => place(a) - place(b));
 
@@ -120,7 +125,7 @@ const verdicts: string[][] = [];
 for (const [key, group] of Object.entries(GROUPS)) {
   const chosen = choose(key, group);
   if (!chosen.length) continue;
-  const results = await measure(chosen);
+  const results = await measure(chosen, group);
   sections.push(section(key, group, results));
   verdicts.push(...judge(group, results));
   console.log(`${sections.at(-1)}\n`);

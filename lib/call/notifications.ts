@@ -1,4 +1,5 @@
-import { LOG_LEVEL_META_KEY, type LoggingLevel } from '@modelcontextprotocol/server';
+import type { LoggingLevel } from '@modelcontextprotocol/server';
+import { sdk } from '../protocol/sdk.js';
 import type { Call } from './call.js';
 import { plainData } from './plain-data.js';
 
@@ -32,7 +33,7 @@ export function progressReporter(
 
 /** A 2025 client's `logging/setLevel` cannot be remembered without a session, so it gets `info` and above. */
 export function sendLog(call: Call, level: LoggingLevel, data: unknown): void {
-  const lowest = LEVELS.indexOf(call.modern ? call.message.meta[LOG_LEVEL_META_KEY] : 'info');
+  const lowest = LEVELS.indexOf(call.modern ? call.message.meta[sdk().LOG_LEVEL_META_KEY] : 'info');
   if (lowest < 0 || LEVELS.indexOf(level) < lowest || !mayNotify(call)) return;
   if (!call.modern && !call.exchange.request.headers.accept?.includes('text/event-stream')) return;
   const told =

@@ -1,15 +1,14 @@
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  type ClientCapabilities,
-  type CreateMessageRequestParamsBase,
-  type CreateMessageResult,
-  isSpecType,
-  type Root,
+import type {
+  ClientCapabilities,
+  CreateMessageRequestParamsBase,
+  CreateMessageResult,
+  Root,
 } from '@modelcontextprotocol/server';
 import type { McpElicitation } from '../mcp-context.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { type Answer, ErrorCode, errorAnswer, members } from '../protocol/answer.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
+import { sdk } from '../protocol/sdk.js';
 import { describeProblems } from '../schema/problems.js';
 import type { Class, JsonObject } from '../schema/types.js';
 import { isRecord } from '../values.js';
@@ -23,7 +22,7 @@ interface Question {
 }
 
 export function capabilitiesOf(call: Call): ClientCapabilities {
-  return (call.modern && (call.message.meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities)) || {};
+  return (call.modern && (call.message.meta[sdk().CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities)) || {};
 }
 
 /** Ends the method so that the client can be asked. */
@@ -71,7 +70,7 @@ export class Questions implements Asking {
     // An empty capability means forms; one that names only `url` does not.
     const hasForms = elicitation && (elicitation.form || !elicitation.url);
     const needs: ClientCapabilities = hasForms ? {} : { elicitation: elicitation ? { form: {} } : {} };
-    const answer = this.answerTo(key, question, needs, isSpecType.ElicitResult);
+    const answer = this.answerTo(key, question, needs, sdk().isSpecType.ElicitResult);
     if (answer.action !== 'accept') return { action: answer.action };
     const checked = await form.read((answer.content ?? {}) as JsonObject);
     if (checked.ok) return { action: 'accept', content: checked.value as T };
@@ -88,13 +87,14 @@ export class Questions implements Asking {
       key,
       { method: 'sampling/createMessage', params },
       needs,
-      isSpecType.CreateMessageResult,
+      sdk().isSpecType.CreateMessageResult,
     );
   }
 
   listRoots(key = this.nextKey()): Root[] {
     const needs = capabilitiesOf(this.call).roots ? {} : { roots: {} };
-    return this.answerTo(key, { method: 'roots/list', params: {} }, needs, isSpecType.ListRootsResult).roots;
+    return this.answerTo(key, { method: 'roots/list', params: {} }, needs, sdk().isSpecType.ListRootsResult)
+      .roots;
   }
 
   /** Puts the open questions to the client, or says why it cannot be asked. */

@@ -1,10 +1,11 @@
-import { createRequestStateCodec, type ServerContext } from '@modelcontextprotocol/server';
+import type { ServerContext } from '@modelcontextprotocol/server';
 import { callerIdOf } from '../auth/caller.js';
 import { bodyOf } from '../http/body.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { ErrorCode, refuse } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
 import { parseJson } from '../protocol/parse-json.js';
+import { sdk } from '../protocol/sdk.js';
 import { sha256 } from '../sha256.js';
 import { canonicalJson } from '../values.js';
 import type { Call } from './call.js';
@@ -53,7 +54,7 @@ export function stateCodec(call: Call): StateCodec {
     );
   const owner = call.request.user ? requireCallerId(call) : callerIdOf(server.options, call.request);
   const binding = digestOf([server.key, operation.kind, operation.name, owner, asSent(call)]);
-  const codec = createRequestStateCodec<Transcript>({
+  const codec = sdk().createRequestStateCodec<Transcript>({
     // Derived, so that nothing else that the secret signs can pass as state.
     key: digestOf(['request state', secret]),
     ttlSeconds: LIFETIME_SECONDS,

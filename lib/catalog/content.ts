@@ -1,7 +1,8 @@
 import { buffer } from 'node:stream/consumers';
-import { type ContentBlock, isSpecType } from '@modelcontextprotocol/server';
+import type { ContentBlock } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
 import { JsonLimits, TOO_DEEP } from '../json-limits.js';
+import { sdk } from '../protocol/sdk.js';
 import { redactSecrets } from '../schema/secrets.js';
 import type { SecretTest } from '../schema/types.js';
 import { withoutNamedSecrets } from '../scrub.js';
@@ -52,7 +53,7 @@ export function safeBlocks(blocks: unknown, isSecret: SecretTest): ContentBlock[
   if (!Array.isArray(blocks))
     throw new Error('The `content` of an McpResult must be a list of content blocks.');
   return blocks.map((given: unknown, index) => {
-    if (!isSpecType.ContentBlock(given))
+    if (!sdk().isSpecType.ContentBlock(given))
       throw new Error(`content[${index}] is no content block that the protocol knows.`);
     const block = redactSecrets(given, isSecret) as ContentBlock;
     const holder = block.type === 'resource' ? block.resource : block;

@@ -1,53 +1,20 @@
-import { UriTemplate } from '@modelcontextprotocol/server';
 import type { Operation } from '../call/operation.js';
 import { plainData } from '../call/plain-data.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
-import type { JsonObject } from '../schema/types.js';
 import { type Completer, completerOf } from './completion.js';
 import { isFile, readFile, redactedText, safeBlocks } from './content.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
-import { MAX_URI_LENGTH, RESOURCE_NOT_FOUND, rpcFailure } from './rpc-failure.js';
+import { RESOURCE_NOT_FOUND, rpcFailure } from './rpc-failure.js';
+import { type Template, templateOf } from './uri-template.js';
 
 export interface Resource extends Operation {
   uri: string;
-  /** For a template: the arguments in a URI that it matches. */
-  match?: (uri: string) => JsonObject | undefined;
+  /** Absent for a fixed URI. */
+  match?: Template['match'];
   completer: Completer;
-}
-
-const QUERY_EXPRESSIONS = /(\{[?&][^}]*\})+$/;
-
-/** The SDK's matcher wants every query variable, in order, and decodes nothing. RFC 6570 lets each be left out. */
-function matcherOf(template: string): NonNullable<Resource['match']> {
-  const hasQuery = template.includes('{?') && QUERY_EXPRESSIONS.test(template);
-  const path = new UriTemplate(hasQuery ? template.replace(QUERY_EXPRESSIONS, '') : template);
-  const inPath = path.variableNames;
-  return (uri) => {
-    const queryAt = hasQuery && uri.includes('?') ? uri.indexOf('?') : uri.length;
-    const variables = uri.length <= MAX_URI_LENGTH && path.match(uri.slice(0, queryAt));
-    if (!variables) return undefined;
-    const query = new URLSearchParams(uri.slice(queryAt));
-    const entries = [...new Set(query.keys())]
-      .filter((name) => !inPath.includes(name))
-      .map((name): [string, unknown] => [
-        name,
-        query.getAll(name).length > 1 ? query.getAll(name) : query.get(name),
-      ]);
-    try {
-      for (const [name, value] of Object.entries(variables)) {
-        entries.push([
-          name,
-          Array.isArray(value) ? value.map(decodeURIComponent) : decodeURIComponent(value),
-        ]);
-      }
-    } catch {
-      return undefined;
-    }
-    return Object.fromEntries(entries);
-  };
 }
 
 export async function compileResource(
@@ -59,8 +26,7 @@ export async function compileResource(
     throw new Error("`uri` needs a scheme, as in 'cars://{id}'.");
   const { shared, entry } = await methodOperation(server, declared);
   const { schema } = shared.pipeline.binding.plan;
-  const isTemplate = UriTemplate.isTemplate(uri);
-  const variables = isTemplate ? new UriTemplate(uri).variableNames : [];
+  const { variables = [], match } = (await templateOf(uri)) ?? {};
   const untaken = variables.find((name) => !Object.hasOwn(schema.properties, name));
   const ungiven = schema.required?.find((name) => !variables.includes(name));
   if (untaken)
@@ -93,7 +59,7 @@ export async function compileResource(
   const hints = { ttlMs: cache?.ttlMs ?? 0, cacheScope: cache?.scope ?? 'private' };
   const operation: Operation = {
     ...shared,
-    listing: JSON.stringify({ ...entry, [isTemplate ? 'uriTemplate' : 'uri']: uri, mimeType }),
+    listing: JSON.stringify({ ...entry, [match ? 'uriTemplate' : 'uri']: uri, mimeType }),
     fail: rpcFailure,
     async present(value, audience) {
       if (value === undefined || value === null) return RESOURCE_NOT_FOUND;
@@ -104,7 +70,7 @@ export async function compileResource(
   return {
     ...operation,
     uri,
-    match: isTemplate ? matcherOf(uri) : undefined,
+    match,
     completer: completerOf(operation, declared),
   };
 }

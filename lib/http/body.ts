@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
-import { isJsonContentType } from '@modelcontextprotocol/server';
 import getRawBody from 'raw-body';
 import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
+import { sdk } from '../protocol/sdk.js';
 
 // Beside the request, not on it: Express's requests share no shape, so each new field on one is slow.
 const bodies = new WeakMap<object, Refusal | Buffer>();
@@ -16,7 +16,7 @@ const tooLarge = (limit: number): Refusal =>
 /** Form posts need no CORS preflight, so accepting one would open a cookie-authenticated app to other sites. */
 function unsupportedMedia({ headers }: Request): Refusal | null {
   const encoding = headers['content-encoding'] ?? 'identity';
-  if (isJsonContentType(headers['content-type'] ?? '') && encoding === 'identity') return null;
+  if (sdk().isJsonContentType(headers['content-type'] ?? '') && encoding === 'identity') return null;
   return refuse(
     415,
     ErrorCode.invalidRequest,

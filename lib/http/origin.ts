@@ -1,7 +1,11 @@
-import { localhostAllowedOrigins, validateOriginHeader } from '@modelcontextprotocol/server';
+import { sdk } from '../protocol/sdk.js';
+
+const hasHost = (origin: string, hostnames: string[]): boolean =>
+  origin !== '' && sdk().validateOriginHeader(origin, hostnames).ok;
 
 /** An entry with a scheme admits that origin alone; a bare host name admits it on any scheme and port. */
-export function originTest(allowed: string[] = localhostAllowedOrigins()): (origin: string) => boolean {
+export function originTest(allowed?: string[]): (origin: string) => boolean {
+  if (!allowed) return (origin) => hasHost(origin, sdk().localhostAllowedOrigins());
   if (allowed.includes('*')) return () => true;
   const hostnames = allowed.filter((entry) => !entry.includes('://')).map((entry) => entry.toLowerCase());
   const origins = new Set(
@@ -10,5 +14,5 @@ export function originTest(allowed: string[] = localhostAllowedOrigins()): (orig
       .map((entry) => new URL(entry))
       .map(({ protocol, host }) => `${protocol}//${host}`),
   );
-  return (origin) => origins.has(origin) || (origin !== '' && validateOriginHeader(origin, hostnames).ok);
+  return (origin) => origins.has(origin) || hasHost(origin, hostnames);
 }

@@ -1,5 +1,6 @@
-import { classifyInboundRequest } from '@modelcontextprotocol/server';
+import type { classifyInboundRequest } from '@modelcontextprotocol/server';
 import { isRecord } from '../values.js';
+import { sdk } from './sdk.js';
 
 type Classification =
   | Extract<ReturnType<typeof classifyInboundRequest>, { kind: 'reject' }>
@@ -49,7 +50,7 @@ export function classify(
   const envelope = envelopeOf(body, version, methodHeader);
   const known = envelope && accepted.get(envelope);
   if (known) return known;
-  const verdict = classifyInboundRequest({
+  const verdict = sdk().classifyInboundRequest({
     httpMethod: 'POST',
     protocolVersionHeader: version,
     mcpMethodHeader: methodHeader,

@@ -4,6 +4,7 @@ import { Exchange } from '../http/exchange.js';
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
+import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
 import type { Awaitable } from '../values.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
@@ -25,31 +26,30 @@ export class Endpoint {
   ) {}
 
   readBody(request: McpRequest, stream: Readable, done: () => void): void {
-    readBody(
-      request,
-      stream,
-      this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES,
-      done,
+    const limit = this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES;
+    if (isSdkLoaded()) return readBody(request, stream, limit, done);
+    // A failure comes again in `serve`, which can answer it.
+    loadSdk().then(
+      () => readBody(request, stream, limit, done),
+      () => done(),
     );
   }
 
   /** It answers the request and never rejects. */
   serve(request: McpRequest, response: object): Awaitable<void> {
-    if (request.method === 'POST' && bodyOf(request) === undefined) {
-      return this.readBody(
-        request,
-        this.platform.rawRequest(request),
-        () => void this.serve(request, response),
-      );
-    }
+    const again = (): void => void this.serve(request, response);
+    if (isSdkLoaded() && request.method === 'POST' && bodyOf(request) === undefined)
+      return this.readBody(request, this.platform.rawRequest(request), again);
     const exchange = new Exchange(this.platform, request, response);
     const server = this.serverOf(request);
     if (!server) return exchange.send(refusal(404, 'No MCP server has this name.'));
+    const fail = (error: unknown): void => exchange.send(server.answerToFault(error, exchange));
+    if (!isSdkLoaded()) return loadSdk().then(again, fail);
     try {
       const early = this.earlyAnswer(server, request);
       return early ? exchange.send(early) : server.dispatch(exchange);
     } catch (error) {
-      exchange.send(server.answerToFault(error, exchange));
+      fail(error);
     }
   }
 

@@ -1,4 +1,3 @@
-import { SERVER_INFO_META_KEY } from '@modelcontextprotocol/server';
 import { startAudit } from '../call/audit.js';
 import { Call } from '../call/call.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
@@ -20,6 +19,7 @@ import {
 import { type Message, readMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
+import { sdk } from '../protocol/sdk.js';
 import { textScrubber } from '../scrub.js';
 import type { Awaitable } from '../values.js';
 import { CALL_TARGETS, type CallTarget } from './call-target.js';
@@ -32,7 +32,7 @@ const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
 /** One server: takes a parsed message to what answers it. */
 export class McpServer {
   readonly allowsOrigin: (origin: string) => boolean;
-  private readonly serverMeta: string;
+  private serverMeta?: string;
 
   private constructor(
     readonly runtime: ServerRuntime,
@@ -41,7 +41,6 @@ export class McpServer {
     private readonly methods: Awaited<ReturnType<typeof plainMethods>>,
   ) {
     this.allowsOrigin = originTest(runtime.options.allowedOrigins);
-    this.serverMeta = members({ _meta: { [SERVER_INFO_META_KEY]: serverInfo } });
   }
 
   static async create(runtime: ServerRuntime, catalog: Catalog): Promise<McpServer> {
@@ -60,7 +59,10 @@ export class McpServer {
   dispatch(exchange: Exchange): Awaitable<void> {
     const { request } = exchange;
     const message = readMessage(request.body, request.headers);
-    if (message.modern) exchange.serverMeta = this.serverMeta;
+    if (message.modern)
+      exchange.serverMeta = this.serverMeta ??= members({
+        _meta: { [sdk().SERVER_INFO_META_KEY]: this.serverInfo },
+      });
     const { forwardQueryParams } = this.runtime.options;
     const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);
     const target =

@@ -1,6 +1,9 @@
 import { classifyInboundRequest } from '@modelcontextprotocol/server';
 import fc from 'fast-check';
 import { classify } from '../../lib/protocol/classification.js';
+import { loadSdk } from '../../lib/protocol/sdk.js';
+
+beforeAll(loadSdk);
 
 const mostly = (usual: unknown, ...others: unknown[]) =>
   fc.oneof({ weight: 6, arbitrary: fc.constant(usual) }, fc.constantFrom(...others));
