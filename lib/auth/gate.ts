@@ -3,7 +3,7 @@ import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js'
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import type { Exchange } from '../http/exchange.js';
 import type { McpAuthOptions, McpServerOptions } from '../mcp.options.js';
-import { globalsOf, resolveIn } from '../nest/enhancers.js';
+import { globalsOf, isDurable, resolveIn } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { RequestScope } from '../nest/request-scope.js';
@@ -35,6 +35,8 @@ export class Gate {
   readonly authenticates: boolean;
   /** Whether anything is left to check after a method's own guards. */
   readonly checksAfterGuards: boolean;
+  /** Whether one of `auth.guards` is built for each request. */
+  readonly hasScopedGuard: boolean;
   private readonly auth: McpAuthOptions;
 
   private constructor(
@@ -47,6 +49,7 @@ export class Gate {
     this.auth = authOptions(options);
     this.authenticates = Boolean(guards.own.length > 0 || this.auth.authenticate || this.auth.oauth);
     this.checksAfterGuards = guards.decorated.length > 0 || Boolean(this.auth.permissions?.length);
+    this.hasScopedGuard = guards.own.some(({ guard }) => guard.wrapper);
   }
 
   static async create(app: NestApp, options: McpServerOptions, oauth: OAuthGate | undefined): Promise<Gate> {
@@ -110,6 +113,11 @@ export class Gate {
   guardsOf({ guards, handler }: Pipeline, caller: Caller): Guard[] {
     const kept = this.withoutReplaced(guards, caller);
     return caller.oauth ? kept : withOwnGuards(kept, this.guards.own, handler);
+  }
+
+  /** A scoped guard that joins the method's needs the request itself as `REQUEST`, unless it is durable too. */
+  isDurable(pipeline: Pipeline, caller: Caller): boolean {
+    return pipeline.durable && (!this.hasScopedGuard || isDurable(this.guardsOf(pipeline, caller)));
   }
 
   private scene({ request, response }: Exchange): Scene {

@@ -1,3 +1,7 @@
+const READERS = ['getMetadata', 'getOwnMetadata', 'hasMetadata', 'hasOwnMetadata'] as const;
+
+type Reader = (key: unknown, target: object, property?: string | symbol) => unknown;
+
 const keysByTarget = new WeakMap<object, Set<unknown>>();
 let noting: unknown;
 
@@ -9,14 +13,18 @@ export function keysAskedOf(...targets: object[]): ReadonlySet<unknown> {
 }
 
 /**
- * Nothing but a guard's own reads says which decorators it enforces, and `Reflect.getMetadata`, which `Reflector` calls
- * too, has no hook. So it is wrapped, with no change to what it gives. A later copy of reflect-metadata replaces it.
+ * Nothing but a guard's own reads says which decorators it enforces, and `Reflect`'s readers, which `Reflector` calls
+ * too, have no hook. So they are wrapped, with no change to what they give. A later copy of reflect-metadata replaces them.
  */
 export function watchReads(): void {
-  const read = Reflect.getMetadata;
-  if (read === noting) return;
-  noting = Reflect.getMetadata = (key: unknown, target: object, property?: string | symbol): unknown => {
-    keysByTarget.get(target)?.add(key);
-    return read(key, target, property!);
-  };
+  const readers: Record<(typeof READERS)[number], Reader> = Reflect as never;
+  if (readers.getMetadata === noting) return;
+  for (const name of READERS) {
+    const read = readers[name];
+    readers[name] = (key, target, property) => {
+      keysByTarget.get(target)?.add(key);
+      return read(key, target, property);
+    };
+  }
+  noting = readers.getMetadata;
 }

@@ -1,8 +1,9 @@
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import { resolveIn } from '../nest/enhancers.js';
-import type { NestApp, Target } from '../nest/nest-app.js';
+import type { Handler, NestApp, Target } from '../nest/nest-app.js';
 import { type Guard, isNamed, passesGuards } from '../pipeline/guards.js';
 import type { Scene } from '../pipeline/scene.js';
+import { isPlainRecord } from '../values.js';
 import { keysAskedOf, watchReads } from './metadata-reads.js';
 
 /** One of `auth.guards`, with an endpoint handler of its own, so that what it asks of it can be told from the others'. */
@@ -21,7 +22,12 @@ export async function ownGuards(
   return (await resolveIn(app, app.home, 'guard', references)).map((guard, at) => {
     const { type, method } = decoratedEndpoint(decorators);
     const endpoint = { type, method, module: app.home };
-    return { guard, reference: references[at], endpoint, asked: keysAskedOf(type, method) };
+    return {
+      guard,
+      reference: references[at],
+      endpoint,
+      asked: keysAskedOf(type, type.prototype as object, method),
+    };
   });
 }
 
@@ -31,15 +37,27 @@ export async function passesOwnGuards(own: OwnGuard[], scene: Scene): Promise<bo
   return true;
 }
 
+/** A decorator may store its value on the function or the class, or under the method's name. */
+const carries = ({ type, method, key: name }: Handler, key: unknown): boolean =>
+  Reflect.hasMetadata(key, method) ||
+  Reflect.hasMetadata(key, type) ||
+  Reflect.hasMetadata(key, type, name) ||
+  Reflect.hasMetadata(key, type.prototype as object, name);
+
+/** What a decorator without an argument, such as `@Public()`, stores. `Reflector.createDecorator` stores `{}`. */
+const isMark = (value: unknown): boolean =>
+  value === true || (isPlainRecord(value) && Object.keys(value).length === 0);
+
 /**
  * A roles guard finds no `@Roles()` on the endpoint, and would let everyone at a method that has some. So one that has
- * asked for metadata which the method carries joins the method's guards.
+ * asked for metadata which the method carries joins the method's guards. So does one that found a mark on the
+ * endpoint, since it may have stopped there and asked for nothing more.
  */
-export function withOwnGuards(guards: Guard[], own: OwnGuard[], { type, method }: Target): Guard[] {
+export function withOwnGuards(guards: Guard[], own: OwnGuard[], handler: Handler): Guard[] {
   let all = guards;
-  for (const { guard, reference, asked } of own) {
+  for (const { guard, reference, endpoint, asked } of own) {
     const isAddressed = [...asked].some(
-      (key) => Reflect.hasMetadata(key, method) || Reflect.hasMetadata(key, type),
+      (key) => carries(handler, key) || isMark(Reflect.getMetadata(key, endpoint.method)),
     );
     if (isAddressed && !guards.some((other) => isNamed(other, reference))) all = [...all, guard];
   }

@@ -70,7 +70,7 @@ function arrive(
   arrival: ExecutionContext,
   recording: Recording,
 ): void {
-  const { route, durable, binding } = call.operation.pipeline;
+  const { route, binding } = call.operation.pipeline;
   const [request, response] = arrival.getArgs<[McpRequest & { mcp?: unknown }, object]>();
   const isOwn = isOwnRoute(call, arrival);
   if (!isOwn || !route!.path.wasReadAsSent(request.params as JsonObject, call.args)) {
@@ -90,6 +90,7 @@ function arrive(
   request.mcp = context;
   if (target.shaped) restoreShapes(request, target.shaped);
   recording.raw.statusCode = route!.status;
+  const durable = call.server.gate.isDurable(call.operation.pipeline, call.caller);
   const scope = new RequestScope(call.server.app, request, durable);
   void execute(call, new Scene(request, scope, { response, recording }), context);
 }
@@ -103,7 +104,7 @@ export function callRoute(call: Call, context: CallContext): void {
   const target = route.buildRequest(args, problems);
   if (problems.length > 0) return void refuseUnroutable(call, problems);
 
-  const mayHaveFilledHolders = gate.hasFunction || gate.guards.own.some(({ guard }) => guard.wrapper);
+  const mayHaveFilledHolders = gate.hasFunction || gate.hasScopedGuard;
   sendInward(server.httpServer!, exchange, target, {
     route,
     mcp: context,

@@ -8,17 +8,17 @@ import { answeredEarly, callRoute } from './route-call.js';
 /** Authenticates a call and sets its scene. It answers the call and never rejects. */
 export async function startCall(call: Call): Promise<void> {
   const { server, exchange, args } = call;
-  const { route, durable } = call.operation.pipeline;
+  const { pipeline } = call.operation;
   try {
     if (server.gate.authenticates) call.caller = await server.gate.authenticate(exchange);
     if (call.isOver) return;
     const mcp = new CallContext(call);
-    if (route) return callRoute(call, mcp);
+    if (pipeline.route) return callRoute(call, mcp);
     await execute(
       call,
       serviceScene(server.app, exchange, {
         args,
-        durable,
+        durable: server.gate.isDurable(pipeline, call.caller),
         mcp,
         onEnd: (recording) => answeredEarly(call, recording),
       }),
