@@ -28,10 +28,15 @@ export class Endpoint {
   readBody(request: McpRequest, stream: Readable, done: () => void): void {
     const limit = this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES;
     if (isSdkLoaded()) return readBody(request, stream, limit, done);
+    // Another listener would have the body flow past meanwhile.
+    stream.pause();
     // A failure comes again in `serve`, which can answer it.
     loadSdk().then(
-      () => readBody(request, stream, limit, done),
-      () => done(),
+      () => readBody(request, stream.resume(), limit, done),
+      () => {
+        stream.resume();
+        done();
+      },
     );
   }
 

@@ -9,7 +9,7 @@ jest.mock('@modelcontextprotocol/server', () => {
   return jest.requireActual('@modelcontextprotocol/server');
 });
 
-async function start(platform: 'express' | 'fastify') {
+async function start(platform: 'express' | 'fastify', setup?: (app: any) => unknown) {
   jest.resetModules();
   [loads, isBroken] = [0, false];
   support = await import('../support/app.js');
@@ -20,7 +20,7 @@ async function start(platform: 'express' | 'fastify') {
       return text;
     }
   }
-  return support.startApp({ platform, providers: [Echo], mcp: { auth: false } });
+  return support.startApp({ platform, providers: [Echo], mcp: { auth: false }, setup });
 }
 
 afterEach(() => support.closeApps());
@@ -32,6 +32,14 @@ describe.each(['express', 'fastify'] as const)('the first requests on %s', (plat
     const texts = ['a', 'b', 'c'.repeat(500_000)];
     const answers = await Promise.all(texts.map((text) => call('echo', { text }, { modern: true })));
     expect([answers.map(({ text }) => text), loads]).toEqual([texts, 1]);
+  });
+
+  test('keep their body where the app listens to the stream too', async () => {
+    let counted = 0;
+    const count = (request: any) => request.on('data', (chunk: Buffer) => (counted += chunk.length));
+    const { call } = await start(platform, (app) => app.getHttpServer().prependListener('request', count));
+    expect((await call('echo', { text: 'a' })).text).toBe('a');
+    expect(counted).toBeGreaterThan(0);
   });
 
   test('have their origin checked, a GET too', async () => {
