@@ -115,7 +115,11 @@ export function argumentConversion(
   }
   if (validating.length > 0) return explained(run, plan);
 
-  const isSchema = typeof declared === 'function' ? isDtoClass(declared) : !Array.isArray(declared);
+  // An ArkType schema is a function.
+  const isSchema =
+    typeof declared === 'function'
+      ? '~standard' in declared || isDtoClass(declared)
+      : !Array.isArray(declared);
   // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
   const isFlag = declared === Boolean && metadata.metatype === Boolean;
   if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;

@@ -156,7 +156,8 @@ export class Projection extends Findings {
 /** So that all which the class hides is hidden, as the serializer would have it. */
 function asInstanceOf(type: Class, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => asInstanceOf(type, item));
-  if (!isPlainRecord(value)) return value;
+  // The copy would lose a `toJSON` that is inherited from a literal, and show what that hides.
+  if (!isPlainRecord(value) || ('toJSON' in value && !Object.hasOwn(value, 'toJSON'))) return value;
   return Object.setPrototypeOf({ ...value }, type.prototype as object);
 }
 

@@ -59,7 +59,6 @@ function betterWording(rule: Rule): string | undefined {
   return values && `must be ${oneOf(values.filter((value) => value !== null))}`;
 }
 
-/** Made at a class's first call, by when the app has given class-validator its container. */
 export function checksOf(rule: Rule, targetName: string): Check[] {
   const argumentsOf = (value: unknown, object: object): ValidationArguments =>
     argumentsFor(rule, object, value, targetName);
@@ -70,9 +69,14 @@ export function checksOf(rule: Rule, targetName: string): Check[] {
     : [];
 
   return registered.map((constraint): Check => {
-    // Asking the container costs a search of every validator in the app, so it is asked once.
-    let instance = builtIn ? inlineValidator(rule) : undefined;
-    const validator = (): ValidatorConstraintInterface => (instance ??= constraint.instance);
+    const inline = inlineValidator(rule);
+    let instance = builtIn ? inline : undefined;
+    // Asking the container costs a search of every validator in the app, so the answer is kept: for a class, only
+    // during one walk, since plans outlive an app and the next in the process brings its own container.
+    const validator = (): ValidatorConstraintInterface => {
+      if (!instance && !inline) queueMicrotask(() => (instance = undefined));
+      return (instance ??= constraint.instance);
+    };
     return {
       rule,
       each: rule.each === true,
