@@ -32,6 +32,15 @@ function fitToPath({ schema, parts: plans }: ArgumentsPlan, parts: BoundPart[], 
   if (schema.required || required.size > 0) schema.required = [...required];
 }
 
+/** The compiler notes `Array` and not of what. A named `@Query()` or `@Body()` list is left to the route's own habits. */
+function untypedLists(parts: BoundPart[]): string[] {
+  return parts.flatMap(({ part, parameter }) => {
+    const isOwnList = parameter && (parameter.options || !parameter.name) && parameter.ownPipes.length === 0;
+    if (!isOwnList || part.kind !== 'value' || part.declared !== Array || part.hints?.items) return [];
+    return `${part.label} takes a list of anything. Say of what, with new ParseArrayPipe({ items }).`;
+  });
+}
+
 export async function bindParameters(
   app: NestApp,
   handler: Handler,
@@ -50,6 +59,7 @@ export async function bindParameters(
     options,
   );
   fitToPath(plan, parts, options.pathParameters);
+  plan.warnings.push(...untypedLists(parts));
   const others = parameters.filter((parameter) => !parts.some((bound) => bound.parameter === parameter));
   const slots = [
     ...argumentSlots(handler, parts, plan.parts, options.input),
