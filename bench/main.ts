@@ -13,8 +13,8 @@ import { type Server, startServer } from './server.js';
 const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: 'string', default: '5' },
-    duration: { type: 'string', default: '0.4' },
+    rounds: { type: 'string', default: '9' },
+    duration: { type: 'string', default: '0.8' },
     warmup: { type: 'string', default: '8' },
     profile: { type: 'boolean' },
     write: { type: 'boolean' },

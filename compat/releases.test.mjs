@@ -56,6 +56,8 @@ const RELEASES = {
 
 /** The tests whose app fails on a release with or without the library, by a part of their name. */
 const NEST_FAULTS = {
+  // It has no `instrument` option.
+  'the oldest Nest 11': ['a tracer of Nest'],
   'the oldest Nest 12': [
     // Its Fastify adapter crashes on an exception from middleware.
     'on fastify (middleware for a controller|wildcard middleware that excludes the endpoint) refuses',
