@@ -36,13 +36,17 @@ export interface ClassPlan {
   exposure: Exposure;
   /** `null` for a key that is left out. */
   steps: Map<string, Step | null>;
+  /** The same, as two lists. */
+  keys: string[];
+  inOrder: (Step | null)[];
 }
 
 export function planClass(input: DtoInput, target: Class): ClassPlan {
-  const plan: ClassPlan = { exposure: input.transformer.exposure(target), steps: new Map() };
-  for (const known of input.fields(target))
-    plan.steps.set(known.name, stepFor(input, target, plan.exposure, known.name, known));
-  return plan;
+  const exposure = input.transformer.exposure(target);
+  const steps = new Map(
+    input.fields(target).map((known) => [known.name, stepFor(input, target, exposure, known.name, known)]),
+  );
+  return { exposure, steps, keys: [...steps.keys()], inOrder: [...steps.values()] };
 }
 
 /** Keys that no field names are the caller's to choose, so their steps are not kept. */

@@ -10,7 +10,16 @@ import { isPrimitiveType, readText, toPrimitive } from './primitives.js';
 import { discriminatorOf, Untyped, type Discriminator } from './transformer-metadata.js';
 import type { Validation } from './validation.js';
 
-/** `plainToInstance`, with what it looks up for every key of every object worked out once per class. */
+function convertPrimitive(value: unknown, type: unknown, run: Validation): unknown {
+  const converted = attempt(() => toPrimitive(value, type));
+  if (converted === undefined) run.add(type === Number ? 'must be a number' : 'must be a string');
+  return converted ?? value;
+}
+
+/**
+ * `plainToInstance`, with what it looks up for every key of every object worked out once per class. As in `Validator`,
+ * what runs for every field holds no closure.
+ */
 export class Instantiator {
   private readonly plans = new WeakMap<Class, ClassPlan>();
 
@@ -18,17 +27,17 @@ export class Instantiator {
 
   convert(value: unknown, type: unknown, run: Validation): unknown {
     if (value === null || value === undefined) return value;
-    if (Array.isArray(value)) return this.convertItems(value, run, (item) => this.convert(item, type, run));
-    if (type !== undefined && isPrimitiveType(type)) {
-      const converted = attempt(() => toPrimitive(value, type));
-      if (converted === undefined) run.add(type === Number ? 'must be a number' : 'must be a string');
-      return converted ?? value;
-    }
+    if (Array.isArray(value)) return this.convertList(value, type, run);
+    if (type !== undefined && isPrimitiveType(type)) return convertPrimitive(value, type, run);
     if (typeof value !== 'object') return value;
     // An object is no array, whatever class-transformer would make of its keys.
     if (isPlainRecord(value))
       return this.instantiate(value, (type && type !== Array ? type : Untyped) as Class, run);
     return this.input.transformer.delegate(value, type);
+  }
+
+  private convertList(items: unknown[], type: unknown, run: Validation): unknown[] {
+    return this.convertItems(items, run, (item) => this.convert(item, type, run));
   }
 
   private convertItems(
@@ -42,11 +51,18 @@ export class Instantiator {
     return converted;
   }
 
+  private plan(target: Class): ClassPlan {
+    return cached(this.plans, target, () => planClass(this.input, target));
+  }
+
   private instantiate(source: JsonObject, target: Class, run: Validation): object {
-    const plan = this.plans.get(target) ?? cached(this.plans, target, () => planClass(this.input, target));
+    const plan = this.plans.get(target) ?? this.plan(target);
     const instance: JsonObject = target === Untyped ? {} : new (target as unknown as new () => JsonObject)();
+    let at = 0;
     for (const key in source) {
-      let step = plan.steps.get(key);
+      // Callers mostly keep the schema's order, which spares the lookup.
+      let step = plan.keys[at] === key ? plan.inOrder[at] : plan.steps.get(key);
+      at++;
       if (step === undefined) step = stepFor(this.input, target, plan.exposure, key);
       if (step === null) continue;
       const sent = source[key];
@@ -85,7 +101,10 @@ export class Instantiator {
     } else {
       if (typeof value === 'object' || step.type !== undefined || step.choosing) {
         run.path.push(key);
-        value = this.convertField(value, step, instance, source, run);
+        const isSimple = !step.choosing && step.collection !== Map && step.collection !== Set;
+        value = isSimple
+          ? this.convert(value, step.type, run)
+          : this.convertField(value, step, instance, source, run);
         run.path.pop();
       }
       const converted = value;

@@ -43,7 +43,10 @@ const entriesOf = (
   value: unknown[] | Set<unknown> | Map<string, unknown>,
 ): Iterable<[string | number, unknown]> => (value instanceof Set ? [...value] : value).entries();
 
-/** class-validator's `validate`, with its search of all metadata for every object done once per class. */
+/**
+ * class-validator's `validate`, with its search of all metadata for every object done once per class. What runs for
+ * every field holds no closure, since V8 allocates for one even on the branch that does not make it.
+ */
 export class Validator {
   private readonly plans = new WeakMap<Class, ClassPlan>();
 
@@ -73,16 +76,17 @@ export class Validator {
       )
         continue;
       run.path.push(property.name);
-      if (property.awaited && value instanceof Promise) {
-        run.later(value, (resolved, path) => {
-          run.path.splice(0, Infinity, ...path);
-          this.validateProperty(property, object, resolved, run);
-        });
-      } else {
-        this.validateProperty(property, object, value, run);
-      }
+      if (property.awaited && value instanceof Promise) this.validateLater(property, object, value, run);
+      else this.validateProperty(property, object, value, run);
       run.path.pop();
     }
+  }
+
+  private validateLater(plan: PropertyPlan, object: object, value: Promise<unknown>, run: Validation): void {
+    run.later(value, (resolved, path) => {
+      run.path.splice(0, Infinity, ...path);
+      this.validateProperty(plan, object, resolved, run);
+    });
   }
 
   private validateProperty(plan: PropertyPlan, object: object, value: unknown, run: Validation): void {
@@ -118,7 +122,16 @@ export class Validator {
 
   private runCheck(check: Check, object: object, value: unknown, run: Validation): boolean {
     const outcome = check.passes(value, object);
-    if (outcome === true) return true;
+    return outcome === true || this.noteOutcome(check, object, value, outcome, run);
+  }
+
+  private noteOutcome(
+    check: Check,
+    object: object,
+    value: unknown,
+    outcome: unknown,
+    run: Validation,
+  ): boolean {
     const refuse = (path: Path): void => {
       if (value === undefined) run.add('is required', path);
       if (!run.full) run.add(check.explain(value, object), path);
@@ -129,18 +142,18 @@ export class Validator {
   }
 
   private validateNested(value: unknown, run: Validation): void {
-    if (isCollection(value)) {
-      (value instanceof Set ? [...value] : value).forEach((item: unknown, key: string | number) => {
-        if (run.full || item === undefined || isSkipped(item, this.input.validatorOptions)) return;
-        run.path.push(key);
-        this.validateNested(item, run);
-        run.path.pop();
-      });
-    } else if (typeof value === 'object' && value !== null) {
-      this.validate(value, run);
-    } else {
-      run.add('must be an object');
-    }
+    if (isCollection(value)) this.validateItems(value, run);
+    else if (typeof value === 'object' && value !== null) this.validate(value, run);
+    else run.add('must be an object');
+  }
+
+  private validateItems(items: unknown[] | Set<unknown> | Map<string, unknown>, run: Validation): void {
+    (items instanceof Set ? [...items] : items).forEach((item: unknown, key: string | number) => {
+      if (run.full || item === undefined || isSkipped(item, this.input.validatorOptions)) return;
+      run.path.push(key);
+      this.validateNested(item, run);
+      run.path.pop();
+    });
   }
 
   private plan(target: Class): ClassPlan {
