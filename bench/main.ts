@@ -107,7 +107,7 @@ async function measure(chosen: Chosen[], group: Group): Promise<Result[]> {
 
   for (let round = 0; round < rounds; round++) {
     for (const { server, load, samples } of round % 2 ? runs.toReversed() : runs) {
-      // A server that has waited its turn has a shrunken heap and cold caches. A boot has no such state.
+      // A server that has waited its turn has cold caches. A boot has no such state.
       if (server) await load(duration / 2);
       samples.push(await load(duration));
     }

@@ -34,6 +34,8 @@ export async function startServer(spec: Spec, redisPath?: string) {
     new URL('apps/process.js', import.meta.url),
     [JSON.stringify({ ...spec, port, redisPath })],
     {
+      // V8 shrinks the heap of a process that waits its turn, and its next round would measure the regrowth.
+      execArgv: ['--no-memory-reducer'],
       env: { ...process.env, NODE_ENV: 'production' },
     },
   );
