@@ -4,8 +4,17 @@ export class BootError extends Error {
 }
 
 /** What was thrown, with `place` in front. */
-export function faultAt(place: string, cause: unknown): BootError {
+function faultAt(place: string, cause: unknown): BootError {
   return new BootError(`${place}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+}
+
+/** As `explainAt`, for a step that does not wait. */
+export function checkAt<T>(place: string, step: () => T): T {
+  try {
+    return step();
+  } catch (cause) {
+    throw faultAt(place, cause);
+  }
 }
 
 export async function explainAt<T>(place: string, step: () => T | Promise<T>): Promise<T> {

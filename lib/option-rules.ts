@@ -4,6 +4,8 @@ import { isRecord } from './values.js';
 export type Rule = [wanted: string, test: (value: unknown) => boolean];
 
 export const isFunction = (value: unknown): boolean => typeof value === 'function';
+/** A guard, a module or a schema may each be given as either. */
+export const isFunctionOrRecord = (value: unknown): boolean => isFunction(value) || isRecord(value);
 export const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';
 
 export const listOf = (wanted: string, test: Rule[1]): Rule => [

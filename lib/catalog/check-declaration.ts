@@ -5,7 +5,7 @@ import {
   checkOptions,
   DURATION,
   FLAG,
-  isFunction,
+  isFunctionOrRecord,
   isName,
   listOf,
   NAMES,
@@ -17,13 +17,11 @@ import {
 import { isRecord } from '../values.js';
 import type { Declared } from './discovery.js';
 
-const isSchema = (value: unknown): boolean => isFunction(value) || isRecord(value);
-
 const METHOD_RULES: Record<keyof McpMethodOptions, Rule> = {
   description: TEXT,
   name: TEXT,
   title: TEXT,
-  input: ['a DTO class, a Standard Schema or a JSON Schema', isSchema],
+  input: ['a DTO class, a Standard Schema or a JSON Schema', isFunctionOrRecord],
   enabled: FLAG,
   timeoutMs: POSITIVE,
   reveal: NAMES,
@@ -35,7 +33,7 @@ const TOOL_RULES: Record<keyof McpToolOptions, Rule> = {
   ...METHOD_RULES,
   output: [
     'a DTO class, a Standard Schema or a JSON Schema, alone or as the one item of a list',
-    (value) => [value].flat().length === 1 && isSchema([value].flat()[0]),
+    (value) => [value].flat().length === 1 && isFunctionOrRecord([value].flat()[0]),
   ],
   annotations: OBJECT,
   mimeType: TEXT,

@@ -1,5 +1,5 @@
 import type { DynamicModule, Type } from '@nestjs/common';
-import { BootError, faultAt } from '../boot-error.js';
+import { BootError, checkAt } from '../boot-error.js';
 import { type Declaration, lineage, ownDeclarations } from '../decorators/declarations.js';
 import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
 import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
@@ -59,17 +59,13 @@ function declarationsOf(prototype: object): Declaration[] {
   );
 }
 
-function checkAllRoutes(owner: Type, options: unknown, isController: boolean): void {
-  try {
-    if (!isController)
-      throw new Error(
-        "@McpTools() declares a controller's routes. On a provider, put @McpTool on each method.",
-      );
-    if (!isRecord(options)) throw new Error("@McpTools takes an object, such as { prefix: 'cars_' }.");
-    checkOptions(options, { prefix: TEXT }, '', { exclude: 'Put @McpExclude() on the method.' });
-  } catch (cause) {
-    throw faultAt(owner.name, cause);
-  }
+function checkAllRoutes(options: unknown, isController: boolean): void {
+  if (!isController)
+    throw new Error(
+      "@McpTools() declares a controller's routes. On a provider, put @McpTool on each method.",
+    );
+  if (!isRecord(options)) throw new Error("@McpTools takes an object, such as { prefix: 'cars_' }.");
+  checkOptions(options, { prefix: TEXT }, '', { exclude: 'Put @McpExclude() on the method.' });
 }
 
 function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: boolean): Declared[] {
@@ -83,7 +79,7 @@ function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: bo
   const owner = (type ?? prototype.constructor) as Type;
   const isRoute = (method: unknown): boolean =>
     isController && typeof method === 'function' && nestMetadata('path', method) !== undefined;
-  if (allRoutes) checkAllRoutes(owner, allRoutes, isController);
+  if (allRoutes) checkAt(owner.name, () => checkAllRoutes(allRoutes, isController));
   const keys = allRoutes ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)) : [];
   for (const key of keys) {
     const method = key === 'constructor' ? undefined : methodOf(prototype, key);

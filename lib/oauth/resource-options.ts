@@ -1,4 +1,4 @@
-import { faultAt } from '../boot-error.js';
+import { checkAt } from '../boot-error.js';
 import { checkOptions, TEXT, type Rule } from '../option-rules.js';
 import { identifierUrl } from './urls.js';
 
@@ -26,16 +26,8 @@ export function checkIssuerOptions(
   options: ResourceOptions,
   ownRules: Record<string, Rule>,
 ): URL {
-  try {
-    checkOptions(options, {
-      resource: CHECKED_APART,
-      scopes: CHECKED_APART,
-      defaultScope: TEXT,
-      ...ownRules,
-    });
-  } catch (cause) {
-    throw faultAt(place, cause);
-  }
+  const rules = { resource: CHECKED_APART, scopes: CHECKED_APART, defaultScope: TEXT, ...ownRules };
+  checkAt(place, () => checkOptions(options, rules));
   const url = identifierUrl(`${place}: resource`, options.resource, 'https://example.com/mcp');
   const scopes = Object.entries(options.scopes ?? {});
   if (Array.isArray(options.scopes) || scopes.length === 0) {

@@ -6,7 +6,7 @@ import { andThen, isRecord } from '../values.js';
 import type { BoundPart } from './argument-parts.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
 import type { InputParameter, Parameter, Piped } from './parameters.js';
-import { type PipeMetadata } from './pipes.js';
+import type { PipeMetadata } from './pipes.js';
 import type { Scene } from './scene.js';
 
 /** One value to work out for a call. */

@@ -1,6 +1,6 @@
 // A Standard Schema cannot be told to stop, and its library keeps about a kilobyte for each fault that it finds.
 // So a value with faults enough to fill the heap is refused before the library is asked.
-import { judgeOf } from './json-schema.js';
+import { judgeOf, type Judge } from './json-schema.js';
 import { cached, holdsAtMost } from './json.js';
 import { Findings, MAX_PROBLEMS, type Path } from './problems.js';
 import { publish } from './publish.js';
@@ -14,7 +14,7 @@ import type { Checked, StandardSchema } from './types.js';
 const OBJECTS_LEFT_TO_LIBRARY = 1000;
 const VALUES_LEFT_TO_LIBRARY = 50_000;
 
-const judges = new WeakMap<SchemaNode, ReturnType<typeof judgeOf>>();
+const judges = new WeakMap<SchemaNode, Judge>();
 
 async function checkAsAdvertised(node: SchemaNode, sent: unknown, path: Path): Promise<Checked> {
   const judge = cached(judges, node, () => judgeOf(publish(node, false)));

@@ -7,14 +7,13 @@ import { explainAt } from '../boot-error.js';
 import type { ServerRuntime } from '../call/operation.js';
 import type { RunningCalls } from '../call/running-calls.js';
 import { buildCatalog } from '../catalog/catalog.js';
+import { DAY_MS } from '../durations.js';
 import { createLedger } from '../idempotency/ledger.js';
 import { logUnexpected } from '../logger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { secretTest } from '../schema/secrets.js';
 import { McpServer } from './mcp-server.js';
-
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 export interface ServerHost {
   app: NestApp;

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { authOptions } from '../auth/gate.js';
-import { faultAt } from '../boot-error.js';
+import { checkAt } from '../boot-error.js';
 import type { McpAuthOptions, McpOptions, McpServerOptions } from '../mcp.options.js';
 import {
   checkOptions,
@@ -8,6 +8,7 @@ import {
   FLAG,
   FUNCTION,
   isFunction,
+  isFunctionOrRecord,
   isName,
   listOf,
   NAMES,
@@ -23,20 +24,17 @@ function isOrigin(value: unknown): boolean {
   return value === '*' || (!value.includes('*') && (!value.includes('://') || URL.canParse(value)));
 }
 
-const GUARDS = listOf('guards, none of them undefined', (value) => isFunction(value) || isRecord(value));
+const GUARDS = listOf('guards, none of them undefined', isFunctionOrRecord);
 
 const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   name: TEXT,
   version: TEXT,
   instructions: TEXT,
-  auth: [
-    'false, a function or an object',
-    (value) => value === false || isFunction(value) || isRecord(value),
-  ],
+  auth: ['false, a function or an object', (value) => value === false || isFunctionOrRecord(value)],
   permissionsOf: FUNCTION,
   callerIdOf: ['a function that is not async', (value) => isFunction(value) && !types.isAsyncFunction(value)],
   filter: FUNCTION,
-  include: listOf('modules', (value) => isFunction(value) || isRecord(value)),
+  include: listOf('modules', isFunctionOrRecord),
   listGuards: GUARDS,
   endpointDecorators: listOf('decorators', isFunction),
   unknownArguments: ["'reject' or 'strip'", (value) => value === 'reject' || value === 'strip'],
@@ -140,9 +138,5 @@ function optionsByServer(options: McpOptions, path: string): Map<string, McpServ
 
 /** Checks the options against the path, and gives each server's own, by its key. */
 export function serverOptions(options: McpOptions, path: string): Map<string, McpServerOptions> {
-  try {
-    return optionsByServer(options, path);
-  } catch (cause) {
-    throw faultAt('McpModule', cause);
-  }
+  return checkAt('McpModule', () => optionsByServer(options, path));
 }

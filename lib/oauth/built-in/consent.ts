@@ -6,7 +6,7 @@ import { splitTarget } from '../open-routes.js';
 import { canGrant } from '../resource-options.js';
 import { isLoopback, parseUrl } from '../urls.js';
 import { responseUrl, type Verdict } from './authorization-request.js';
-import { DAY_MS } from './durations.js';
+import { DAY_MS } from '../../durations.js';
 import type { Settings } from './options.js';
 import { readForm, type Answer, type PageRoute, type Visit } from './page-routes.js';
 import { consentPage, problemPage, type Problem } from './pages.js';

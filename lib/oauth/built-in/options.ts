@@ -5,7 +5,7 @@ import { FUNCTION, listOf, TEXT, type Rule } from '../../option-rules.js';
 import { isRecord } from '../../values.js';
 import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
-import { DAY_MS, HOUR_MS } from './durations.js';
+import { DAY_MS, HOUR_MS } from '../../durations.js';
 import type { Html } from './html.js';
 import type { ConsentView } from './pages.js';
 
