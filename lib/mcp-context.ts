@@ -6,7 +6,7 @@ import type {
   Root,
 } from '@modelcontextprotocol/server';
 import type { Unchecked } from './mcp-request.js';
-import type { Class } from './schema/types.js';
+import type { Class } from './schema/model/types.js';
 
 /**
  * The person's answer to `context.elicit`.

@@ -9,7 +9,7 @@ import {
   type Provider,
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
-import { BootError } from './boot-error.js';
+import { BootError } from './utils/boot-error.js';
 import { endpointController } from './http/endpoint.controller.js';
 import type {
   McpModuleAsyncOptions,

@@ -3,9 +3,9 @@ import type { CanActivate, DynamicModule, FactoryProvider, ModuleMetadata, Type 
 import type { ModuleRef } from '@nestjs/core';
 import type { McpOAuth } from './auth/mcp-oauth.js';
 import type { McpRequest, Unchecked } from './mcp-request.js';
-import type { ObjectSchema } from './schema/types.js';
+import type { ObjectSchema } from './schema/model/types.js';
 import type { McpStore } from './store/mcp-store.js';
-import type { Awaitable } from './values.js';
+import type { Awaitable } from './utils/values.js';
 
 /**
  * Says who is calling. Anything but `{ user }` is a 401; throw an `HttpException` to choose the refusal.

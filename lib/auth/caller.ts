@@ -1,6 +1,6 @@
 import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
-import { andThen, type Awaitable } from '../values.js';
+import { andThen, type Awaitable } from '../utils/values.js';
 import type { OAuthCaller } from './mcp-oauth.js';
 
 /** What the endpoint's own authentication found out. */

@@ -1,9 +1,9 @@
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import { resolveIn } from '../nest/enhancers.js';
 import type { Handler, NestApp, Target } from '../nest/nest-app.js';
-import { type Guard, isNamed, passesGuards } from '../pipeline/guards.js';
-import type { Scene } from '../pipeline/scene.js';
-import { isPlainRecord } from '../values.js';
+import { type Guard, isNamed, passesGuards } from '../enhancers/guards.js';
+import type { Scene } from '../enhancers/handler-context.js';
+import { isPlainRecord } from '../utils/values.js';
 import { keysAskedOf, watchReads } from './metadata-reads.js';
 
 /** One of `auth.guards`, with an endpoint handler of its own, so that what it asks of it can be told from the others'. */

@@ -1,7 +1,7 @@
 import { HttpStatus } from '@nestjs/common';
 import type { Exchange } from '../http/exchange.js';
 import { type Answer, errorAnswer, refusalCode } from '../protocol/answer.js';
-import { isRecord } from '../values.js';
+import { isRecord } from '../utils/values.js';
 import type { Caller } from './caller.js';
 import type { OAuthGate } from './mcp-oauth.js';
 

@@ -1,12 +1,12 @@
 import { callerIdOf } from '../auth/caller.js';
 import type { Exchange } from '../http/exchange.js';
-import { logger, logUnexpected } from '../logger.js';
+import { logger, logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpCallEvent } from '../mcp.options.js';
 import { quote } from '../protocol/answer.js';
-import { redactSecrets } from '../schema/secrets.js';
-import type { JsonObject } from '../schema/types.js';
-import { withoutToken } from '../scrub.js';
+import { redactSecrets } from '../redaction/secrets.js';
+import type { JsonObject } from '../schema/model/types.js';
+import { withoutToken } from '../redaction/scrub.js';
 import type { Operation, ServerRuntime } from './operation.js';
 
 /** Takes note of how a call ended. It never throws. */

@@ -1,4 +1,4 @@
-import type { JsonObject, Problem } from '../schema/types.js';
+import type { JsonObject, Problem } from '../schema/model/types.js';
 import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
 
 export interface CallArguments {

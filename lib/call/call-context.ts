@@ -3,10 +3,10 @@ import type { ClientCapabilities } from '@modelcontextprotocol/server';
 import { permissionsOf } from '../auth/caller.js';
 import { McpContext } from '../mcp-context.js';
 import type { McpRequest } from '../mcp-request.js';
-import { isScalar, isThenable } from '../values.js';
+import { isScalar, isThenable } from '../utils/values.js';
 import type { Call } from './call.js';
-import { progressReporter, sendLog } from './notifications.js';
-import { capabilitiesOf, Questions } from './questions.js';
+import { progressReporter, sendLog } from '../interaction/notifications.js';
+import { capabilitiesOf, Questions } from '../interaction/questions.js';
 
 function sessionIdOf({ operation: { session = '*' }, args }: Call): string {
   if (typeof session === 'string') {

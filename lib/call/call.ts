@@ -5,9 +5,9 @@ import type { Lease } from '../idempotency/claim.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
-import { copyJson } from '../schema/repair.js';
-import type { JsonObject, Problem } from '../schema/types.js';
-import { textScrubber, withoutToken } from '../scrub.js';
+import { copyJson } from '../schema/input/repair.js';
+import type { JsonObject, Problem } from '../schema/model/types.js';
+import { textScrubber, withoutToken } from '../redaction/scrub.js';
 import { type Audit, startAudit } from './audit.js';
 import { callArguments } from './call-arguments.js';
 import {

@@ -1,15 +1,15 @@
 import { permissionsOf } from '../auth/caller.js';
 import { isPermitted, lacksPermission } from '../auth/refusals.js';
 import type { McpContext } from '../mcp-context.js';
-import { furtherProblems } from '../pipeline/binding.js';
-import { forbidden, passesGuards } from '../pipeline/guards.js';
-import type { Scene } from '../pipeline/scene.js';
+import { furtherProblems } from '../parameters/binding.js';
+import { forbidden, passesGuards } from '../enhancers/guards.js';
+import type { Scene } from '../enhancers/handler-context.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
-import { MAX_PROBLEMS } from '../schema/problems.js';
+import { MAX_PROBLEMS } from '../schema/model/problems.js';
 import type { Call } from './call.js';
 import { answerToError, InvalidArguments, unexpected } from './failures.js';
 import { claimKey, endLease } from './keyed.js';
-import { Questions } from './questions.js';
+import { Questions } from '../interaction/questions.js';
 import { resultOf } from './result.js';
 
 /** Throws unless the request's present user holds what the operation needs. */

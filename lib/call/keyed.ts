@@ -3,7 +3,7 @@ import type { Answer } from '../protocol/answer.js';
 import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
 import { IDEMPOTENCY_KEY } from './operation.js';
-import { requireCallerId } from './request-state.js';
+import { requireCallerId } from '../interaction/request-state.js';
 
 /** What is kept of an answer. It belongs to the store's record, so a change needs a new format version. */
 type Kept = [outcome: string, result: string];

@@ -4,11 +4,11 @@ import type { Ledger } from '../idempotency/ledger.js';
 import type { McpContext } from '../mcp-context.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
-import type { Pipeline } from '../pipeline/pipeline.js';
+import type { Pipeline } from '../invokers/pipeline.js';
 import type { Answer } from '../protocol/answer.js';
 import type { MirroredArgument } from '../protocol/mirrored-headers.js';
-import type { JsonObject, ObjectSchema, SecretTest } from '../schema/types.js';
-import type { Awaitable } from '../values.js';
+import type { JsonObject, ObjectSchema, SecretTest } from '../schema/model/types.js';
+import type { Awaitable } from '../utils/values.js';
 import type { RunningCalls } from './running-calls.js';
 
 /** What the calls of one server share. */

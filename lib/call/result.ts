@@ -1,12 +1,12 @@
 import type { McpContext } from '../mcp-context.js';
-import type { Scene } from '../pipeline/scene.js';
+import type { Scene } from '../enhancers/handler-context.js';
 import type { Answer } from '../protocol/answer.js';
-import { isThenable } from '../values.js';
+import { isThenable } from '../utils/values.js';
 import type { Call } from './call.js';
-import { isContent } from './envelope.js';
+import { isContent } from '../results/envelope.js';
 import { answerToQuestions, answerToStatus, unexpected } from './failures.js';
-import { invoke, scopedHost } from './invoke.js';
-import { throughResponseHooks } from './response-hooks.js';
+import { invoke, scopedHost } from '../invokers/invoke.js';
+import { throughResponseHooks } from '../invokers/route/response-hooks.js';
 
 /** Runs the method, and words what it gave, or the status that it set, as the call's answer. */
 export async function resultOf(call: Call, scene: Scene, context: McpContext): Promise<Answer> {

@@ -1,9 +1,9 @@
-import { serviceScene } from '../pipeline/service-scene.js';
+import { serviceScene } from '../enhancers/service-context.js';
 import { CallContext } from './call-context.js';
 import type { Call } from './call.js';
 import { execute } from './execute.js';
 import { answerToError } from './failures.js';
-import { answeredEarly, callRoute } from './route-call.js';
+import { answeredEarly, callRoute } from '../invokers/route/route-call.js';
 
 /** Authenticates a call and sets its scene. It answers the call and never rejects. */
 export async function startCall(call: Call): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Icon, ToolAnnotations } from '@modelcontextprotocol/server';
-import type { DeclaredSchema } from '../schema/types.js';
+import type { DeclaredSchema } from '../schema/model/types.js';
 import { declare } from './declarations.js';
 
 /**

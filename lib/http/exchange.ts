@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
-import { logUnexpected } from '../logger.js';
+import { logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, refusalCode } from '../protocol/answer.js';
 import { idOf, serializeAnswer } from '../protocol/message.js';
-import { withoutToken } from '../scrub.js';
+import { withoutToken } from '../redaction/scrub.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
 import type { Platform } from './platform.js';
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { isScalar } from '../values.js';
+import { isScalar } from '../utils/values.js';
 import { JSON_TYPE, type Platform } from './platform.js';
 
 type Request = IncomingMessage & { _body?: boolean };

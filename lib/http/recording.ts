@@ -1,5 +1,5 @@
 import { type IncomingMessage, ServerResponse } from 'node:http';
-import { parseJsonOrKeep } from '../values.js';
+import { parseJsonOrKeep } from '../utils/values.js';
 
 const RECORDING = Symbol('recording');
 type Recorded = ServerResponse & { [RECORDING]: Recording };

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../schema/types.js';
+import type { JsonObject } from '../schema/model/types.js';
 
 export interface KeyedCall {
   server: string;

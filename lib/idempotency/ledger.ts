@@ -4,7 +4,7 @@ import { assertPositive } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import { Backlog } from './backlog.js';
 import type { Claim, KeyedCall } from './claim.js';
-import { Holding } from './holding.js';
+import { Holding } from './key-lease.js';
 import { decode, identify } from './record.js';
 
 export interface LedgerOptions {

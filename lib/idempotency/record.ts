@@ -1,5 +1,5 @@
-import { sha256 } from '../sha256.js';
-import { canonicalJson } from '../values.js';
+import { sha256 } from '../utils/sha256.js';
+import { canonicalJson } from '../utils/values.js';
 import type { KeyedCall } from './claim.js';
 
 /** What the store holds under a key. Records outlive a release, so another layout needs another `KEY_PREFIX`. */

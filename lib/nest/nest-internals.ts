@@ -26,7 +26,7 @@ import { InterceptorsConsumer } from '@nestjs/core/interceptors/interceptors-con
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
-import { BootError } from '../boot-error.js';
+import { BootError } from '../utils/boot-error.js';
 
 export { REQUEST_CONTEXT_ID, RouteParamtypes };
 export type NestModuleRecord = Module;

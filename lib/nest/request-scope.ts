@@ -1,5 +1,5 @@
 import { type ContextId, REQUEST } from '@nestjs/core';
-import type { Awaitable } from '../values.js';
+import type { Awaitable } from '../utils/values.js';
 import type { Provided } from './enhancers.js';
 import { allProviders, type NestApp } from './nest-app.js';
 import { claimContextId, contextIdOf, dependenciesOf, loadScoped, type Wrapper } from './nest-internals.js';

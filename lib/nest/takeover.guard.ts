@@ -1,6 +1,6 @@
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import type { ApplicationConfig } from '@nestjs/core';
-import { BootError } from '../boot-error.js';
+import { BootError } from '../utils/boot-error.js';
 import { globalEnhancers } from './nest-internals.js';
 
 /** Serves the request and says so, or leaves it to Nest. */

@@ -1,5 +1,5 @@
 import type { classifyInboundRequest } from '@modelcontextprotocol/server';
-import { isRecord } from '../values.js';
+import { isRecord } from '../utils/values.js';
 import { sdk } from './sdk.js';
 
 type Classification =

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isRecord } from '../values.js';
+import { isRecord } from '../utils/values.js';
 import { type Answer, ErrorCode, quote, refuse } from './answer.js';
 import { classify } from './classification.js';
 import { headerMismatch } from './mirrored-headers.js';

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isRecord, isScalar } from '../values.js';
+import { isRecord, isScalar } from '../utils/values.js';
 import { ErrorCode, type Refusal, refuse } from './answer.js';
 
 /** An argument that a 2026-07-28 client repeats in an `Mcp-Param-*` header, for proxies to route by. */

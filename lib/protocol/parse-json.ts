@@ -1,4 +1,4 @@
-import { JsonLimits } from '../json-limits.js';
+import { JsonLimits } from '../utils/json-limits.js';
 import { ErrorCode, refuse } from './answer.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });

@@ -1,6 +1,6 @@
 import type { Operation } from '../call/operation.js';
-import { operationsOf } from '../catalog/catalog.js';
-import { logger } from '../logger.js';
+import { operationsOf } from '../registry/catalog.js';
+import { logger } from '../utils/logger.js';
 import type { McpServer } from './mcp-server.js';
 
 const MIN_SECRET_LENGTH = 32;

@@ -3,16 +3,16 @@ import type { HttpServer } from '@nestjs/common';
 import { permissionsOfUser } from '../auth/caller.js';
 import { authOptions, Gate } from '../auth/gate.js';
 import type { OAuthGate } from '../auth/mcp-oauth.js';
-import { explainAt } from '../boot-error.js';
+import { explainAt } from '../utils/boot-error.js';
 import type { ServerRuntime } from '../call/operation.js';
 import type { RunningCalls } from '../call/running-calls.js';
-import { buildCatalog } from '../catalog/catalog.js';
-import { DAY_MS } from '../durations.js';
+import { buildCatalog } from '../registry/catalog.js';
+import { DAY_MS } from '../utils/durations.js';
 import { createLedger } from '../idempotency/ledger.js';
-import { logUnexpected } from '../logger.js';
+import { logUnexpected } from '../utils/logger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
-import { secretTest } from '../schema/secrets.js';
+import { secretTest } from '../redaction/secrets.js';
 import { McpServer } from './mcp-server.js';
 
 export interface ServerHost {

@@ -1,10 +1,10 @@
 import type { Operation } from '../call/operation.js';
-import type { Catalog } from '../catalog/catalog.js';
-import { RESOURCE_NOT_FOUND, rpcFailure } from '../catalog/rpc-failure.js';
+import type { Catalog } from '../registry/catalog.js';
+import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
 import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
-import type { JsonObject } from '../schema/types.js';
-import { isRecord } from '../values.js';
+import type { JsonObject } from '../schema/model/types.js';
+import { isRecord } from '../utils/values.js';
 
 /** The method that a message calls, or else what it asked for and why that cannot be had. */
 export type CallTarget =

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { authOptions } from '../auth/gate.js';
-import { checkAt } from '../boot-error.js';
+import { checkAt } from '../utils/boot-error.js';
 import type { McpAuthOptions, McpOptions, McpServerOptions } from '../mcp.options.js';
 import {
   checkOptions,
@@ -16,8 +16,8 @@ import {
   POSITIVE,
   type Rule,
   TEXT,
-} from '../option-rules.js';
-import { isRecord } from '../values.js';
+} from '../utils/option-rules.js';
+import { isRecord } from '../utils/values.js';
 
 function isOrigin(value: unknown): boolean {
   if (typeof value !== 'string' || value === '') return false;

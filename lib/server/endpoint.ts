@@ -5,7 +5,7 @@ import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
-import type { Awaitable } from '../values.js';
+import type { Awaitable } from '../utils/values.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
 

@@ -1,7 +1,7 @@
 import type { Operation } from '../call/operation.js';
 import type { McpRequest } from '../mcp-request.js';
-import { setQuery } from '../pipeline/route-query.js';
-import type { JsonObject } from '../schema/types.js';
+import { setQuery } from '../invokers/route/route-query.js';
+import type { JsonObject } from '../schema/model/types.js';
 
 /** Takes the named parameters out of the endpoint's query, so that only the tools that declare them see them. */
 export function takeForwarded(request: McpRequest, names: string[]): JsonObject | undefined {

@@ -3,10 +3,10 @@ import { Call } from '../call/call.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import { startCall } from '../call/start-call.js';
-import type { Catalog } from '../catalog/catalog.js';
+import type { Catalog } from '../registry/catalog.js';
 import type { Exchange } from '../http/exchange.js';
 import { originTest } from '../http/origin.js';
-import { logUnexpected } from '../logger.js';
+import { logUnexpected } from '../utils/logger.js';
 import {
   type Answer,
   ErrorCode,
@@ -20,8 +20,8 @@ import { type Message, readMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
 import { sdk } from '../protocol/sdk.js';
-import { textScrubber } from '../scrub.js';
-import type { Awaitable } from '../values.js';
+import { textScrubber } from '../redaction/scrub.js';
+import type { Awaitable } from '../utils/values.js';
 import { CALL_TARGETS, type CallTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
 import { serverInfoOf } from './handshake.js';

@@ -1,7 +1,7 @@
 import type { Server } from 'node:http';
 import type { HttpServer, Type } from '@nestjs/common';
 import type { OAuthGate } from '../auth/mcp-oauth.js';
-import { BootError } from '../boot-error.js';
+import { BootError } from '../utils/boot-error.js';
 import { RunningCalls } from '../call/running-calls.js';
 import type { EndpointController } from '../http/endpoint.controller.js';
 import { expressPlatform } from '../http/express.platform.js';
@@ -13,7 +13,7 @@ import { globalsOf } from '../nest/enhancers.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { assertKnownNest, routeAddress } from '../nest/nest-internals.js';
 import { TakeoverGuard } from '../nest/takeover.guard.js';
-import { announceVersions, claimInnerRequest } from '../pipeline/inner-request.js';
+import { announceVersions, claimInnerRequest } from '../invokers/route/inner-request.js';
 import { logServer } from './boot-log.js';
 import { buildServer, startOAuth } from './build-server.js';
 import { serverOptions } from './check-options.js';

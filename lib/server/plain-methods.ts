@@ -1,13 +1,13 @@
 import type { Caller } from '../auth/caller.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
-import { type Catalog, operationsOf } from '../catalog/catalog.js';
+import { type Catalog, operationsOf } from '../registry/catalog.js';
 import type { Exchange } from '../http/exchange.js';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import { negotiate, REVISIONS } from '../protocol/revisions.js';
-import type { Awaitable } from '../values.js';
+import type { Awaitable } from '../utils/values.js';
 import { CAPABILITIES } from './handshake.js';
-import { cacheHints, lister, listGuardsOf } from './listing.js';
+import { cacheHints, lister, listGuardsOf } from '../registry/listing.js';
 
 type Method = (exchange: Exchange, caller: Caller, message: Message) => Awaitable<Answer>;
 type Methods = Map<string, Method>;

@@ -1,7 +1,7 @@
 import { Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { z } from 'zod';
-import { planArguments } from '../../lib/schema/arguments-plan.js';
+import { planArguments } from '../../lib/schema/input/arguments-plan.js';
 import { planOf, send } from './plans.js';
 
 /** Counts how often the objects that it wraps are read, which stands for the work done on them. */

@@ -3,7 +3,7 @@ import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transfo
 import * as v from 'class-validator';
 import Decimal from 'decimal.js';
 import mongoose from 'mongoose';
-import { redactSecrets, secretTest } from '../../lib/schema/secrets.js';
+import { redactSecrets, secretTest } from '../../lib/redaction/secrets.js';
 import { isSecret, outputOf, shaped } from './plans.js';
 
 class Owner {

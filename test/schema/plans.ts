@@ -1,10 +1,15 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
-import { planArguments } from '../../lib/schema/arguments-plan.js';
-import { planOutput } from '../../lib/schema/output-plan.js';
-import { describeProblems } from '../../lib/schema/problems.js';
-import { secretTest } from '../../lib/schema/secrets.js';
-import type { ArgumentSource, OutputOptions, OutputPlan, PipeSettings } from '../../lib/schema/types.js';
+import { planArguments } from '../../lib/schema/input/arguments-plan.js';
+import { planOutput } from '../../lib/schema/output/output-plan.js';
+import { describeProblems } from '../../lib/schema/model/problems.js';
+import { secretTest } from '../../lib/redaction/secrets.js';
+import type {
+  ArgumentSource,
+  OutputOptions,
+  OutputPlan,
+  PipeSettings,
+} from '../../lib/schema/model/types.js';
 
 export interface Setting {
   source?: ArgumentSource;

@@ -2,8 +2,8 @@ import { BadRequestException } from '@nestjs/common';
 import { ApiPropertyOptional } from '@nestjs/swagger';
 import { Expose, plainToInstance, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
-import { planArguments } from '../../lib/schema/arguments-plan.js';
-import { describeProblems } from '../../lib/schema/problems.js';
+import { planArguments } from '../../lib/schema/input/arguments-plan.js';
+import { describeProblems } from '../../lib/schema/model/problems.js';
 import { pipeOf, planOf, send, type Setting } from './plans.js';
 
 enum Status {

@@ -1,5 +1,5 @@
 import { errors, type Adapter, type AdapterPayload } from 'oidc-provider';
-import { DAY_MS } from '../../durations.js';
+import { DAY_MS } from '../../utils/durations.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
 import { Records, type Expiring } from './records.js';

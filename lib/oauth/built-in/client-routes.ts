@@ -2,7 +2,7 @@ import type { Provider } from 'oidc-provider';
 import { documentRoute, sendJson, type OpenRoute } from '../open-routes.js';
 import { wellKnownPath } from '../urls.js';
 import { GRANT_TYPES } from './client-policy.js';
-import { HOUR_MS } from '../../durations.js';
+import { HOUR_MS } from '../../utils/durations.js';
 import type { Settings } from './options.js';
 import { addressLimit, tooMany } from './rate-limit.js';
 import { OUTAGE } from './records.js';

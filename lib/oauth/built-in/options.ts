@@ -1,11 +1,11 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { OAuthHost } from '../../auth/mcp-oauth.js';
 import type { Unchecked } from '../../mcp-request.js';
-import { FUNCTION, listOf, TEXT, type Rule } from '../../option-rules.js';
-import { isRecord } from '../../values.js';
+import { FUNCTION, listOf, TEXT, type Rule } from '../../utils/option-rules.js';
+import { isRecord } from '../../utils/values.js';
 import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
-import { DAY_MS, HOUR_MS } from '../../durations.js';
+import { DAY_MS, HOUR_MS } from '../../utils/durations.js';
 import type { Html } from './html.js';
 import type { ConsentView } from './pages.js';
 

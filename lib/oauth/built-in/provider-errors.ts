@@ -1,5 +1,5 @@
 import { errors, type KoaContextWithOIDC, type Provider } from 'oidc-provider';
-import { logUnexpected } from '../../logger.js';
+import { logUnexpected } from '../../utils/logger.js';
 import { OUTAGE, StoreUnavailable } from './records.js';
 
 /** How oidc-provider's errors begin where a document could not be fetched, or was not allowed to be. */

@@ -4,7 +4,7 @@ import type { RawRequest } from '../open-routes.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
 import { storeAdapters } from './adapters.js';
 import { applyClientPolicy, GRANT_TYPES } from './client-policy.js';
-import { MINUTE_MS } from '../../durations.js';
+import { MINUTE_MS } from '../../utils/durations.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
 import { rewordErrors } from './provider-errors.js';

@@ -1,6 +1,6 @@
 import { ServiceUnavailableException } from '@nestjs/common';
-import { logUnexpected } from '../../logger.js';
-import { sha256 } from '../../sha256.js';
+import { logUnexpected } from '../../utils/logger.js';
+import { sha256 } from '../../utils/sha256.js';
 import type { McpStore } from '../../store/mcp-store.js';
 
 export interface Expiring {

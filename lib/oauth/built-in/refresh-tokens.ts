@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import type { AdapterPayload } from 'oidc-provider';
-import { sha256 } from '../../sha256.js';
-import { MINUTE_MS } from '../../durations.js';
+import { sha256 } from '../../utils/sha256.js';
+import { MINUTE_MS } from '../../utils/durations.js';
 import type { Settings } from './options.js';
 import { Records, type Expiring } from './records.js';
 

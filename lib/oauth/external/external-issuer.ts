@@ -1,6 +1,6 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { McpOAuth } from '../../auth/mcp-oauth.js';
-import { FUNCTION, isName } from '../../option-rules.js';
+import { FUNCTION, isName } from '../../utils/option-rules.js';
 import { orNobody } from '../lookup.js';
 import {
   CHECKED_APART,

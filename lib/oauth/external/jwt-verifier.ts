@@ -1,7 +1,7 @@
 import { ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
 import { createRemoteJWKSet, decodeJwt, errors, jwtVerify } from 'jose';
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
-import { logger } from '../../logger.js';
+import { logger } from '../../utils/logger.js';
 import { TokenCache } from '../token-cache.js';
 import { withoutTrailingSlash } from '../urls.js';
 import { discoverKeysUrl } from './discovery.js';

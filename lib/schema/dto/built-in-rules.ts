@@ -1,6 +1,6 @@
 import * as classValidator from 'class-validator';
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { attempt, cached } from '../json.js';
+import { attempt, cached } from '../model/json.js';
 import { argumentsFor, rulesOf, type Rule } from './rules.js';
 
 type DecoratorFactory = (options: object) => PropertyDecorator;

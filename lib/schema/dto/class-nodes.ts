@@ -1,6 +1,6 @@
-import { cached, setOwn } from '../json.js';
-import type { SchemaNode } from '../schema-node.js';
-import type { Class } from '../types.js';
+import { cached, setOwn } from '../model/json.js';
+import type { SchemaNode } from '../model/schema-node.js';
+import type { Class } from '../model/types.js';
 import type { ClassReader, Tag } from './type-node.js';
 import { isDecorated } from './fields.js';
 

@@ -1,7 +1,7 @@
-import { isRecord } from '../../values.js';
-import { typeOfValues } from '../json.js';
-import { sentences, type SchemaNode } from '../schema-node.js';
-import type { Class } from '../types.js';
+import { isRecord } from '../../utils/values.js';
+import { typeOfValues } from '../model/json.js';
+import { sentences, type SchemaNode } from '../model/schema-node.js';
+import type { Class } from '../model/types.js';
 import type { Field } from './fields.js';
 import { keywordsOf, tell, type Keywords } from './rule-keywords.js';
 import type { Rule } from './rules.js';

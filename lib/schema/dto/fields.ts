@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ValidatorOptions } from 'class-validator';
-import { isPlainRecord } from '../../values.js';
-import { attempt, cached } from '../json.js';
-import type { Class, JsonObject } from '../types.js';
+import { isPlainRecord } from '../../utils/values.js';
+import { attempt, cached } from '../model/json.js';
+import type { Class, JsonObject } from '../model/types.js';
 import { noRules, rulesOf, type PropertyRules } from './rules.js';
 import { isComputed, lineage, metadataOf } from './reflection.js';
 import { swaggerProperties } from './swagger-metadata.js';

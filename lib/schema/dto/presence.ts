@@ -1,5 +1,5 @@
 import type { ValidatorOptions } from 'class-validator';
-import { attempt } from '../json.js';
+import { attempt } from '../model/json.js';
 import type { Field } from './fields.js';
 import { surelyRefuses } from './built-in-rules.js';
 import { isSkipped, type Condition } from './rules.js';

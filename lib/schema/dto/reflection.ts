@@ -1,5 +1,5 @@
-import { attempt } from '../json.js';
-import type { Class } from '../types.js';
+import { attempt } from '../model/json.js';
+import type { Class } from '../model/types.js';
 
 export function metadataOf(key: string, target: object, property?: string): unknown {
   const reflect = Reflect as { getMetadata?(key: string, target: object, property?: string): unknown };

@@ -1,8 +1,8 @@
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { isRecord, isScalar } from '../../values.js';
-import { attempt, typeOfValues } from '../json.js';
-import type { SchemaNode } from '../schema-node.js';
-import { DATE_NODE } from '../standard-schema.js';
+import { isRecord, isScalar } from '../../utils/values.js';
+import { attempt, typeOfValues } from '../model/json.js';
+import type { SchemaNode } from '../model/schema-node.js';
+import { DATE_NODE } from '../model/standard-schema.js';
 import { isBuiltIn } from './built-in-rules.js';
 import { argumentsFor, messageOf, type Rule } from './rules.js';
 import { enumValues } from './swagger-metadata.js';

@@ -5,8 +5,8 @@ import {
   type ValidatorConstraintInterface,
   type ValidatorOptions,
 } from 'class-validator';
-import { attempt, cached } from '../json.js';
-import type { Class } from '../types.js';
+import { attempt, cached } from '../model/json.js';
+import type { Class } from '../model/types.js';
 import { lineage } from './reflection.js';
 
 export type Condition = (object: object, value: unknown) => unknown;

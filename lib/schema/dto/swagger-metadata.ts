@@ -1,6 +1,6 @@
-import { isRecord } from '../../values.js';
-import { attempt } from '../json.js';
-import type { Class, JsonObject } from '../types.js';
+import { isRecord } from '../../utils/values.js';
+import { attempt } from '../model/json.js';
+import type { Class, JsonObject } from '../model/types.js';
 import { lineage, metadataOf } from './reflection.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';

@@ -1,7 +1,7 @@
-import { isRecord } from '../../values.js';
-import { attempt, mapValues, typeOfValues } from '../json.js';
-import { withNotes, type SchemaNode } from '../schema-node.js';
-import type { JsonObject } from '../types.js';
+import { isRecord } from '../../utils/values.js';
+import { attempt, mapValues, typeOfValues } from '../model/json.js';
+import { withNotes, type SchemaNode } from '../model/schema-node.js';
+import type { JsonObject } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 import { enumValues } from './swagger-metadata.js';
 import { isKnown, typeNode, type ClassReader } from './type-node.js';

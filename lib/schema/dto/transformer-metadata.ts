@@ -9,8 +9,8 @@ import {
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
 // @ts-ignore: as above.
 import { TransformOperationExecutor } from 'class-transformer/cjs/TransformOperationExecutor.js';
-import { attempt, cached } from '../json.js';
-import type { Class, JsonObject } from '../types.js';
+import { attempt, cached } from '../model/json.js';
+import type { Class, JsonObject } from '../model/types.js';
 
 export interface TypeMetadata {
   reflectedType?: unknown;

@@ -1,6 +1,6 @@
-import type { SchemaNode } from '../schema-node.js';
-import { DATE_NODE } from '../standard-schema.js';
-import type { Class } from '../types.js';
+import type { SchemaNode } from '../model/schema-node.js';
+import { DATE_NODE } from '../model/standard-schema.js';
+import type { Class } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 
 /** The field and the value that tell a variant from the others of its union. */

@@ -1,5 +1,5 @@
-import { cached } from '../json.js';
-import type { Class } from '../types.js';
+import { cached } from '../model/json.js';
+import type { Class } from '../model/types.js';
 import { lineage, resolveLazy } from './reflection.js';
 
 interface Member {

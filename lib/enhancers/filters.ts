@@ -1,0 +1,35 @@
+import type { ExceptionFilter } from '@nestjs/common';
+import type { Enhancer } from '../nest/enhancers.js';
+import type { Target } from '../nest/nest-app.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import type { Scene } from './handler-context.js';
+
+export type Filter = Enhancer<ExceptionFilter>;
+
+/** How long a filter that has returned may take to write its response. */
+const WRITE_WITHIN_MS = 1000;
+
+function catches(filter: Filter, error: unknown): boolean {
+  const type = filter.instance?.constructor ?? filter.type;
+  const caught = (type && nestMetadata<Function[]>('caught', type)) ?? [];
+  return caught.length === 0 || caught.some((kind) => error instanceof kind);
+}
+
+/** Lets the filter that Nest would choose answer to the scene's recording, and says whether it did. */
+export async function runFilters(
+  filters: Filter[],
+  error: unknown,
+  scene: Scene,
+  target: Target,
+): Promise<boolean> {
+  const filter = filters.findLast((candidate) => catches(candidate, error));
+  if (!filter) return false;
+  const context = scene.contextFor(target);
+  const recording = scene.recording!;
+  if (recording.ended) return true;
+  recording.onEnd = undefined;
+  const returned: unknown = (await scene.scope.get(filter)).catch(error, context);
+  // Fastify's reply is itself a thenable, which would wait for an end that may never come.
+  if (returned !== scene.response) await returned;
+  return recording.settled(WRITE_WITHIN_MS);
+}

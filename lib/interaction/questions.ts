@@ -1,0 +1,142 @@
+import type {
+  ClientCapabilities,
+  CreateMessageRequestParamsBase,
+  CreateMessageResult,
+  Root,
+} from '@modelcontextprotocol/server';
+import type { McpElicitation } from '../mcp-context.js';
+import { McpToolError } from '../mcp-tool.error.js';
+import { type Answer, ErrorCode, errorAnswer, members } from '../protocol/answer.js';
+import { MODERN_REVISION } from '../protocol/revisions.js';
+import { sdk } from '../protocol/sdk.js';
+import { describeProblems } from '../schema/model/problems.js';
+import type { Class, JsonObject } from '../schema/model/types.js';
+import { isRecord } from '../utils/values.js';
+import type { Asking, Call } from '../call/call.js';
+import { formOf } from './elicitation-form.js';
+import { digestOf, stateCodec, type Transcript } from './request-state.js';
+
+interface Question {
+  method: string;
+  params: JsonObject;
+}
+
+export function capabilitiesOf(call: Call): ClientCapabilities {
+  return (call.modern && (call.message.meta[sdk().CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities)) || {};
+}
+
+/** Ends the method so that the client can be asked. */
+class InputRequired extends Error {
+  override readonly name = 'McpInputRequired';
+  override readonly message = 'The method stops here until the client has answered. Let this error pass.';
+}
+
+/**
+ * What a call asks of its client. No state is kept: the method stops at an open question, the client calls again
+ * with the answer and the signed transcript, and the method runs anew up to there.
+ */
+export class Questions implements Asking {
+  private readonly open = new Map<string, Question>();
+  private readonly lacking: ClientCapabilities = {};
+  private asked = 0;
+  private stopped = false;
+
+  constructor(
+    private readonly call: Call,
+    private readonly transcript: Transcript = {},
+  ) {}
+
+  /** Answers count only for questions that the signed state says were asked. */
+  static async resume(call: Call): Promise<Questions> {
+    const { requestState, inputResponses } = call.params;
+    const transcript = await stateCodec(call).open(requestState);
+    for (const [key, entry] of Object.entries(transcript)) {
+      if (isRecord(inputResponses) && Object.hasOwn(inputResponses, key))
+        entry.answer ??= inputResponses[key];
+    }
+    return new Questions(call, transcript);
+  }
+
+  /** Whether the method was stopped at a question, so that it has not done its work. */
+  get hasStopped(): boolean {
+    return this.stopped;
+  }
+
+  async elicit<T>(declared: Class<T>, message: string, key = this.nextKey()): Promise<McpElicitation<T>> {
+    const form = formOf(declared);
+    const params = { mode: 'form', message, requestedSchema: form.schema };
+    const question = { method: 'elicitation/create', params };
+    const { elicitation } = capabilitiesOf(this.call);
+    // An empty capability means forms; one that names only `url` does not.
+    const hasForms = elicitation && (elicitation.form || !elicitation.url);
+    const needs: ClientCapabilities = hasForms ? {} : { elicitation: elicitation ? { form: {} } : {} };
+    const answer = this.answerTo(key, question, needs, sdk().isSpecType.ElicitResult);
+    if (answer.action !== 'accept') return { action: answer.action };
+    const checked = await form.read((answer.content ?? {}) as JsonObject);
+    if (checked.ok) return { action: 'accept', content: checked.value as T };
+    const reworded = `${message}\n\nPlease correct this: ${describeProblems(checked.problems)}`;
+    throw this.ask(key, question, { ...question, params: { ...params, message: reworded } });
+  }
+
+  sample(params: CreateMessageRequestParamsBase, key = this.nextKey()): CreateMessageResult {
+    // They take a capability of their own, and give another kind of answer.
+    if ('tools' in params || 'toolChoice' in params)
+      throw new Error('context.sample takes no `tools` and no `toolChoice`.');
+    const needs = capabilitiesOf(this.call).sampling ? {} : { sampling: {} };
+    return this.answerTo(
+      key,
+      { method: 'sampling/createMessage', params },
+      needs,
+      sdk().isSpecType.CreateMessageResult,
+    );
+  }
+
+  listRoots(key = this.nextKey()): Root[] {
+    const needs = capabilitiesOf(this.call).roots ? {} : { roots: {} };
+    return this.answerTo(key, { method: 'roots/list', params: {} }, needs, sdk().isSpecType.ListRootsResult)
+      .roots;
+  }
+
+  /** Puts the open questions to the client, or says why it cannot be asked. */
+  async answer(): Promise<Answer> {
+    const { call, lacking } = this;
+    if (!call.modern) {
+      const message = `This needs to ask the client for input, which takes protocol revision ${MODERN_REVISION}.`;
+      return call.failed({ code: 'UNSUPPORTED_REVISION', message, status: 400 });
+    }
+    if (Object.keys(lacking).length > 0) {
+      const message = `The client lacks a capability that this call needs: ${Object.keys(lacking).join(', ')}.`;
+      const error = { code: ErrorCode.missingCapability, message, data: { requiredCapabilities: lacking } };
+      return errorAnswer(400, error, 'MISSING_CAPABILITY');
+    }
+    const requestState = await stateCodec(call).seal(this.transcript);
+    const result = call.scrubJson(members({ inputRequests: Object.fromEntries(this.open), requestState }));
+    return { outcome: 'INPUT_REQUIRED', status: 200, resultType: 'input_required', result };
+  }
+
+  private nextKey(): string {
+    return `question_${++this.asked}`;
+  }
+
+  private answerTo<T>(
+    key: string,
+    question: Question,
+    needs: ClientCapabilities,
+    fits: (answer: unknown) => answer is T,
+  ): T {
+    if (this.call.operation.kind === 'completion')
+      throw new McpToolError('UNSUPPORTED', 'A completion cannot ask for input.');
+    const entry = Object.hasOwn(this.transcript, key) ? this.transcript[key] : undefined;
+    // An answer holds only for the words that were shown: a price that has changed is asked about again.
+    if (entry?.asked === digestOf(question) && fits(entry.answer)) return entry.answer;
+    Object.assign(this.lacking, needs);
+    throw this.ask(key, question, question);
+  }
+
+  private ask(key: string, question: Question, worded: Question): Error {
+    this.stopped = true;
+    this.transcript[key] = { asked: digestOf(question) };
+    this.open.set(key, worded);
+    return new InputRequired();
+  }
+}

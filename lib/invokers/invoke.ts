@@ -1,0 +1,92 @@
+import {
+  fromEvent,
+  isObservable,
+  lastValueFrom,
+  type Observable,
+  ReplaySubject,
+  share,
+  takeUntil,
+  tap,
+} from 'rxjs';
+import { intercept } from '../nest/nest-internals.js';
+import { parameterValues } from '../parameters/binding.js';
+import type { Scene } from '../enhancers/handler-context.js';
+import type { Call, Stage } from '../call/call.js';
+import { contentIn, isContent, unwrapped } from '../results/envelope.js';
+import { InvalidArguments } from '../call/failures.js';
+
+/** Later subscribers get the first run's last value, or its error. */
+const ONCE = {
+  connector: () => new ReplaySubject(1),
+  resetOnError: false,
+  resetOnComplete: false,
+  resetOnRefCountZero: false,
+};
+
+async function callMethod(call: Call, scene: Scene, host: object): Promise<unknown> {
+  const { binding, handler } = call.operation.pipeline;
+  const parameters = await parameterValues(binding, scene, call.args);
+  if (!parameters.ok) throw new InvalidArguments(parameters.problems);
+  call.assertWanted(scene.recording);
+  call.stage = 'running';
+  try {
+    // Looked up now, since tracing and transaction libraries replace methods after the boot.
+    const returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
+      ...parameters.value,
+    );
+    call.stage = 'returned';
+    return isObservable(returned) ? untilDone(call, returned) : returned;
+  } catch (error) {
+    call.stage = 'threw';
+    throw error;
+  }
+}
+
+/** An Observable does its work once subscribed. It is dropped with the call, unless a key wants its answer. */
+function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
+  const enter = (stage: Stage) => (): void => void (call.stage = stage);
+  const watched = values.pipe(
+    tap({ subscribe: enter('running'), complete: enter('returned'), error: enter('threw') }),
+  );
+  if (call.lease) return watched.pipe(share(ONCE));
+  const { signal } = call;
+  signal.throwIfAborted();
+  // It must fail, not complete: an interceptor would cache or commit what it had emitted so far.
+  return watched.pipe(takeUntil(fromEvent(signal, 'abort').pipe(tap(() => signal.throwIfAborted()))));
+}
+
+/** The method's instance for this call. */
+export async function scopedHost(call: Call, scene: Scene): Promise<object> {
+  const { host, handler } = call.operation.pipeline;
+  const instance = await scene.scope.get(host);
+  // A scoped factory may give a subclass, whose guards the boot never saw.
+  if (!host.wrapper?.isFactory || instance.constructor === handler.type) return instance;
+  throw new Error(
+    `The factory of ${handler.type.name} gave a ${instance.constructor.name}. Provide it under its own class.`,
+  );
+}
+
+/** Runs the interceptors, the pipes and the method, and gives what a route would have sent. */
+export async function invoke(call: Call, scene: Scene): Promise<unknown> {
+  const { pipeline, outputSchema } = call.operation;
+  const host = pipeline.host.instance ?? (await scopedHost(call, scene));
+  if (pipeline.interceptors.length === 0) {
+    const value = await callMethod(call, scene, host);
+    return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;
+  }
+
+  const chain = [];
+  for (const interceptor of pipeline.interceptors)
+    chain.push(interceptor.instance ?? (await scene.scope.get(interceptor)));
+  let returned: unknown;
+  let run: Promise<unknown> | undefined;
+  const values = await intercept(chain, scene.contextFor(pipeline.handler), host, async () => {
+    // An interceptor that retries must not run a key's method again, nor ask an open question twice.
+    if (!run || !(call.operation.keyed || call.questions?.hasStopped)) run = callMethod(call, scene, host);
+    const value = await run;
+    return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
+  });
+  const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });
+  if (isContent(returned)) return contentIn(value, returned) ?? value;
+  return outputSchema ? unwrapped(value, returned, outputSchema) : value;
+}

@@ -1,0 +1,34 @@
+import type { Recording } from '../../http/recording.js';
+import { isRecord } from '../../utils/values.js';
+import type { Call } from '../../call/call.js';
+import { unwrapped } from '../../results/envelope.js';
+import { plainData } from '../../results/plain-data.js';
+
+const WRITE_WITHIN_MS = 10_000;
+/** The app's hooks see real values. What they give back is redacted like any result. */
+const noSecrets = (): boolean => false;
+
+/**
+ * Sends a route's result the way its own request would, for apps whose middleware or hooks rewrite what is sent:
+ * what they hide from a REST client must stay hidden from a model.
+ */
+export async function throughResponseHooks(
+  call: Call,
+  response: object,
+  recording: Recording,
+  value: unknown,
+): Promise<unknown> {
+  // Excluded fields are known only while the value is still an instance.
+  const plain = plainData({ isSecret: noSecrets, serializeOptions: call.operation.serializeOptions })(value);
+  recording.onEnd = undefined;
+  call.exchange.platform.reply(response, plain);
+  if (!(await recording.settled(WRITE_WITHIN_MS)))
+    throw new Error("The route's response hooks never finished.");
+  const isData = isRecord(plain) || Array.isArray(plain);
+  const { body, text } = recording;
+  // Only objects are sent as JSON, and some statuses are sent with no body.
+  if (text === '' && (!isData || recording.raw.statusCode === 204)) return plain;
+  if (typeof plain === 'string') return text;
+  const { outputSchema } = call.operation;
+  return outputSchema ? unwrapped(body, plain, outputSchema) : body;
+}

@@ -1,0 +1,125 @@
+import type { Handler } from '../nest/nest-app.js';
+import { argumentNames } from '../schema/input/arguments-plan.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
+import type { ArgumentPart, Class, DeclaredSchema, ValuePart } from '../schema/model/types.js';
+import { namedArgumentPart, pathOnlyPart } from './named-argument.js';
+import { type InputParameter, isErased, type Piped } from './parameters.js';
+import { heldSchema, validationSettings } from './pipes.js';
+import type { PathParameter } from '../invokers/route/route-path.js';
+import { swaggerParameter, swaggerType } from './swagger.js';
+
+/** A route's body that is a list travels as this argument, as a list result does. */
+export const LIST_BODY = 'items';
+
+export interface PartSources {
+  input: DeclaredSchema | undefined;
+  pathParameters: PathParameter[];
+  /** An argument that is wanted though no parameter may take it. */
+  extra: string | undefined;
+}
+
+/** A part of the arguments, and the parameter that takes it, where one does. */
+export interface BoundPart {
+  part: ArgumentPart;
+  parameter?: Piped<InputParameter>;
+}
+
+function listBodyPart(handler: Handler, parameter: Piped<InputParameter>): ValuePart {
+  const part = namedArgumentPart(handler, parameter, LIST_BODY);
+  const { type } = swaggerType(swaggerParameter(handler, 'body'));
+  return {
+    ...part,
+    declared: part.declared === Array && isDtoClass(type) ? [type] : part.declared,
+    required: true,
+  };
+}
+
+function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredSchema | undefined {
+  const { source, type, schema, ownPipes, allPipes } = parameter;
+  const documented = swaggerType(swaggerParameter(handler, source)).type;
+  // A method's pipe meets all of its parameters, and its schema is meant for the body.
+  const holders = source === 'body' ? allPipes : ownPipes;
+  return (
+    schema ??
+    [validationSettings(allPipes)?.expectedType, type].find(isDtoClass) ??
+    holders.map(heldSchema).findLast(Boolean) ??
+    [documented].find(isDtoClass)
+  );
+}
+
+function undescribed(handler: Handler, { label, type }: InputParameter): Error {
+  if (isErased(type)) {
+    return new Error(
+      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, \`import type\`, or no emitDecoratorMetadata). ` +
+        'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
+    );
+  }
+  const orMark = handler.isRoute ? '' : ", or mark it with @McpArg('name')";
+  return new Error(
+    `${label} is of type ${(type as Class).name}, and arguments need names. Wrap it in a DTO class${orMark}.`,
+  );
+}
+
+/** The parameters that take a whole object or list. `input` describes the body if there is one, else the query. */
+function wholeParts(handler: Handler, wholes: Piped<InputParameter>[], input?: DeclaredSchema): BoundPart[] {
+  const described =
+    input &&
+    (wholes.find(({ source }) => source === 'body') ?? wholes.find(({ source }) => source !== 'param'));
+  const bound = wholes.flatMap((parameter): BoundPart[] => {
+    const { source, label, type, allPipes } = parameter;
+    if (parameter !== described && source === 'body' && type === Array)
+      return [{ part: listBodyPart(handler, parameter), parameter }];
+    const declared = parameter === described ? input : schemaOf(handler, parameter);
+    // The path itself names what an untyped `@Param()` holds.
+    if (!declared && source === 'param') return [];
+    if (!declared) throw undescribed(handler, parameter);
+    const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
+    return [
+      {
+        part: { kind: 'object', source, label: named, declared, pipe: validationSettings(allPipes) },
+        parameter,
+      },
+    ];
+  });
+  if (input && !described)
+    bound.push({ part: { kind: 'object', source: 'arguments', label: '`input`', declared: input } });
+  return bound;
+}
+
+/** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
+export function argumentParts(
+  handler: Handler,
+  parameters: Piped<InputParameter>[],
+  { input, pathParameters, extra }: PartSources,
+): BoundPart[] {
+  const bound = wholeParts(
+    handler,
+    parameters.filter(({ name }) => !name),
+    input,
+  );
+  const wholes = bound.map(({ part }) => part);
+  const isCovered = (source: string, name: string): boolean =>
+    wholes.some(
+      (whole) => [source, 'arguments'].includes(whole.source) && argumentNames(whole).includes(name),
+    );
+
+  for (const parameter of parameters) {
+    const { name, source } = parameter;
+    const inPath = source === 'param' ? pathParameters.find((segment) => segment.name === name) : undefined;
+    // A wildcard is one string as an argument, whatever the platform makes of it for the parameter.
+    if (!name || (source === 'param' && (!inPath || inPath.isWildcard))) continue;
+    // In a service method without `input`, the name is claimed twice, which the plan refuses.
+    if ((handler.isRoute || input) && isCovered(source, name)) continue;
+    const part = namedArgumentPart(handler, parameter, name);
+    bound.push({ part: { ...part, required: inPath?.required ?? part.required }, parameter });
+  }
+  for (const { name, required } of pathParameters) {
+    const isTaken = bound.some(({ parameter }) => parameter?.source === 'param' && parameter.name === name);
+    if (!isTaken && !isCovered('param', name)) bound.push({ part: pathOnlyPart(handler, name, required) });
+  }
+  if (extra && !bound.some(({ part }) => argumentNames(part).includes(extra))) {
+    const part = { kind: 'value', source: 'arguments', label: '`session`', name: extra } as const;
+    bound.push({ part: { ...part, required: false, declared: String } });
+  }
+  return bound;
+}

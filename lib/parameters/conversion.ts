@@ -1,0 +1,130 @@
+import { type ArgumentMetadata, HttpException } from '@nestjs/common';
+import { isDtoClass } from '../schema/dto/type-node.js';
+import type { ArgumentPart, Checked, PartPlan } from '../schema/model/types.js';
+import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
+import { inReadableForm } from './dto-forms.js';
+import { messageOf } from '../enhancers/http-error.js';
+import {
+  isIdle,
+  isStock,
+  isValidatorClass,
+  type Pipe,
+  type PipeMetadata,
+  validatesBy,
+  validationSettings,
+} from './pipes.js';
+import type { Scene } from '../enhancers/handler-context.js';
+
+/** Turns a parameter's raw value into what the method receives. */
+export type Conversion = (value: unknown, scene: Scene) => Awaitable<Checked>;
+
+export const accepted = (value: unknown): Checked => ({ ok: true, value });
+
+function sequence(first: Conversion, second: Conversion): Conversion {
+  if (first === accepted || second === accepted) return first === accepted ? second : first;
+  return (value, scene) =>
+    andThen(first(value, scene), (step) => (step.ok ? second(step.value, scene) : step));
+}
+
+/** Runs pipes as Nest does. An argument that they refuse with a 400 or 422 is a fault that the model can mend. */
+export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
+  const pipes = all.filter((pipe) => !isIdle(pipe, metadata));
+  if (pipes.length === 0) return accepted;
+  const isArgument = ['body', 'query', 'param'].includes(metadata.type);
+  return async (raw, scene) => {
+    let value = raw;
+    try {
+      for (const pipe of pipes) {
+        const instance = pipe.instance ?? (await scene.scope.get(pipe));
+        value = instance.transform(value, { ...metadata } as ArgumentMetadata);
+        if (isThenable(value)) value = await value;
+      }
+    } catch (error) {
+      if (!isArgument || !(error instanceof HttpException) || ![400, 422].includes(error.getStatus()))
+        throw error;
+      const message = messageOf(error.getResponse()) ?? 'is not valid';
+      return { ok: false, problems: [{ path: metadata.data ?? '', message }] };
+    }
+    return accepted(value);
+  };
+}
+
+/** Hands on what was sent, as HTTP would, with the defaults that the schema advertised. */
+function judgedOnly(part: ArgumentPart, plan: PartPlan): Conversion {
+  const withDefaults = (raw: unknown, parsed: unknown): unknown => {
+    if (part.kind === 'value' || !isRecord(raw) || !isRecord(parsed)) return raw;
+    const defaults = plan.names.filter((name) => raw[name] === undefined && parsed[name] !== undefined);
+    return { ...raw, ...Object.fromEntries(defaults.map((name) => [name, parsed[name]])) };
+  };
+  return (raw) =>
+    andThen(plan.validate(raw), (checked) =>
+      checked.ok ? accepted(withDefaults(raw, checked.value)) : checked,
+    );
+}
+
+/** Such a pipe may say no more than "Validation failed", so the plan is asked what is wrong. */
+function explained(run: Conversion, plan: PartPlan): Conversion {
+  return async (raw, scene) => {
+    const outcome = await run(raw, scene);
+    const checked = outcome.ok ? outcome : await plan.validate(raw);
+    return checked.ok ? outcome : checked;
+  };
+}
+
+/** An unknown pipe may have parsed by the same schema, or only tidied the value, so the plan judges too. */
+function checkedAfter(
+  run: Conversion,
+  plan: PartPlan,
+  isParsed: (value: unknown, raw: unknown) => boolean,
+): Conversion {
+  return async (raw, scene) => {
+    const outcome = await run(raw, scene);
+    if (outcome.ok && !isParsed(outcome.value, raw)) return plan.validate(outcome.value);
+    const checked = await plan.validate(raw);
+    return checked.ok ? outcome : checked;
+  };
+}
+
+export interface Piping {
+  pipes: Pipe[];
+  metadata: PipeMetadata;
+  /** The part is a route's `input`, which may ask for more than the route's own pipes do, and never for less. */
+  narrows: boolean;
+}
+
+/** Validates once, whatever pipes the app has. */
+export function argumentConversion(
+  part: ArgumentPart,
+  plan: PartPlan,
+  { pipes, metadata, narrows }: Piping,
+): Conversion {
+  const { declared, source } = part;
+  const validate: Conversion = (value) => plan.validate(value);
+  const validating = pipes.filter((pipe) => validatesBy(pipe, declared, metadata));
+  const run = piped(pipes, metadata);
+
+  if (validating.length > 0 && isValidatorClass(declared)) {
+    const at = pipes.findLastIndex(isStock);
+    const standsIn = validating.includes(pipes[at]!);
+    const all = standsIn
+      ? [piped(pipes.slice(0, at), metadata), validate, piped(pipes.slice(at + 1), metadata)].reduce(sequence)
+      : run;
+    if (part.kind === 'value' || (standsIn && validating.length === 1)) return all;
+    const { transformOptions } = validationSettings(validating.slice(0, 1)) ?? {};
+    return sequence(inReadableForm(declared, plan.names, transformOptions), all);
+  }
+  if (validating.length > 0) return explained(run, plan);
+
+  // An ArkType schema is a function.
+  const isSchema =
+    typeof declared === 'function'
+      ? '~standard' in declared || isDtoClass(declared)
+      : !Array.isArray(declared);
+  // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
+  const isFlag = declared === Boolean && metadata.metatype === Boolean;
+  if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;
+  if (narrows || !isSchema) return sequence(judgedOnly(part, plan), run);
+  if (isValidatorClass(declared)) return checkedAfter(run, plan, (value) => !isPlainRecord(value));
+  const pipesSeeSchema = declared === metadata.metatype || declared === metadata.schema;
+  return pipesSeeSchema ? checkedAfter(run, plan, (value, raw) => value !== raw) : sequence(run, validate);
+}

@@ -1,0 +1,140 @@
+import * as nest from '@nestjs/common';
+import { getMetadataStorage } from 'class-validator';
+import type { Handler } from '../nest/nest-app.js';
+import type { ArgumentSource, Class, JsonSchema, ValuePart } from '../schema/model/types.js';
+import { type InputParameter, isErased, type Piped } from './parameters.js';
+import { isValidatorClass, validationSettings } from './pipes.js';
+import { swaggerParameter, swaggerType } from './swagger.js';
+
+/** What Nest's own pipes keep of their settings. */
+interface StockPipe {
+  options?: { optional?: boolean; items?: Class };
+  enumType?: Record<string, unknown>;
+  defaultValue?: unknown;
+}
+
+type Reading = Partial<Pick<ValuePart, 'declared' | 'hints'>>;
+
+const SWAGGER_TYPES = new Map<unknown, Reading>([
+  ['string', { declared: String }],
+  ['number', { declared: Number }],
+  ['integer', { declared: Number, hints: { type: 'integer' } }],
+  ['boolean', { declared: Boolean }],
+]);
+
+function enumReading(enumType: Record<string, unknown> = {}): Reading {
+  // A numeric enum also maps its numbers back to its names.
+  const values = Object.values(enumType).filter((value) => typeof enumType[value as string] !== 'number');
+  const isOf = (type: string): boolean => values.every((value) => typeof value === type);
+  return { declared: isOf('number') ? Number : isOf('string') ? String : Object, hints: { enum: values } };
+}
+
+const PARSERS: [Function | undefined, (pipe: StockPipe) => Reading][] = [
+  [nest.ParseIntPipe, () => SWAGGER_TYPES.get('integer')!],
+  [nest.ParseFloatPipe, () => ({ declared: Number })],
+  [nest.ParseBoolPipe, () => ({ declared: Boolean })],
+  [nest.ParseUUIDPipe, () => ({ declared: String, hints: { format: 'uuid' } })],
+  [nest.ParseDatePipe, () => ({ declared: Date })],
+  [nest.ParseEnumPipe, (pipe) => enumReading(pipe.enumType)],
+  [nest.ParseArrayPipe, (pipe) => ({ declared: pipe.options?.items ? [pipe.options.items] : Array })],
+];
+
+const isRulelessClass = (type: unknown): boolean =>
+  isValidatorClass(type) &&
+  getMetadataStorage().getTargetValidationMetadatas(type, '', true, false).length === 0;
+
+function swaggerReading(
+  handler: Handler,
+  source: ArgumentSource,
+  name: string,
+): Reading & { required?: boolean } {
+  const documented = swaggerParameter(handler, source, name);
+  if (!documented) return {};
+  const { type, isArray } = swaggerType(documented);
+  const reading = SWAGGER_TYPES.get(type) ?? {
+    declared: typeof type === 'function' ? (type as Class) : undefined,
+  };
+  const { description, schema, required } = documented;
+  const hints: JsonSchema = {
+    ...(!isArray && reading.hints),
+    ...schema,
+    ...(description && { description }),
+  };
+  return {
+    declared: isArray ? [(reading.declared as Class | undefined) ?? String] : reading.declared,
+    hints,
+    required,
+  };
+}
+
+/** A `:name` that no parameter takes, which a guard may still read. */
+export function pathOnlyPart(handler: Handler, name: string, required: boolean): ValuePart {
+  const { declared = String, hints } = swaggerReading(handler, 'param', name);
+  return { kind: 'value', source: 'param', label: `the path's :${name}`, name, required, declared, hints };
+}
+
+/** Works out one argument's type from its parameter, and from the pipes and Swagger decorators on it. */
+export function namedArgumentPart(
+  handler: Handler,
+  parameter: Piped<InputParameter>,
+  name: string,
+): ValuePart {
+  const { source, label, options, ownPipes, allPipes } = parameter;
+  const swagger = swaggerReading(handler, source, name);
+  const settings = validationSettings(allPipes);
+  const hints: JsonSchema = {
+    ...swagger.hints,
+    ...(options?.description && { description: options.description }),
+  };
+  const hasDefault = parameter.index >= handler.method.length;
+  let required = options ? !options.optional && !hasDefault : (swagger.required ?? false);
+  let declared =
+    ((settings?.expectedType ?? swagger.declared ?? parameter.type) as ValuePart['declared'] | undefined) ??
+    Object;
+  const fromUrl = source === 'param' || source === 'query';
+  let filled = options?.optional ?? false;
+
+  for (const { instance } of ownPipes) {
+    const pipe = instance as StockPipe | undefined;
+    const read = PARSERS.find(([type]) => type && pipe instanceof type)?.[1];
+    if (read) {
+      const reading = read(pipe!);
+      declared = reading.declared!;
+      Object.assign(hints, reading.hints);
+      required = !filled && !pipe!.options?.optional;
+      break;
+    }
+    if (instance instanceof nest.DefaultValuePipe) {
+      hints.default = pipe!.defaultValue;
+      filled = true;
+      required = false;
+    } else if (!(instance instanceof nest.ValidationPipe) && (fromUrl || isRulelessClass(declared))) {
+      // The parameter's type is what the app's pipe makes of the value, such as an entity for its id.
+      declared = swagger.declared ?? (fromUrl ? String : Object);
+      break;
+    }
+  }
+  // A route's parameter is as loose over HTTP. This one would take any JSON, such as `{ "$ne": null }`, for a number.
+  if (
+    options &&
+    isErased(declared) &&
+    !parameter.schema &&
+    ownPipes.every(({ instance }) => instance instanceof nest.DefaultValuePipe)
+  ) {
+    throw new Error(
+      `the type of ${label} leaves no metadata, so nothing would check it. Write its type out (\`limit: number = 20\`, ` +
+        '`note?: string`), import its class as a value, or give it a pipe such as ParseEnumPipe.',
+    );
+  }
+  if (source === 'param' && declared === Object) declared = String;
+  return {
+    kind: 'value',
+    source,
+    name,
+    label,
+    required,
+    hints,
+    declared: parameter.schema ?? declared,
+    pipe: settings,
+  };
+}

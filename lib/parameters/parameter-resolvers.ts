@@ -1,0 +1,128 @@
+import type { Handler, NestApp } from '../nest/nest-app.js';
+import { builtInParameter, RouteParamtypes } from '../nest/nest-internals.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
+import type { ArgumentsPlan, JsonObject, PartPlan } from '../schema/model/types.js';
+import { andThen, isRecord } from '../utils/values.js';
+import type { BoundPart } from './argument-descriptors.js';
+import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
+import type { InputParameter, Parameter, Piped } from './parameters.js';
+import type { PipeMetadata } from './pipes.js';
+import type { Scene } from '../enhancers/handler-context.js';
+
+/** One value to work out for a call. */
+export interface Slot {
+  /** The parameter's position. Absent where the value is only checked. */
+  index?: number;
+  /** `input` is the value of the slot that `isInput`, which comes before those that read it. */
+  read(scene: Scene, args: JsonObject, input: unknown): unknown;
+  convert: Conversion;
+  /** Present where the value is made of arguments. */
+  plan?: PartPlan;
+  isInput?: boolean;
+}
+
+const HOLDERS = { arguments: 'body', body: 'body', query: 'query', param: 'params' } as const;
+
+function field(holder: unknown, name: string | undefined): unknown {
+  if (name === undefined) return holder;
+  return isRecord(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
+}
+
+// From the request, not from the call, so that the method gets what middleware and guards saw.
+function fromRequest({ source, name }: InputParameter): Slot['read'] {
+  return (scene) => field(scene.request[HOLDERS[source]], name);
+}
+
+function without(read: Slot['read'], names: string[]): Slot['read'] {
+  if (names.length === 0) return read;
+  return (...from) =>
+    Object.fromEntries(Object.entries(read(...from) as JsonObject).filter(([name]) => !names.includes(name)));
+}
+
+function pipeMetadata(parameter: Parameter): PipeMetadata {
+  const { type: metatype, schema, data } = parameter;
+  if (parameter.kind !== 'input') return { type: 'custom', metatype, schema, data } as PipeMetadata;
+  const type = parameter.source === 'arguments' ? 'body' : parameter.source;
+  return { type, metatype, schema, data: parameter.name } as PipeMetadata;
+}
+
+/** `isGiven` says that the part's schema is the decorator's `input`. */
+function partConversion(
+  handler: Handler,
+  { part, parameter }: BoundPart,
+  plan: PartPlan,
+  isGiven: boolean,
+): Conversion {
+  if (!parameter) return (value) => plan.validate(value);
+  const metadata = { ...pipeMetadata(parameter) };
+  const { declared } = part;
+  const narrows = isGiven && handler.isRoute && declared !== parameter.type && declared !== parameter.schema;
+  // Pipes are told of a class that the compiler did not record. A service method's `input` replaces its type.
+  const isRetyped = isDtoClass(parameter.type) ? isGiven && !handler.isRoute : isDtoClass(declared);
+  if (part.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
+  return argumentConversion(part, plan, { pipes: parameter.allPipes, metadata, narrows });
+}
+
+/** The slots of the parts, in their order. */
+export function argumentSlots(
+  handler: Handler,
+  parts: BoundPart[],
+  plans: ArgumentsPlan['parts'],
+  input: unknown,
+): Slot[] {
+  return parts.flatMap((bound, at): Slot[] => {
+    const { part, parameter } = bound;
+    const plan = plans[at]!;
+    const name = part.kind === 'value' ? part.name : undefined;
+    const isInput = part.kind === 'object' && part.declared === input;
+    let read: Slot['read'] = parameter ? fromRequest(parameter) : (_scene, args) => field(args, name);
+    if (part.kind === 'object' && part.source === 'arguments')
+      read = without(
+        read,
+        plans.flatMap((other) => (other === plan ? [] : other.names)),
+      );
+    return [
+      {
+        index: parameter?.index,
+        read,
+        convert: partConversion(handler, bound, plan, isInput),
+        plan,
+        isInput,
+      },
+    ];
+  });
+}
+
+/** For a parameter that has no part of its own. */
+export function otherSlot(app: NestApp, handler: Handler, parameter: Piped<Parameter>): Slot {
+  const { index, data } = parameter;
+  const convert = piped(parameter.allPipes, pipeMetadata(parameter));
+  switch (parameter.kind) {
+    case 'context':
+      return { index, read: (scene) => (scene.request as { mcp?: unknown }).mcp, convert: accepted };
+    case 'built-in': {
+      const { paramtype } = parameter;
+      const extract = builtInParameter(app.config, paramtype, data);
+      const needsResponse = paramtype === RouteParamtypes.RESPONSE;
+      return {
+        index,
+        read: (scene) => extract(scene.request, needsResponse && scene.response),
+        // Of the built-in parameters that are no arguments, Nest pipes only cookies.
+        convert: RouteParamtypes[paramtype].endsWith('COOKIES') ? convert : accepted,
+      };
+    }
+    case 'custom':
+      return {
+        index,
+        read: (scene) => parameter.factory(data, scene.contextFor(handler)),
+        // Fastify's reply is a thenable that settles only once it has been sent.
+        convert: (value, scene) =>
+          value === scene.response ? accepted(value) : andThen(value, (held) => convert(held, scene)),
+      };
+    case 'input': {
+      // A name that an object part covers, a wildcard, or the untyped `@Param()` of a whole path.
+      const picked: Slot['read'] = (_scene, _args, input) => field(input, parameter.name);
+      return { index, read: parameter.source === 'arguments' ? picked : fromRequest(parameter), convert };
+    }
+  }
+}

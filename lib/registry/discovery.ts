@@ -1,0 +1,138 @@
+import type { DynamicModule, Type } from '@nestjs/common';
+import { BootError, checkAt } from '../utils/boot-error.js';
+import { type Declaration, lineage, ownDeclarations } from '../decorators/declarations.js';
+import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
+import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
+import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
+import type { Handler, NestApp } from '../nest/nest-app.js';
+import { isScoped, nestMetadata, type NestModuleRecord, type Wrapper } from '../nest/nest-internals.js';
+import { checkOptions, TEXT } from '../utils/option-rules.js';
+import { isRecord } from '../utils/values.js';
+import { snakeCase } from './names.js';
+
+export interface Declared<Options extends McpMethodOptions = McpMethodOptions> {
+  kind: Declaration['kind'];
+  name: string;
+  handler: Handler;
+  options: Options;
+}
+
+const methodOf = (prototype: object, key: string | symbol): unknown =>
+  Object.getOwnPropertyDescriptor(lineage(prototype).find((owner) => Object.hasOwn(owner, key)) ?? {}, key)
+    ?.value;
+
+/** Reads no property of the instance, which may be a proxy that throws outside a request. */
+function prototypeOf(wrapper: Wrapper): object | undefined {
+  if (isScoped(wrapper))
+    return ((wrapper.isFactory ? wrapper.token : wrapper.metatype) as Type | undefined)?.prototype as
+      object | undefined;
+  const instance: unknown = wrapper.instance;
+  return typeof instance === 'object' && instance
+    ? ((Object.getPrototypeOf(instance) as object | null) ?? undefined)
+    : undefined;
+}
+
+/** A decorator that replaces the method without copying its metadata would silently drop the guards below it. */
+function assertMetadataKept(label: string, decorated: object, method: object): void {
+  const isKept = (key: unknown): boolean => {
+    const [before, after] = [decorated, method].map((holder) => Reflect.getMetadata(key, holder) as unknown);
+    return Array.isArray(before) && Array.isArray(after)
+      ? before.every((item) => after.includes(item))
+      : Reflect.hasMetadata(key, method);
+  };
+  const lost =
+    decorated === method ? [] : Reflect.getOwnMetadataKeys(decorated).filter((key) => !isKept(key));
+  if (lost.length === 0) return;
+  throw new BootError(
+    `${label}: a decorator replaced the method and lost its metadata (${lost.map(String).join(', ')}), so its guards ` +
+      'cannot be run. Move that decorator below all the others, or have it copy the metadata.',
+  );
+}
+
+/** As with routes, an override that is not decorated again is not served. */
+function declarationsOf(prototype: object): Declaration[] {
+  const chain = lineage(prototype);
+  return chain.flatMap((owner, depth) =>
+    ownDeclarations(owner).filter(
+      ({ key }) => !chain.slice(0, depth).some((heir) => Object.hasOwn(heir, key)),
+    ),
+  );
+}
+
+function checkAllRoutes(options: unknown, isController: boolean): void {
+  if (!isController)
+    throw new Error(
+      "@McpTools() declares a controller's routes. On a provider, put @McpTool on each method.",
+    );
+  if (!isRecord(options)) throw new Error("@McpTools takes an object, such as { prefix: 'cars_' }.");
+  checkOptions(options, { prefix: TEXT }, '', { exclude: 'Put @McpExclude() on the method.' });
+}
+
+function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: boolean): Declared[] {
+  const prototype = prototypeOf(wrapper);
+  if (!prototype) return [];
+  const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value as Type | undefined;
+  const declarations = declarationsOf(prototype);
+  const allRoutes = type && allRoutesOptions(type);
+  if (declarations.length === 0 && !allRoutes) return [];
+
+  const owner = (type ?? prototype.constructor) as Type;
+  const isRoute = (method: unknown): boolean =>
+    isController && typeof method === 'function' && nestMetadata('path', method) !== undefined;
+  if (allRoutes) checkAt(owner.name, () => checkAllRoutes(allRoutes, isController));
+  const keys = allRoutes ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)) : [];
+  for (const key of keys) {
+    const method = key === 'constructor' ? undefined : methodOf(prototype, key);
+    if (isRoute(method) && !declarations.some((declared) => declared.key === key)) {
+      declarations.push({ kind: 'tool', key, options: {}, decorated: method as object });
+    }
+  }
+  return declarations
+    .filter(({ key }) => !isExcluded(owner, key))
+    .map(({ kind, key, options: given, decorated }) => {
+      const label = `${owner.name}.${String(key)}`;
+      const method = methodOf(prototype, key);
+      if (typeof decorated !== 'function' || typeof method !== 'function' || typeof key !== 'string') {
+        throw new BootError(
+          `${label}: only a named instance method can be a ${kind}. Make it one: not static, no getter, no property.`,
+        );
+      }
+      assertMetadataKept(label, decorated, method);
+      const options = (given ?? {}) as McpMethodOptions;
+      const name = options.name ?? ((kind === 'tool' && allRoutes?.prefix) || '') + snakeCase(key);
+      return {
+        kind,
+        name,
+        options,
+        handler: { type: owner, method, module, key, wrapper, label, isRoute: isRoute(method) },
+      };
+    });
+}
+
+function searchedModules(app: NestApp, include: (Type | DynamicModule)[] | undefined): NestModuleRecord[] {
+  const modules = [...app.modules.values()];
+  const wanted = include?.map((entry) => (typeof entry === 'object' ? entry.module : entry));
+  const absent = wanted?.findIndex((type) => !modules.some((module) => module.metatype === type)) ?? -1;
+  if (absent >= 0) {
+    throw new BootError(
+      `McpModule: \`include\` names ${wanted![absent]?.name}, which is no module of this app. Import it, or take it out.`,
+    );
+  }
+  return modules.filter((module) => wanted?.includes(module.metatype) ?? true);
+}
+
+/** Every declared method of the app's providers and controllers. An instance under two tokens counts once. */
+export function discover(app: NestApp, include: (Type | DynamicModule)[] | undefined): Declared[] {
+  const modules = searchedModules(app, include);
+  const homes = new Map<unknown, Wrapper>();
+  const wrappers = modules
+    .flatMap((module) => [...module.providers.values(), ...module.controllers.values()])
+    .filter((wrapper) => !wrapper.isAlias);
+  const identity = (wrapper: Wrapper): unknown => (isScoped(wrapper) ? wrapper : wrapper.instance);
+  // The provider that built it, where there is one: its module has what its guards need.
+  for (const wrapper of wrappers)
+    if (!homes.has(identity(wrapper)) || !wrapper.isNotMetatype) homes.set(identity(wrapper), wrapper);
+  return [...homes.values()].flatMap((wrapper) =>
+    declaredIn(wrapper.host!, wrapper, wrapper.host!.controllers.get(wrapper.token) === wrapper),
+  );
+}

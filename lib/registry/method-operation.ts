@@ -1,0 +1,84 @@
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import { isName } from '../utils/option-rules.js';
+import { compilePipeline } from '../invokers/pipeline.js';
+import { swaggerDescription } from '../parameters/swagger.js';
+import { secretTest } from '../redaction/secrets.js';
+import type { JsonObject } from '../schema/model/types.js';
+import { LONGEST_TIMER_MS } from '../store/limits.js';
+import type { Declared } from './discovery.js';
+
+export interface Compiler extends ServerRuntime {
+  readsBodyOfGet: boolean;
+}
+
+export interface MethodOperation {
+  shared: Omit<Operation, 'listing' | 'present' | 'fail'>;
+  /** The fields that every entry of a list has. */
+  entry: { name: string; description: string } & JsonObject;
+}
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const REKOG_RESTRICTIONS: Record<string, string> = { 'mcp:scopes': '@ToolScopes', 'mcp:roles': '@ToolRoles' };
+
+function requiredPermissions({ handler }: Declared): string[] {
+  const names = [
+    ...declaredPermissions(handler.type),
+    ...declaredPermissions(handler.type.prototype as object, handler.key),
+  ];
+  const leftover = Object.keys(REKOG_RESTRICTIONS).find((key) => Reflect.hasMetadata(key, handler.method));
+  if (leftover && names.length === 0) {
+    throw new Error(
+      `${REKOG_RESTRICTIONS[leftover]} of @rekog/mcp-nest protects nothing here. Replace it with @McpPermissions() or a guard.`,
+    );
+  }
+  if (names.every(isName)) return [...new Set(names as string[])];
+  throw new Error('@McpPermissions takes one or more names. Check that none is empty, a list, or undefined.');
+}
+
+/** What tools, resources and prompts share. `extra` names an argument to accept though no parameter may take it. */
+export async function methodOperation(
+  server: Compiler,
+  declared: Declared,
+  extra?: string,
+): Promise<MethodOperation> {
+  const { kind, name, handler, options } = declared;
+  const {
+    title,
+    icons,
+    _meta,
+    input,
+    reveal,
+    timeoutMs = server.options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+  } = options;
+  const description = options.description ?? swaggerDescription(handler);
+  if (typeof description !== 'string' || description.trim() === '') {
+    const orRoute = handler.isRoute
+      ? ' or @ApiOperation({ summary }), or keep the route out with @McpExclude()'
+      : '';
+    throw new Error(
+      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
+    );
+  }
+  const pipeline = await compilePipeline(server.app, handler, {
+    input,
+    extra,
+    unknownArguments: server.options.unknownArguments ?? 'reject',
+    readsBodyOfGet: server.readsBodyOfGet,
+  });
+  await pipeline.binding.plan.prepare();
+  return {
+    entry: { name, title, description, icons, _meta },
+    shared: {
+      kind,
+      name,
+      pipeline,
+      permissions: requiredPermissions(declared),
+      timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
+      isSecret: reveal ? secretTest(server.options.redact ?? [], reveal) : server.isSecret,
+      serializeOptions:
+        nestMetadata('serializeOptions', handler.method) ?? nestMetadata('serializeOptions', handler.type),
+    },
+  };
+}

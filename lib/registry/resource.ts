@@ -1,0 +1,76 @@
+import type { Operation } from '../call/operation.js';
+import { plainData } from '../results/plain-data.js';
+import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
+import { McpResult } from '../mcp-result.js';
+import { members, resultAnswer } from '../protocol/answer.js';
+import { type Completer, completerOf } from './completion.js';
+import { isFile, readFile, redactedText, safeBlocks } from '../results/content.js';
+import type { Declared } from './discovery.js';
+import { type Compiler, methodOperation } from './method-operation.js';
+import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
+import { type Template, templateOf } from './uri-template.js';
+
+export interface Resource extends Operation {
+  uri: string;
+  /** Absent for a fixed URI. */
+  match?: Template['match'];
+  completer: Completer;
+}
+
+export async function compileResource(
+  server: Compiler,
+  declared: Declared<McpResourceOptions>,
+): Promise<Resource> {
+  const { uri, mimeType, cache } = declared.options;
+  if (typeof uri !== 'string' || !/^[a-z][a-z\d+.-]*:/i.test(uri))
+    throw new Error("`uri` needs a scheme, as in 'cars://{id}'.");
+  const { shared, entry } = await methodOperation(server, declared);
+  const { schema } = shared.pipeline.binding.plan;
+  const { variables = [], match } = (await templateOf(uri)) ?? {};
+  const untaken = variables.find((name) => !Object.hasOwn(schema.properties, name));
+  const ungiven = schema.required?.find((name) => !variables.includes(name));
+  if (untaken)
+    throw new Error(
+      `no parameter takes {${untaken}} of the URI. Add it to the DTO, or take it with @McpArg('${untaken}').`,
+    );
+  if (ungiven)
+    throw new Error(
+      `the URI has no {${ungiven}}, which the method requires. Add it to \`uri\`, or make it optional.`,
+    );
+
+  const toData = plainData(shared);
+  const contentsOf = async (value: unknown, read: string): Promise<object[]> => {
+    if (typeof value === 'string')
+      return [{ uri: read, mimeType: mimeType ?? 'text/plain', text: redactedText(value, shared.isSecret) }];
+    if (isFile(value)) {
+      const file = await readFile(value);
+      return [{ uri: read, mimeType: file.mimeType ?? mimeType, blob: file.blob }];
+    }
+    if (!(value instanceof McpResult))
+      return [{ uri: read, mimeType: mimeType ?? 'application/json', text: JSON.stringify(toData(value)) }];
+    return safeBlocks(value.content, shared.isSecret).map((block) => {
+      if (block.type === 'resource_link') throw new Error('A resource cannot consist of a link to another.');
+      if (block.type === 'resource') return block.resource;
+      return block.type === 'text'
+        ? { uri: read, mimeType, text: block.text }
+        : { uri: read, mimeType: block.mimeType, blob: block.data };
+    });
+  };
+  const hints = { ttlMs: cache?.ttlMs ?? 0, cacheScope: cache?.scope ?? 'private' };
+  const operation: Operation = {
+    ...shared,
+    listing: JSON.stringify({ ...entry, [match ? 'uriTemplate' : 'uri']: uri, mimeType }),
+    fail: rpcFailure,
+    async present(value, audience) {
+      if (value === undefined || value === null) return RESOURCE_NOT_FOUND;
+      const contents = await contentsOf(value, audience.params.uri as string);
+      return resultAnswer(audience.scrubJson(members({ contents, ...(audience.modern && hints) })));
+    },
+  };
+  return {
+    ...operation,
+    uri,
+    match,
+    completer: completerOf(operation, declared),
+  };
+}

@@ -1,0 +1,126 @@
+import type { ToolAnnotations } from '@modelcontextprotocol/server';
+import { StreamableFile } from '@nestjs/common';
+import { Observable } from 'rxjs';
+import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from '../call/operation.js';
+import type { McpToolOptions } from '../decorators/mcp-tool.decorator.js';
+import { McpResult } from '../mcp-result.js';
+import type { McpToolInfo } from '../mcp.options.js';
+import type { Handler } from '../nest/nest-app.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import { swaggerResponse, swaggerType } from '../parameters/swagger.js';
+import { mirroredArguments } from '../protocol/mirrored-headers.js';
+import { planOutput } from '../schema/output/output-plan.js';
+import { isDtoClass } from '../schema/dto/type-node.js';
+import type { Class, JsonObject, ObjectSchema } from '../schema/model/types.js';
+import type { Declared } from './discovery.js';
+import { type Compiler, methodOperation } from './method-operation.js';
+import { checkToolName } from './names.js';
+import { toolFailure, toolPresenter } from '../results/tool-results.js';
+
+export interface Tool extends Operation {
+  info: McpToolInfo;
+  warnings: string[];
+}
+
+const REPLACES: ToolAnnotations = { readOnlyHint: false, idempotentHint: true, destructiveHint: true };
+const ANNOTATIONS_BY_VERB: Record<string, ToolAnnotations> = {
+  GET: { readOnlyHint: true },
+  HEAD: { readOnlyHint: true },
+  PUT: REPLACES,
+  DELETE: REPLACES,
+};
+
+const NOT_DATA: unknown[] = [McpResult, StreamableFile, Observable];
+
+/** `@SerializeOptions({ type })` names one row, so it counts only where something says whether there are many. */
+function inferredOutput(
+  handler: Handler,
+  serializeOptions: JsonObject | undefined,
+): Class | [Class] | undefined {
+  const returnType: unknown = Reflect.getMetadata(
+    'design:returntype',
+    handler.type.prototype as object,
+    handler.key,
+  );
+  const documented = swaggerType(swaggerResponse(handler));
+  const type = [documented.type, serializeOptions?.type, returnType].find(
+    (held) => isDtoClass(held) && !NOT_DATA.includes(held),
+  );
+  if (!type) return undefined;
+  return documented.isArray || returnType === Array ? [type as Class] : (type as Class);
+}
+
+function withKey(schema: ObjectSchema): ObjectSchema {
+  const key = {
+    type: 'string',
+    description:
+      'A new unique value, such as a UUID, for each action. Send the same value only to retry that action.',
+    ...schema.properties[IDEMPOTENCY_KEY],
+    minLength: 1,
+    maxLength: MAX_KEY_LENGTH,
+  };
+  const required = [...new Set([...(schema.required ?? []), IDEMPOTENCY_KEY])];
+  return { ...schema, properties: { ...schema.properties, [IDEMPOTENCY_KEY]: key }, required };
+}
+
+function declaredContentType(handler: Handler): string | undefined {
+  const headers = nestMetadata<{ name: string; value: unknown }[]>('headers', handler.method);
+  const value = headers?.find(({ name }) => name.toLowerCase() === 'content-type')?.value;
+  return typeof value === 'string' ? value : undefined;
+}
+
+export async function compileTool(server: Compiler, declared: Declared<McpToolOptions>): Promise<Tool> {
+  const { name, handler, options } = declared;
+  const { session, idempotencyKey } = options;
+  const warnings = checkToolName(name);
+  const { shared, entry } = await methodOperation(
+    server,
+    declared,
+    typeof session === 'object' ? session.fromInput : undefined,
+  );
+  const { pipeline, permissions, isSecret, serializeOptions } = shared;
+
+  const input = pipeline.binding.plan;
+  const inputSchema = idempotencyKey ? withKey(input.schema) : input.schema;
+  const output =
+    options.output ??
+    (pipeline.route?.status === 204 ? undefined : inferredOutput(handler, serializeOptions));
+  const plan = planOutput(output, { isSecret, serializeOptions, inferred: !options.output });
+  const annotations = {
+    ...ANNOTATIONS_BY_VERB[pipeline.route?.verb ?? ''],
+    ...(idempotencyKey && { idempotentHint: true }),
+    ...options.annotations,
+  };
+  const described = { inputSchema, outputSchema: plan.schema };
+  return {
+    ...shared,
+    session,
+    outputSchema: plan.schema,
+    mirrored: mirroredArguments(inputSchema),
+    keyed: idempotencyKey ? { declared: IDEMPOTENCY_KEY in input.schema.properties } : undefined,
+    listing: JSON.stringify({
+      ...entry,
+      ...described,
+      ...(Object.keys(annotations).length > 0 && { annotations }),
+    }),
+    present: toolPresenter({
+      plan,
+      name,
+      isSecret,
+      mimeType: options.mimeType ?? declaredContentType(handler),
+    }),
+    fail: toolFailure,
+    warnings,
+    info: {
+      name,
+      description: entry.description,
+      ...described,
+      annotations,
+      enabled: options.enabled ?? true,
+      permissions,
+      guards: pipeline.guards.map((guard) => guard.name),
+      handler: handler.label,
+      server: server.key,
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import { StreamableFile } from '@nestjs/common';
+import { McpResult } from '../mcp-result.js';
+import type { ObjectSchema } from '../schema/model/types.js';
+import { isPlainRecord, isRecord } from '../utils/values.js';
+
+/**
+ * Takes a result back out of an interceptor's wrapper, such as `{ data }`, where the output schema describes what
+ * the method returns and not the wrapper. `returned` is the method's own value, if it ran.
+ */
+export function unwrapped(value: unknown, returned: unknown, schema: ObjectSchema): unknown {
+  if (value === returned || !isPlainRecord(value)) return value;
+  const declared = Object.keys(schema.properties);
+  const isList = declared.length === 1 && schema.properties.items?.type === 'array';
+  const likeness = (candidate: unknown): number => {
+    if (Array.isArray(candidate)) return isList ? 1 : 0;
+    return isRecord(candidate) ? declared.filter((name) => name in candidate).length : 0;
+  };
+  const added = Object.keys(value).filter(
+    (key) => !declared.includes(key) && !(isRecord(returned) && key in returned),
+  );
+  const holder =
+    added.find((key) => returned !== undefined && value[key] === returned) ??
+    // A serializer or a cache has copied it, so it is known only by its looks.
+    added
+      .filter((key) => likeness(value[key]) > likeness(value))
+      .sort(
+        (a, b) => likeness(value[b]) - likeness(value[a]) || Number(b === 'data') - Number(a === 'data'),
+      )[0];
+  return holder === undefined ? value : value[holder];
+}
+
+type Content = McpResult | StreamableFile | Buffer;
+
+export function isContent(value: unknown): value is Content {
+  return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
+}
+
+function isCopyOf(content: Content, value: Record<string, unknown>): boolean {
+  if (content instanceof McpResult) return Array.isArray(value.content);
+  return content instanceof StreamableFile ? 'stream' in value : 0 in value || value.type === 'Buffer';
+}
+
+/**
+ * Finds a method's content in what the interceptors gave, since a wrapper or a serializer would turn it into data.
+ * Where nothing is left of it, an interceptor has withheld it.
+ */
+export function contentIn(value: unknown, returned: Content, wrappers = 3): Content | undefined {
+  if (isContent(value)) return value;
+  if (!isRecord(value)) return undefined;
+  if (isCopyOf(returned, value)) return returned;
+  if (wrappers === 0) return undefined;
+  return Object.values(value)
+    .map((held) => contentIn(held, returned, wrappers - 1))
+    .find(Boolean);
+}

@@ -1,0 +1,56 @@
+import type { Audience, Failure, Operation } from '../call/operation.js';
+import { McpResult } from '../mcp-result.js';
+import { type Answer, resultAnswer } from '../protocol/answer.js';
+import { describeProblems } from '../schema/model/problems.js';
+import type { Checked, OutputPlan, Problem, SecretTest, ShapedResult } from '../schema/model/types.js';
+import { fileBlock, isFile, readFile, redactedText, safeBlocks } from './content.js';
+
+const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
+
+function invalidOutput(problems: Problem[]): Failure {
+  const message = `The tool did run, but its result does not fit its output schema: ${describeProblems(problems)}`;
+  return { code: 'INVALID_OUTPUT', message, status: 500 };
+}
+
+function dataResult(shaped: Checked<ShapedResult>, audience: Audience): Answer | Failure {
+  if (!shaped.ok) return invalidOutput(shaped.problems);
+  const { kind } = shaped.value;
+  if (kind === 'nothing') return resultAnswer(textBlock('"OK"'));
+  const json = audience.scrubJson(shaped.value.json);
+  if (kind === 'object')
+    return resultAnswer(`${textBlock(JSON.stringify(json))},"structuredContent":${json}`);
+  return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
+}
+
+export function toolFailure({ code, message }: Failure): Answer {
+  return resultAnswer(`${textBlock(JSON.stringify(`${code}: ${message}`))},"isError":true`, code);
+}
+
+export interface ToolOutput {
+  plan: OutputPlan;
+  name: string;
+  isSecret: SecretTest;
+  /** For a returned `Buffer`, or a file that does not say its own type. */
+  mimeType: string | undefined;
+}
+
+export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
+  const contentResult = ({ content, structuredContent }: McpResult, audience: Audience): Answer | Failure => {
+    const shaped = plan.shape(structuredContent);
+    if (!shaped.ok) return invalidOutput(shaped.problems);
+    const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
+    return resultAnswer(
+      audience.scrubJson(`"content":${JSON.stringify(safeBlocks(content, isSecret))}${structured}`),
+    );
+  };
+  return (value, audience) => {
+    if (value instanceof McpResult) return contentResult(value, audience);
+    if (!isFile(value)) {
+      const data = typeof value === 'string' ? redactedText(value, isSecret) : value;
+      return dataResult(plan.shape(data), audience);
+    }
+    return readFile(value).then((file) =>
+      contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, audience),
+    );
+  };
+}

@@ -1,0 +1,155 @@
+import { isUrlSource } from './dto/dto-input.js';
+import { isDtoClass } from '../dto/type-node.js';
+import { flatObject } from '../model/flat-object.js';
+import { judgeOf, type Judge } from './json-schema-validator.js';
+import { isRecord } from '../../utils/values.js';
+import { ANY_KIND, cached, mapValues, typeOfValues } from '../model/json.js';
+import { link } from '../model/link.js';
+import { publish } from '../model/publish.js';
+import { readDeclared } from './compiled-schema.js';
+import { copyJson, Repair, typedCopy } from './repair.js';
+import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from '../model/schema-node.js';
+import { shapeOf } from '../model/shape.js';
+import { asStandardSchema } from '../model/standard-schema.js';
+import type { ArgumentPart, Checked, JsonSchema, ObjectPart, PartPlan, ValuePart } from '../model/types.js';
+import { wholeObjectRules } from './whole-object-rules.js';
+import { mustBe } from '../model/wording.js';
+
+/** A parameter as an object of arguments. */
+export interface ReadPart {
+  part: ArgumentPart;
+  node: SchemaNode;
+  /** The objects that `node` lays over each other, if it is a union. */
+  variants?: SchemaNode[];
+  /** What the schema demands of the object as a whole, in words. */
+  rules?: string;
+  warnings: string[];
+  judges: Judge[];
+  validate: PartPlan['validate'];
+}
+
+/** A URL has no null, and no difference between 5 and "5". */
+const inUrl = (node: SchemaNode): SchemaNode =>
+  withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true });
+
+function readObjectPart(part: ObjectPart): ReadPart {
+  const reading = readDeclared(part.declared, part);
+  const node = flatObject(part.declared === Object ? { type: 'object' } : reading.node);
+  if (!node) {
+    throw new Error(
+      'its schema is not of an object, so its fields cannot be arguments. Wrap it in one, or give the parameter a name.',
+    );
+  }
+  const sourced = (object: SchemaNode): SchemaNode =>
+    isUrlSource(part.source) ? { ...object, properties: mapValues(object.properties ?? {}, inUrl) } : object;
+  const variants = (node === reading.node ? [] : alternatives(reading.node))
+    .map(flatObject)
+    .filter((variant) => variant !== undefined);
+  const isDto = node.$notes?.owner !== undefined;
+  return {
+    part,
+    node: sourced(node),
+    variants: variants.length > 1 ? variants.map(sourced) : undefined,
+    rules: isDto ? undefined : wholeObjectRules(reading.node),
+    warnings: reading.warnings,
+    judges: reading.judge ? [reading.judge] : [],
+    validate: (value) => reading.check(isDto ? value : (value ?? {}), []),
+  };
+}
+
+/** The keywords that repair checks, and those that check nothing. Any other needs Ajv. */
+const SIMPLE_HINTS = /^(type|enum|description|title|default|examples?|deprecated|nullable|x-.*)$/;
+
+function isSimple(hints: JsonSchema): boolean {
+  return Object.entries(hints).every(
+    ([key, value]) => SIMPLE_HINTS.test(key) || (key === 'items' && isRecord(value) && isSimple(value)),
+  );
+}
+
+function withHints(declared: SchemaNode, hints: JsonSchema): SchemaNode {
+  const hinted = link(hints);
+  const node = merge(declared, hinted);
+  if (isRecord(declared.items) && isRecord(hinted.items)) node.items = merge(declared.items, hinted.items);
+  // An enum of numbers on a parameter that the compiler recorded as a string, say.
+  if (hinted.enum && !hinted.type) node.type = typeOfValues(hinted.enum);
+  return node;
+}
+
+function readValuePart(part: ValuePart): ReadPart {
+  const { name, required, hints } = part;
+  const reading = readDeclared(part.declared, part);
+  const isDto = reading.node.$notes?.owner !== undefined;
+  const declared = isDto ? { $link: reading.node } : reading.node;
+  let node = hints ? withHints(declared, hints) : declared;
+  const fromUrl = isUrlSource(part.source);
+  if (fromUrl) node = inUrl(node);
+  else if (!required && node.default !== undefined) node = withNotes(node, { nullIsAbsent: true });
+  else if (!required && part.source === 'body') node = withNotes(node, { nullable: true });
+  const object: SchemaNode = {
+    type: 'object',
+    properties: { [name]: node },
+    required: required ? [name] : [],
+  };
+  const type = Array.isArray(part.declared) ? part.declared[0] : part.declared;
+  const isBuiltInType = typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type);
+  const limits =
+    hints && !isSimple(hints)
+      ? judgeOf(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
+      : undefined;
+
+  const validate: PartPlan['validate'] = (sent) => {
+    const shape = shapeOf(node);
+    const repair = new Repair('keep', false, [name]);
+    if (sent === undefined && required)
+      repair.add(shape.kinds === ANY_KIND ? 'is required' : `is required, ${mustBe(shape)}`);
+    if (sent === undefined && (required || isBuiltInType || isDto)) return repair.verdict(sent);
+    if (sent === undefined) return defaultOf(reading.check(sent, [name]));
+    const value = repair.mend(shape, copyJson(sent));
+    if (value === null && node.$notes?.nullable) return repair.verdict(value);
+    if (limits && repair.problems.length === 0) {
+      repair.path.pop();
+      limits.check({ [name]: value }, repair);
+    }
+    if (repair.problems.length > 0) return repair.verdict(value);
+    if (isBuiltInType)
+      return { ok: true, value: shape.date || shape.items.date ? typedCopy(node, value, true) : value };
+    return reading.check(sent, [name]);
+  };
+  return {
+    part,
+    node: object,
+    warnings: reading.warnings,
+    judges: [reading.judge, limits].filter((judge) => judge !== undefined),
+    validate,
+  };
+}
+
+/** An optional argument may be left out whatever its schema says, and then takes the schema's default if it has one. */
+function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Checked> {
+  if (checked instanceof Promise) return checked.then(defaultOf);
+  return checked.ok ? checked : { ok: true, value: undefined };
+}
+
+const faultIn = ({ label }: ArgumentPart, cause: unknown): Error =>
+  new Error(`${label}: ${(cause as Error).message}`, { cause });
+
+const readParts = new WeakMap<ArgumentPart, ReadPart>();
+
+/** A part is read once, though it may be asked for its names before it is planned. */
+export function readPart(part: ArgumentPart): ReadPart {
+  try {
+    return cached(readParts, part, () =>
+      part.kind === 'object' ? readObjectPart(part) : readValuePart(part),
+    );
+  } catch (cause) {
+    throw faultIn(part, cause);
+  }
+}
+
+export async function preparePart({ part, judges }: ReadPart): Promise<void> {
+  try {
+    for (const judge of judges) await judge.prepare();
+  } catch (cause) {
+    throw faultIn(part, cause);
+  }
+}

@@ -1,0 +1,100 @@
+import { isThenable } from '../../utils/values.js';
+import { dtoCheck } from './dto/dto-check.js';
+import { dtoInput } from './dto/dto-input.js';
+import { dtoWarnings } from './dto/dto-warnings.js';
+import { isDtoClass, typeNode } from '../dto/type-node.js';
+import { judgeOf, type Judge } from './json-schema-validator.js';
+import { cached } from '../model/json.js';
+import { link } from '../model/link.js';
+import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
+import { typedCopy } from './repair.js';
+import type { SchemaNode } from '../model/schema-node.js';
+import { checkStandard } from './standard-check.js';
+import { asStandardSchema, assertSchema, readStandardSchema } from '../model/standard-schema.js';
+import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
+
+/** A declared schema, of whatever kind. */
+interface Reading {
+  node: SchemaNode;
+  warnings: string[];
+  /** Present for a JSON Schema. */
+  judge?: Judge;
+  check(value: unknown, path: Path): Checked | Promise<Checked>;
+}
+
+const judges = new WeakMap<JsonSchema, Judge>();
+
+function joinVerdicts(all: Checked[]): Checked {
+  const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
+  return problems.length > 0
+    ? { ok: false, problems }
+    : { ok: true, value: all.map((checked) => checked.ok && checked.value) };
+}
+
+function readList(item: Reading): Reading {
+  return {
+    node: { type: 'array', items: { $link: item.node } },
+    warnings: item.warnings,
+    judge: item.judge,
+    check(value, path) {
+      if (!Array.isArray(value)) {
+        const findings = new Findings(path);
+        findings.add('must be an array');
+        return findings.verdict(value);
+      }
+      const all: (Checked | Promise<Checked>)[] = [];
+      for (let index = 0, refused = 0; index < value.length && refused <= MAX_PROBLEMS; index++) {
+        const checked = item.check(value[index], [...path, index]);
+        if (!isThenable(checked) && !checked.ok) refused++;
+        all.push(checked);
+      }
+      return all.some(isThenable)
+        ? Promise.all(all.map(async (checked) => checked)).then(joinVerdicts)
+        : joinVerdicts(all as Checked[]);
+    },
+  };
+}
+
+/** Reads what a parameter declares, as input from its source. */
+export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: ArgumentPart): Reading {
+  const many = Array.isArray(declared);
+  const schema: unknown = many ? declared[0] : declared;
+  assertSchema(schema);
+  const input = dtoInput(part.source, part.pipe);
+  const standard = asStandardSchema(schema);
+
+  if (!standard && isDtoClass(schema)) {
+    const node = input.readClass(schema) ?? { type: 'object', properties: {}, $notes: { owner: schema } };
+    return {
+      node: many ? { type: 'array', items: { $link: node } } : node,
+      warnings: dtoWarnings(schema, input),
+      check: (value, path) => dtoCheck(input)(schema, value, path, many),
+    };
+  }
+  if (!standard && typeof schema === 'function') {
+    const node = typeNode(declared, input.readClass);
+    return { node, warnings: [], check: (value) => ({ ok: true, value: typedCopy(node, value, true) }) };
+  }
+  if (many) return readList(readDeclared(schema as DeclaredSchema, part));
+  if (standard) {
+    const node = readStandardSchema(standard, 'input');
+    return {
+      node,
+      warnings: [],
+      check: (value, path) => checkStandard(standard, node, value, path),
+    };
+  }
+  const node = link(schema as JsonSchema);
+  const judge = cached(judges, schema as JsonSchema, judgeOf);
+  return {
+    node,
+    judge,
+    warnings: [],
+    check(sent, path) {
+      const findings = new Findings(path);
+      const value = input.fromUrl ? typedCopy(node, sent, false) : sent;
+      judge.check(value, findings);
+      return findings.verdict(value);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { isRecord } from '../../../utils/values.js';
+import { cached } from '../../model/json.js';
+import type { Path } from '../../model/problems.js';
+import { copyJson } from '../repair.js';
+import type { Checked, Class, JsonObject } from '../../model/types.js';
+import type { DtoInput } from './dto-input.js';
+import { Instantiator } from './to-instance.js';
+import { plainMaker } from './to-plain.js';
+import { Validation } from './validation.js';
+import { Validator } from './validator.js';
+
+type DtoCheck = (target: Class, value: unknown, path: Path, many: boolean) => Checked | Promise<Checked>;
+
+const checks = new WeakMap<DtoInput, DtoCheck>();
+
+/**
+ * What a pipe with no options hands over: the value as it came. A field that passed only for being read as its
+ * type stays so, since the method has never had "false" there.
+ *
+ * @param depth How many steps of each path lead to `value` itself.
+ */
+function asReceived(value: unknown, { retyped }: Validation, depth: number): unknown {
+  if (!retyped?.length) return value;
+  const received = copyJson(value);
+  for (const { path, value: read } of retyped) {
+    let holder = received as JsonObject;
+    for (const key of path.slice(depth, -1)) holder = holder[key] as JsonObject;
+    holder[path.at(-1) as string] = read;
+  }
+  return received;
+}
+
+function makeCheck(input: DtoInput): DtoCheck {
+  const instantiator = new Instantiator(input);
+  const validator = new Validator(input);
+  const { pipe } = input;
+  // A pipe without `transform` hands over a plain copy if it has any validator option, and else the value as it came.
+  const toPlain =
+    pipe && Object.keys(pipe.validatorOptions).length > 1 ? plainMaker(pipe.transformOptions) : undefined;
+
+  const checkOne = (target: Class, value: unknown, run: Validation): unknown => {
+    if (!isRecord(value)) return run.add('must be an object');
+    const instance = instantiator.convert(value, target, run) as object;
+    validator.validate(instance, run);
+    return instance;
+  };
+
+  const checkMany = (target: Class, value: unknown, run: Validation): unknown => {
+    if (!Array.isArray(value)) return run.add('must be an array');
+    return value.map((item, index) => {
+      run.path.push(index);
+      const instance = run.full ? undefined : checkOne(target, item, run);
+      run.path.pop();
+      return instance;
+    });
+  };
+
+  return (target, value, path, many) => {
+    const depth = path.length;
+    const run = new Validation(path);
+    if (pipe && !pipe.transform && !toPlain) run.retyped = [];
+    const instance = many ? checkMany(target, value, run) : checkOne(target, value ?? {}, run);
+    return run.whenSettled(() => {
+      if (!pipe || pipe.transform || run.problems.length > 0) return run.verdict(instance);
+      return run.verdict(
+        toPlain && value !== undefined && value !== null ? toPlain(instance) : asReceived(value, run, depth),
+      );
+    });
+  };
+}
+
+/** Does to a DTO, or to a list of them, what the stock `ValidationPipe` does. */
+export const dtoCheck = (input: DtoInput): DtoCheck => cached(checks, input, makeCheck);

@@ -1,0 +1,70 @@
+import { TransformationType, type ClassTransformOptions } from 'class-transformer';
+import type { ValidatorOptions } from 'class-validator';
+import { cached } from '../../model/json.js';
+import { asStandardSchema, readStandardSchema } from '../../model/standard-schema.js';
+import type { ArgumentSource, Class, PipeSettings } from '../../model/types.js';
+import { classReader } from '../../dto/class-nodes.js';
+import { fieldsOfClass } from '../../dto/fields.js';
+import { InputField, type InputContext } from './input-field.js';
+import { TransformerView } from '../../dto/transformer-metadata.js';
+import type { ClassReader } from '../../dto/type-node.js';
+
+export const isUrlSource = (source: ArgumentSource): boolean => source === 'query' || source === 'param';
+
+/** How DTOs read as arguments from one source, under one pipe's options. */
+export class DtoInput implements InputContext {
+  readonly validatorOptions: ValidatorOptions;
+  readonly transformer: TransformerView;
+  readonly fromUrl: boolean;
+  private unlisted: DtoInput | undefined;
+  private readonly known = new WeakMap<Class, InputField[]>();
+  private readonly readDto = classReader((target) => this.fields(target).filter(({ accepted }) => accepted));
+
+  constructor(
+    readonly source: ArgumentSource,
+    readonly pipe: PipeSettings | undefined,
+  ) {
+    this.fromUrl = isUrlSource(source);
+    this.validatorOptions = pipe?.validatorOptions ?? { forbidUnknownValues: false };
+    // With no pipe to agree with, a missing `@Expose`d field keeps its default.
+    const options: ClassTransformOptions | undefined = pipe
+      ? pipe.transformOptions
+      : { exposeUnsetFields: false };
+    this.transformer = new TransformerView(TransformationType.PLAIN_TO_CLASS, options);
+  }
+
+  readonly readClass: ClassReader = (target, tag) => {
+    const standard = asStandardSchema(target);
+    return standard ? readStandardSchema(standard, 'input') : this.readDto(target, tag);
+  };
+
+  /** `whitelist` reaches only as far as `@ValidateNested` does. */
+  readonly readUnvalidated: ClassReader = (target, tag) => {
+    const { source, pipe } = this;
+    if (!pipe?.validatorOptions.whitelist) return this.readClass(target, tag);
+    this.unlisted ??= dtoInput(source, {
+      ...pipe,
+      validatorOptions: { ...pipe.validatorOptions, whitelist: false },
+    });
+    return this.unlisted.readClass(target, tag);
+  };
+
+  fields(target: Class): InputField[] {
+    return cached(this.known, target, () => {
+      const exposure = this.transformer.exposure(target);
+      return fieldsOfClass(target, this.validatorOptions).map(
+        (field) => new InputField(this, target, exposure, field),
+      );
+    });
+  }
+}
+
+const inputs = new Map<string, DtoInput>();
+
+/** Parameters under equal options share one reading, and so one plan per class. */
+export function dtoInput(source: ArgumentSource, pipe: PipeSettings | undefined): DtoInput {
+  if (pipe?.transformOptions?.targetMaps) return new DtoInput(source, pipe);
+  // The pipe counts the keys of its options, so an undefined one matters.
+  const key = JSON.stringify([source, pipe, Object.keys(pipe?.validatorOptions ?? {})]);
+  return cached(inputs, key, () => new DtoInput(source, pipe));
+}

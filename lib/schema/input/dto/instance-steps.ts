@@ -1,0 +1,106 @@
+import { ANY_SHAPE, shapeOf, type Shape } from '../../model/shape.js';
+import type { Class } from '../../model/types.js';
+import { acceptingJson, chain, type Apply } from './custom-transforms.js';
+import type { DtoInput } from './dto-input.js';
+import type { InputField } from './input-field.js';
+import { isComputed, lineage, metadataOf } from '../../dto/reflection.js';
+import {
+  discriminatorOf,
+  isDynamic,
+  typeMetadataOf,
+  Untyped,
+  type Exposure,
+  type TypeMetadata,
+} from '../../dto/transformer-metadata.js';
+
+/** What becomes of one key of a plain object. */
+export interface Step {
+  property: string;
+  /** The class or primitive to convert to. */
+  type: unknown;
+  /** Set where the type depends on the value. */
+  choosing: TypeMetadata | undefined;
+  /** `Set` or `Map`, if the property is typed as one. */
+  collection: unknown;
+  /** Set where a string is first read as the declared type. */
+  textAs: Shape | undefined;
+  /** Whether a rule would refuse the value in another type. */
+  checked: boolean;
+  apply: Apply | undefined;
+  /** Whether nested rules apply to an object that the transform hands on as it was sent. */
+  nested: boolean;
+  shape: Shape;
+}
+
+export interface ClassPlan {
+  exposure: Exposure;
+  /** `null` for a key that is left out. */
+  steps: Map<string, Step | null>;
+  /** The same, as two lists. */
+  keys: string[];
+  inOrder: (Step | null)[];
+}
+
+export function planClass(input: DtoInput, target: Class): ClassPlan {
+  const exposure = input.transformer.exposure(target);
+  const steps = new Map(
+    input.fields(target).map((known) => [known.name, stepFor(input, target, exposure, known.name, known)]),
+  );
+  return { exposure, steps, keys: [...steps.keys()], inOrder: [...steps.values()] };
+}
+
+/** Keys that no field names are the caller's to choose, so their steps are not kept. */
+export function stepFor(
+  input: DtoInput,
+  target: Class,
+  exposure: Exposure,
+  key: string,
+  known?: InputField,
+): Step | null {
+  if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
+  const step: Step = {
+    property: key,
+    type: undefined,
+    choosing: undefined,
+    collection: undefined,
+    textAs: undefined,
+    checked: false,
+    apply: undefined,
+    nested: false,
+    shape: ANY_SHAPE,
+  };
+  if (target === Untyped || target === Object) return key in Object.prototype ? null : step;
+
+  const { transformer, fromUrl, pipe } = input;
+  const field = known?.field;
+  const property = (step.property = transformer.propertyOf(target, key));
+  if (field?.computed || isComputed(lineage(target), property) || property in Object.prototype) return null;
+  const metadata = typeMetadataOf(target, property);
+  const transforms = transformer.transforms(target, property);
+  if (known) step.shape = shapeOf(known.node());
+  if (transforms.length > 0)
+    step.apply = acceptingJson(chain(transforms, property, transformer), key, step.shape);
+  step.nested = step.apply !== undefined && field?.rules.nested === true;
+
+  if (metadata) {
+    step.collection = metadata.reflectedType;
+    if (isDynamic(metadata) || discriminatorOf(metadata)) step.choosing = metadata;
+    else step.type = metadata.typeFunction ? metadata.typeFunction() : metadata.reflectedType;
+    return step;
+  }
+  const { targetMaps, enableImplicitConversion } = transformer.options;
+  const implicit =
+    enableImplicitConversion && metadataOf('design:type', target.prototype as object, property);
+  if (targetMaps)
+    step.type = targetMaps.findLast((map) => map.target === target && map.properties[property])?.properties[
+      property
+    ];
+  else if (typeof implicit === 'function') step.type = implicit;
+
+  const { date, items, owner } = step.shape;
+  step.checked = Boolean(field?.rules.checks.some(({ name }) => name !== 'isNotEmpty'));
+  if (!step.apply && (fromUrl || ((date || items.date) && (step.checked || !pipe)))) step.textAs = step.shape;
+  // Without `@Type`, `@ValidateNested` would check nothing of the class that the schema shows.
+  if (field?.rules.nested && !step.apply && (owner ?? items.owner)) step.type = owner ?? items.owner;
+  return step;
+}

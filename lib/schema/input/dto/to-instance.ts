@@ -1,0 +1,182 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isPlainRecord, isRecord } from '../../../utils/values.js';
+import { attempt, cached } from '../../model/json.js';
+import type { Class, JsonObject } from '../../model/types.js';
+import { oneOf } from '../../model/wording.js';
+import { callersFault, isMisreading } from './custom-transforms.js';
+import type { DtoInput } from './dto-input.js';
+import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
+import { isPrimitiveType, readText, toPrimitive } from './primitives.js';
+import { discriminatorOf, Untyped, type Discriminator } from '../../dto/transformer-metadata.js';
+import type { Validation } from './validation.js';
+
+function convertPrimitive(value: unknown, type: unknown, run: Validation): unknown {
+  const converted = attempt(() => toPrimitive(value, type));
+  if (converted === undefined) run.add(type === Number ? 'must be a number' : 'must be a string');
+  return converted ?? value;
+}
+
+/**
+ * `plainToInstance`, with what it looks up for every key of every object worked out once per class. As in `Validator`,
+ * what runs for every field holds no closure.
+ */
+export class Instantiator {
+  private readonly plans = new WeakMap<Class, ClassPlan>();
+
+  constructor(private readonly input: DtoInput) {}
+
+  convert(value: unknown, type: unknown, run: Validation): unknown {
+    if (value === null || value === undefined) return value;
+    if (Array.isArray(value)) return this.convertList(value, type, run);
+    if (type !== undefined && isPrimitiveType(type)) return convertPrimitive(value, type, run);
+    if (typeof value !== 'object') return value;
+    // An object is no array, whatever class-transformer would make of its keys.
+    if (isPlainRecord(value))
+      return this.instantiate(value, (type && type !== Array ? type : Untyped) as Class, run);
+    return this.input.transformer.delegate(value, type);
+  }
+
+  private convertList(items: unknown[], type: unknown, run: Validation): unknown[] {
+    return this.convertItems(items, run, (item) => this.convert(item, type, run));
+  }
+
+  private convertItems(
+    items: unknown[],
+    { path }: Validation,
+    convert: (item: unknown) => unknown,
+  ): unknown[] {
+    const depth = path.push(0) - 1;
+    const converted = items.map((item, index) => ((path[depth] = index), convert(item)));
+    path.pop();
+    return converted;
+  }
+
+  private plan(target: Class): ClassPlan {
+    return cached(this.plans, target, () => planClass(this.input, target));
+  }
+
+  private instantiate(source: JsonObject, target: Class, run: Validation): object {
+    const plan = this.plans.get(target) ?? this.plan(target);
+    const instance: JsonObject = target === Untyped ? {} : new (target as unknown as new () => JsonObject)();
+    let at = 0;
+    for (const key in source) {
+      // Callers mostly keep the schema's order, which spares the lookup.
+      let step = plan.keys[at] === key ? plan.inOrder[at] : plan.steps.get(key);
+      at++;
+      if (step === undefined) step = stepFor(this.input, target, plan.exposure, key);
+      if (step === null) continue;
+      const sent = source[key];
+      const isAsSent =
+        typeof sent !== 'object' &&
+        sent !== undefined &&
+        !step.type &&
+        !step.choosing &&
+        !step.textAs &&
+        !step.apply;
+      if (isAsSent) instance[step.property] = sent;
+      else this.assign(instance, step, source, key, sent, run);
+    }
+    if (!plan.exposure.filters) return instance;
+    for (const key of plan.exposure.always) {
+      const step = plan.steps.get(key);
+      if (step && !Object.hasOwn(source, key)) this.assign(instance, step, source, key, undefined, run);
+    }
+    return instance;
+  }
+
+  private assign(
+    instance: JsonObject,
+    step: Step,
+    source: JsonObject,
+    key: string,
+    sent: unknown,
+    run: Validation,
+  ): void {
+    const { options } = this.input.transformer;
+    let value = step.textAs ? readText(step.textAs, sent) : sent;
+    if (run.retyped && value !== sent && step.checked && !step.type)
+      run.retyped.push({ path: [...run.path, key], value });
+    if (value === undefined && options.exposeDefaultValues) {
+      value = instance[step.property];
+    } else {
+      if (typeof value === 'object' || step.type !== undefined || step.choosing) {
+        run.path.push(key);
+        const isSimple = !step.choosing && step.collection !== Map && step.collection !== Set;
+        value = isSimple
+          ? this.convert(value, step.type, run)
+          : this.convertField(value, step, instance, source, run);
+        run.path.pop();
+      }
+      const converted = value;
+      try {
+        if (step.apply) value = step.apply(converted, source);
+      } catch (error) {
+        const fault = isMisreading(error) ? callersFault(step.shape, sent) : undefined;
+        if (!fault) throw error;
+        run.addAt(key, fault);
+      }
+      if (step.nested && isDeepStrictEqual(value, sent)) {
+        run.path.push(key);
+        value = this.withClass(value, converted, step, run);
+        run.path.pop();
+      }
+    }
+    if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;
+  }
+
+  /** A transform that only decodes text leaves a plain object, which has no rules. */
+  private withClass(
+    plain: unknown,
+    converted: unknown,
+    { shape, type, choosing }: Step,
+    run: Validation,
+  ): unknown {
+    const owner = shape.owner ?? shape.items.owner;
+    // Converting again what has its class already would double the work at each level of a recursive DTO.
+    if (choosing || (type !== undefined && (type === owner || !owner))) return converted;
+    return owner ? this.convert(plain, owner, run) : plain;
+  }
+
+  private convertField(
+    value: unknown,
+    step: Step,
+    instance: object,
+    source: object,
+    run: Validation,
+  ): unknown {
+    const { choosing, collection } = step;
+    const type =
+      choosing?.typeFunction?.({ newObject: instance, object: source, property: step.property }) ?? step.type;
+    const discriminator = discriminatorOf(choosing);
+    const convertOne = (item: unknown): unknown =>
+      discriminator && isRecord(item)
+        ? this.convertVariant(item, discriminator, choosing?.options?.keepDiscriminatorProperty, run)
+        : this.convert(item, type, run);
+    if (collection === Map && isRecord(value)) {
+      const map = new Map<string, unknown>();
+      for (const key of Object.keys(value)) {
+        run.path.push(key);
+        map.set(key, convertOne(value[key]));
+        run.path.pop();
+      }
+      return map;
+    }
+    if (!Array.isArray(value)) return convertOne(value);
+    const items = this.convertItems(value, run, convertOne);
+    return collection === Set ? new Set(items) : items;
+  }
+
+  private convertVariant(
+    item: JsonObject,
+    { property, subTypes }: Discriminator,
+    keepsTag: boolean | undefined,
+    run: Validation,
+  ): unknown {
+    const { [property]: tag, ...untagged } = item;
+    const variant = subTypes.find(({ name }) => name === tag)?.value;
+    if (variant) return this.convert(keepsTag ? item : untagged, variant, run);
+    // Judged as the base class, the fields of the variant that was meant would be called unknown.
+    run.addAt(property, `must be ${oneOf(subTypes.map(({ name }) => name))}`);
+    return {};
+  }
+}

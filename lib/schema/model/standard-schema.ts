@@ -1,0 +1,121 @@
+import { isPlainRecord, isRecord, isThenable } from '../../utils/values.js';
+import { cached } from './json.js';
+import { link } from './link.js';
+import type { Findings } from './problems.js';
+import type { SchemaNode } from './schema-node.js';
+import type { Checked, JsonObject, JsonSchema, StandardSchema } from './types.js';
+
+interface Outcome {
+  value?: unknown;
+  issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+}
+
+interface StandardProps {
+  vendor: string;
+  validate(value: unknown): Outcome | Promise<Outcome>;
+  jsonSchema?: Record<'input' | 'output', (options: JsonObject) => JsonSchema>;
+}
+
+const propsOf = (schema: StandardSchema): StandardProps => schema['~standard'] as unknown as StandardProps;
+
+export const DATE_NODE: SchemaNode = { type: 'string', format: 'date-time', $notes: { date: true } };
+
+/** Left alone, each library throws on a date, a refinement or a transform. It still enforces them all. */
+const LIBRARY_OPTIONS: Record<string, JsonObject> = {
+  zod: {
+    unrepresentable: 'any',
+    override({
+      zodSchema,
+      jsonSchema,
+    }: {
+      zodSchema: { _zod: { def: { type: string } } };
+      jsonSchema: JsonSchema;
+    }) {
+      if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, DATE_NODE);
+      // The bounds of every `z.int()`, which tell a model nothing.
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  },
+  valibot: {
+    errorMode: 'ignore',
+    overrideSchema({
+      valibotSchema,
+      jsonSchema,
+    }: {
+      valibotSchema: { type: string };
+      jsonSchema: JsonSchema;
+    }) {
+      if (valibotSchema.type === 'loose_object') return { ...jsonSchema, additionalProperties: true };
+      return valibotSchema.type === 'date' ? { ...DATE_NODE } : undefined;
+    },
+  },
+  arktype: {
+    fallback: { date: () => ({ ...DATE_NODE }), default: ({ base }: { base: JsonSchema }) => base },
+  },
+};
+
+/** The Standard Schema that was declared, or that a `nestjs-zod` class holds. */
+export function asStandardSchema(declared: object): StandardSchema | undefined {
+  const schema = 'isZodDto' in declared && 'schema' in declared ? (declared.schema as object) : declared;
+  return '~standard' in schema ? (schema as StandardSchema) : undefined;
+}
+
+/** Refuses what would otherwise be read as a JSON Schema that allows anything. */
+export function assertSchema(declared: unknown): asserts declared is object {
+  if (typeof declared === 'function') return;
+  if (!isRecord(declared)) {
+    throw new Error(
+      'it is not a class, a Standard Schema or a JSON Schema. If it is imported, look for a circular import.',
+    );
+  }
+  if ('~standard' in declared) return;
+  const holdsStandard = Object.values(declared).some(
+    (field) => Object(field) === field && '~standard' in (field as object),
+  );
+  if (holdsStandard || !isPlainRecord(declared)) {
+    throw new Error(
+      'it is neither JSON Schema nor a Standard Schema. Give one schema, such as z.object({ … }) of Zod 4.',
+    );
+  }
+}
+
+const nodes = { input: new WeakMap<object, SchemaNode>(), output: new WeakMap<object, SchemaNode>() };
+
+export function readStandardSchema(schema: StandardSchema, side: 'input' | 'output'): SchemaNode {
+  const { vendor, jsonSchema } = propsOf(schema);
+  if (!jsonSchema) {
+    const fix =
+      vendor === 'valibot'
+        ? 'Wrap it in toStandardJsonSchema() from @valibot/to-json-schema.'
+        : 'Use a version that has Standard JSON Schema (for Zod, 4.2 or later, and not zod/mini).';
+    throw new Error(`this ${vendor} schema cannot give its JSON Schema. ${fix}`);
+  }
+  return cached(nodes[side], schema, () =>
+    link(jsonSchema[side]({ target: 'draft-2020-12', libraryOptions: LIBRARY_OPTIONS[vendor] })),
+  );
+}
+
+export function runStandardSchema(
+  schema: StandardSchema,
+  value: unknown,
+  findings: Findings,
+): Checked | Promise<Checked> {
+  const conclude = (outcome: Outcome): Checked => {
+    if (!outcome.issues) return findings.verdict(outcome.value);
+    for (const { message, path = [] } of outcome.issues) {
+      if (findings.full) break;
+      const keys = Array.from(path, (step) => (isRecord(step) ? step.key : step) as PropertyKey);
+      findings.add(message, [
+        ...findings.path,
+        ...keys.map((key) => (typeof key === 'number' ? key : String(key))),
+      ]);
+    }
+    if (findings.problems.length === 0) findings.add('is not valid');
+    return findings.verdict(undefined);
+  };
+  const outcome = propsOf(schema).validate(value);
+  return isThenable(outcome)
+    ? Promise.resolve(outcome as Promise<Outcome>).then(conclude)
+    : conclude(outcome);
+}

@@ -1,0 +1,48 @@
+import { distance } from 'fastest-levenshtein';
+import { NULL, typeNames } from './json.js';
+import { foldName } from '../../redaction/secrets.js';
+import type { Shape } from './shape.js';
+
+const MAX_LISTED = 50;
+const MAX_NAME_LENGTH = 64;
+
+export const ISO_DATE = 'a real date in ISO 8601, such as 2026-03-04 or 2026-03-04T10:00:00Z';
+
+export function list(values: readonly unknown[]): string {
+  const more = values.length > MAX_LISTED ? ` and ${values.length - MAX_LISTED} more` : '';
+  return values.slice(0, MAX_LISTED).map(String).join(', ') + more;
+}
+
+export const oneOf = (values: readonly unknown[]): string => `one of the following values: ${list(values)}`;
+
+function expectations(shape: Shape): string[] {
+  if (shape.variants) {
+    const values = shape.variants.flatMap((variant) => variant.values ?? []);
+    const others = shape.variants.filter((variant) => !variant.values).flatMap(expectations);
+    return [...new Set(others), ...(values.length > 0 ? [oneOf([...new Set(values)])] : [])];
+  }
+  if (shape.values) return [oneOf(shape.values)];
+  if (shape.date) return [ISO_DATE];
+  if (shape.kinds === NULL) return ['null'];
+  return typeNames(shape.kinds & ~NULL).map((name) => `${/^[aio]/.test(name) ? 'an' : 'a'} ${name}`);
+}
+
+export const mustBe = (shape: Shape): string => `must be ${expectations(shape).join(' or ')}`;
+
+function nearest(name: string, known: string[]): string | undefined {
+  if (name.length > MAX_NAME_LENGTH) return undefined;
+  const folded = foldName(name);
+  let best: string | undefined;
+  let least = Math.min(folded.length - 1, Math.max(2, Math.floor(folded.length / 3))) + 1;
+  for (const candidate of known) {
+    const edits = distance(folded, foldName(candidate));
+    if (edits < least) [best, least] = [candidate, edits];
+  }
+  return best;
+}
+
+export function unknownField(name: string, known: string[]): string {
+  const meant = nearest(name, known);
+  if (meant) return `is not a known field (did you mean ${meant}?)`;
+  return `is not a known field (${known.length > 0 ? `the fields are ${list(known)}` : 'there are none'})`;
+}

@@ -1,0 +1,140 @@
+import { TransformationType, type ClassTransformOptions } from 'class-transformer';
+import { cached, typeKeyword } from '../model/json.js';
+import { withNotes, type SchemaNode } from '../model/schema-node.js';
+import { asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
+import type { Class, JsonObject } from '../model/types.js';
+import { classReader } from '../dto/class-nodes.js';
+import { fieldNode } from '../dto/field-node.js';
+import { fieldsOfClass, isDecorated, type Field } from '../dto/fields.js';
+import { isConditional, verdictOn } from '../dto/presence.js';
+import {
+  discriminatorOf,
+  fixedType,
+  TransformerView,
+  typeMetadataOf,
+  type TypeMetadata,
+} from '../dto/transformer-metadata.js';
+import { annotations } from '../dto/swagger-node.js';
+import { isDtoClass, typeNode, type ClassReader } from '../dto/type-node.js';
+import type { Column } from '../dto/typeorm-metadata.js';
+
+/** Says whether a key of a class's objects stays out of results. */
+type Hides = (key: string) => boolean;
+
+/** A query may select any columns, and a getter may give nothing. */
+function isRequired(field: Field): boolean {
+  if (field.column || field.computed || field.swagger?.required === false) return false;
+  const verdict = verdictOn(undefined, field, {});
+  return verdict === 'unknown' ? field.swagger?.required === true : verdict === 'refused';
+}
+
+/** How classes read as results, under one `@SerializeOptions`. */
+export class DtoOutput {
+  private readonly transformer: TransformerView;
+
+  private readonly readDto = classReader((target) => {
+    const hides = this.hiddenBy(target);
+    const isShown = ({ property, decorated, computed, swagger }: Field): boolean =>
+      (decorated || !computed) && swagger?.writeOnly !== true && !hides?.(property);
+    return fieldsOfClass(target)
+      .filter(isShown)
+      .map((field) => {
+        const { property, hasTransformer } = field;
+        const transformed = hasTransformer && this.transformer.transforms(target, property).length > 0;
+        const required = !transformed && isRequired(field);
+        const name = hasTransformer ? this.transformer.wireName(target, property) : property;
+        return { name, required, node: () => this.describe(field, required, transformed) };
+      });
+  });
+
+  constructor(options: ClassTransformOptions | undefined) {
+    this.transformer = new TransformerView(TransformationType.CLASS_TO_PLAIN, options);
+  }
+
+  readonly readClass: ClassReader = (target, tag) => {
+    const standard = asStandardSchema(target);
+    if (standard) return readStandardSchema(standard, 'output');
+    // An id or a decimal: its fields are not what its JSON shows.
+    if ('toJSON' in target.prototype && !isDecorated(target)) return undefined;
+    const node = this.readDto(target, tag);
+    // Only the serializer adds the tag, so an instance may come without it.
+    if (node?.required && tag) node.required = node.required.filter((name) => name !== tag.property);
+    return node;
+  };
+
+  /** What the serializer would leave out of an instance. */
+  hiddenBy(target: Class): Hides | undefined {
+    const exposure = this.transformer.exposure(target);
+    return exposure.filters ? (property) => !exposure.admits(property) : undefined;
+  }
+
+  propertyOf(target: Class, wireName: string): string {
+    return this.transformer.propertyOf(target, wireName);
+  }
+
+  /** The class whose exclusions the serializer would apply to a plain object in this property. */
+  nestedClass(target: Class, property: string): Class | undefined {
+    const type = fixedType(this.typeOf(target, property));
+    return isDtoClass(type) ? type : undefined;
+  }
+
+  /** The same, if a plain object can stand as an instance of it: its JSON is then still its own fields. */
+  plainClass(target: Class, property: string): Class | undefined {
+    const type = this.nestedClass(target, property);
+    const isOne = !discriminatorOf(this.typeOf(target, property));
+    return type && isOne && !('toJSON' in type.prototype) ? type : undefined;
+  }
+
+  /** The fields that `@Exclude()` names one by one. */
+  excludedBy(target: Class): string[] {
+    return this.transformer.excluded(target);
+  }
+
+  /** The `@Expose()`d getters, which `JSON.stringify` would pass over. */
+  exposedGetters(target: Class): string[] {
+    const { always } = this.transformer.exposure(target);
+    return fieldsOfClass(target)
+      .filter(({ computed, property }) => computed && always.includes(property))
+      .map(({ property }) => property);
+  }
+
+  private typeOf(target: Class, key: string): TypeMetadata | undefined {
+    return typeMetadataOf(target, key) ?? typeMetadataOf(target, this.propertyOf(target, key));
+  }
+
+  private describe(field: Field, required: boolean, transformed: boolean): SchemaNode {
+    const { column, swagger } = field;
+    const declared = fieldNode(field, this.readClass);
+    const typed = column ? this.columnNode(column, declared) : declared;
+    const mayBeNull = column?.nullable ?? !required;
+    const node = withNotes(typed, {
+      property: field.property,
+      relation: column?.relation,
+      nullable: mayBeNull || swagger?.nullable === true || verdictOn(null, field, {}) === 'accepted',
+      // Whether a transform has run depends on the app's interceptors, and what it gives is not known.
+      loose: transformed || isConditional(field) || typed.$notes?.lenient === true,
+    });
+    const told = swagger && annotations(swagger);
+    node.title = told?.title;
+    node.description = told?.description ?? column?.comment;
+    return node;
+  }
+
+  /** The driver decides what a column holds, whatever the property's type says. */
+  private columnNode({ entity, types, many }: Column, declared: SchemaNode): SchemaNode {
+    if (!entity && !types)
+      return declared.$link || declared.type === 'array' || declared.enum
+        ? withNotes(declared, { lenient: true })
+        : {};
+    const own = many ? [] : [declared.type ?? []].flat().filter((type) => type !== 'integer');
+    const all = [...new Set([...(types ?? []), ...own])];
+    const item = types ? { type: typeKeyword(all), enum: declared.enum } : typeNode(entity, this.readClass);
+    return many ? { type: 'array', items: item } : item;
+  }
+}
+
+const outputs = new Map<string, DtoOutput>();
+
+export function dtoOutput(options: JsonObject | undefined): DtoOutput {
+  return cached(outputs, JSON.stringify(options ?? {}), () => new DtoOutput(options));
+}

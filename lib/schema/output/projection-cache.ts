@@ -1,0 +1,101 @@
+import type { DtoOutput } from './dto-output.js';
+import { cached } from '../model/json.js';
+import { ANY_SHAPE, Shape } from '../model/shape.js';
+import type { Class, SecretTest } from '../model/types.js';
+
+/** What becomes of one key of a result. */
+interface Step {
+  key: string;
+  /** Its name in the result, or nothing if it is left out. */
+  name: string | undefined;
+  /** Its name in a problem. A key that no schema names is data, which problems never quote. */
+  label: string;
+  shape: Shape;
+  /** The class that an instance's `@Type` says a plain object here is, where no declared shape closes it. */
+  typedAs: Class | undefined;
+  secret: boolean;
+  required: boolean;
+}
+
+/** How the objects of one class are projected onto one shape. */
+export interface Layout {
+  /** The steps of the last object, in order. Rows are alike, so the next one seldom needs a look-up. */
+  recent: Step[];
+  stepOf(key: string): Step;
+  getters: string[];
+}
+
+export const REMEMBERED_KEYS = 256;
+
+const ownedShapes = new WeakMap<Class, Shape>();
+
+/** Takes anything, but knows whose exclusions apply. */
+export function ownedBy(owner: Class | undefined): Shape {
+  return owner
+    ? cached(ownedShapes, owner, () => Object.assign(new Shape(), { owner, others: ANY_SHAPE }))
+    : ANY_SHAPE;
+}
+
+/** What one tool has learnt of the classes in its results. */
+export class Layouts {
+  private readonly direct = new Map<Shape, WeakMap<object, Layout>>();
+  private readonly viaToJson = new Map<Shape, WeakMap<object, Layout>>();
+
+  /** @param inferred The shape is only a guess, so no field is dropped or renamed for its sake. */
+  constructor(
+    private readonly output: DtoOutput,
+    private readonly isSecret: SecretTest,
+    private readonly inferred: boolean,
+  ) {}
+
+  /** @param converted The keys are those that the class's `toJSON` gave, which may be its names on the wire. */
+  get(shape: Shape, prototype: object, converted: boolean): Layout {
+    const known = converted ? this.viaToJson : this.direct;
+    const byClass = known.get(shape) ?? cached(known, shape, () => new WeakMap<object, Layout>());
+    return (
+      byClass.get(prototype) ?? cached(byClass, prototype, () => this.layOut(shape, prototype, converted))
+    );
+  }
+
+  private layOut(shape: Shape, prototype: object, converted: boolean): Layout {
+    const { output, inferred, isSecret } = this;
+    const isInstance =
+      typeof prototype.constructor === 'function' && Object.getPrototypeOf(prototype) !== null;
+    const target = isInstance ? (prototype.constructor as Class) : undefined;
+    const typed = target ?? shape.owner;
+    const hides = target && output.hiddenBy(target);
+    const excluded = [target, shape.owner].flatMap((owner) => (owner ? output.excludedBy(owner) : []));
+    const wireNames = new Map([...shape.fields].map(([name, field]) => [field.property, name]));
+    const steps = new Map<string, Step>();
+
+    const makeStep = (key: string): Step => {
+      const property = target && converted ? output.propertyOf(target, key) : key;
+      // An instance has a field under its own name, and the serializer's copy under its name on the wire.
+      const name = ((target && !converted) || !shape.fields.has(key) ? wireNames.get(key) : undefined) ?? key;
+      const field = shape.fields.get(name) ?? (inferred ? ANY_SHAPE : shape.others);
+      const kept = field !== undefined && !hides?.(property) && !excluded.includes(key);
+      return {
+        key,
+        name: kept ? (inferred ? key : name) : undefined,
+        required: shape.required.includes(name),
+        label: shape.fields.has(name) ? name : '*',
+        shape: field && field !== ANY_SHAPE ? field : ownedBy(typed && output.nestedClass(typed, property)),
+        typedAs:
+          target && !converted && (inferred || field === ANY_SHAPE)
+            ? output.plainClass(target, property)
+            : undefined,
+        secret: isSecret(key) || isSecret(name) || isSecret(field?.property ?? property),
+      };
+    };
+    return {
+      recent: [],
+      stepOf: (key) =>
+        steps.get(key) ??
+        (steps.size < REMEMBERED_KEYS && key.length < 100 ? cached(steps, key, makeStep) : makeStep(key)),
+      getters:
+        target && !converted && shape.owner && !shape.others && !inferred
+          ? output.exposedGetters(shape.owner)
+          : [],
+    };
+  }
+}
