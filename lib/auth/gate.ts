@@ -10,8 +10,8 @@ import { RequestScope } from '../nest/request-scope.js';
 import { runFilters } from '../enhancers/filters.js';
 import { forbidden, type Guard, passesGuards } from '../enhancers/guards.js';
 import type { Pipeline } from '../invokers/pipeline.js';
-import { Scene } from '../enhancers/handler-context.js';
-import { serviceScene } from '../enhancers/service-context.js';
+import { HandlerContext } from '../enhancers/handler-context.js';
+import { serviceContext } from '../enhancers/service-context.js';
 import { Refusal } from '../protocol/answer.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import type { OAuthGate } from './mcp-oauth.js';
@@ -96,7 +96,7 @@ export class Gate {
   async afterGuards(exchange: Exchange, caller: Caller, first: Guard[] = []): Promise<void> {
     try {
       const guards = this.withoutReplaced([...first, ...this.guards.decorated], caller);
-      if (guards.length > 0 && !(await passesGuards(guards, this.scene(exchange), this.endpoint)))
+      if (guards.length > 0 && !(await passesGuards(guards, this.handlerContext(exchange), this.endpoint)))
         throw forbidden();
       if (this.auth.permissions?.length) await this.requirePermissions(exchange, caller);
     } catch (error) {
@@ -120,8 +120,8 @@ export class Gate {
     return pipeline.durable && (!this.hasScopedGuard || isDurable(this.guardsOf(pipeline, caller)));
   }
 
-  private scene({ request, response }: Exchange): Scene {
-    return new Scene(request, new RequestScope(this.app, request, false), { response });
+  private handlerContext({ request, response }: Exchange): HandlerContext {
+    return new HandlerContext(request, new RequestScope(this.app, request, false), { response });
   }
 
   private async byToken({ request, bearerToken }: Exchange): Promise<Caller | undefined> {
@@ -137,7 +137,10 @@ export class Gate {
     const { request } = exchange;
     const userBefore: unknown = request.user;
     const fieldsBefore = Object.keys(request).length;
-    if (this.guards.own.length > 0 && !(await passesOwnGuards(this.guards.own, this.scene(exchange)))) {
+    if (
+      this.guards.own.length > 0 &&
+      !(await passesOwnGuards(this.guards.own, this.handlerContext(exchange)))
+    ) {
       throw request.user ? forbidden() : new UnauthorizedException();
     }
     if (!this.auth.authenticate)
@@ -164,10 +167,10 @@ export class Gate {
       const status = error.getStatus() < 400 ? 401 : error.getStatus();
       return new Refusal(httpRefusal(exchange, this.oauth, status, error.getResponse()));
     }
-    const scene = serviceScene(this.app, exchange, { args: {}, durable: false });
-    const answered = await runFilters(globalsOf(this.app, 'filter'), error, scene, this.endpoint);
-    const status = answered ? scene.recording!.raw.statusCode : 500;
+    const handlerContext = serviceContext(this.app, exchange, { args: {}, durable: false });
+    const answered = await runFilters(globalsOf(this.app, 'filter'), error, handlerContext, this.endpoint);
+    const status = answered ? handlerContext.recording!.raw.statusCode : 500;
     if (status < 400 || status >= 500) return error;
-    return new Refusal(httpRefusal(exchange, this.oauth, status, scene.recording!.body));
+    return new Refusal(httpRefusal(exchange, this.oauth, status, handlerContext.recording!.body));
   }
 }

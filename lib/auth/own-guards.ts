@@ -2,7 +2,7 @@ import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import { resolveIn } from '../nest/enhancers.js';
 import type { Handler, NestApp, Target } from '../nest/nest-app.js';
 import { type Guard, isNamed, passesGuards } from '../enhancers/guards.js';
-import type { Scene } from '../enhancers/handler-context.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 import { isPlainRecord } from '../utils/values.js';
 import { keysAskedOf, watchReads } from './metadata-reads.js';
 
@@ -31,9 +31,10 @@ export async function ownGuards(
   });
 }
 
-export async function passesOwnGuards(own: OwnGuard[], scene: Scene): Promise<boolean> {
+export async function passesOwnGuards(own: OwnGuard[], handlerContext: HandlerContext): Promise<boolean> {
   watchReads();
-  for (const { guard, endpoint } of own) if (!(await passesGuards([guard], scene, endpoint))) return false;
+  for (const { guard, endpoint } of own)
+    if (!(await passesGuards([guard], handlerContext, endpoint))) return false;
   return true;
 }
 

@@ -11,7 +11,7 @@ import { textScrubber, withoutToken } from '../redaction/scrub.js';
 import { type Audit, startAudit } from './audit.js';
 import { callArguments } from './call-arguments.js';
 import {
-  type Audience,
+  type ResultContext,
   type Failure,
   IDEMPOTENCY_KEY,
   type Operation,
@@ -46,7 +46,7 @@ function expire(call: Call): void {
 }
 
 /** The life of one call: it is answered once, in time, and audited once. */
-export class Call implements Audience {
+export class Call implements ResultContext {
   readonly args: JsonObject;
   readonly problems: Problem[];
   readonly idempotencyKey: string | undefined;

@@ -6,7 +6,7 @@ import { logUnexpected } from '../utils/logger.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { runFilters } from '../enhancers/filters.js';
 import { messageOf } from '../enhancers/http-error.js';
-import type { Scene } from '../enhancers/handler-context.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Problem } from '../schema/model/types.js';
@@ -40,9 +40,9 @@ export function unexpected(call: Call, error: unknown): Answer {
 }
 
 /** The throttler names the header after each of its limits: `Retry-After-short`. */
-function waitOf(scene: Pick<Scene, 'recording'> & { response?: object }): string {
-  const platformHeaders = (scene.response as { getHeaders?(): object } | undefined)?.getHeaders?.();
-  const headers = Object.entries(platformHeaders ?? scene.recording?.raw.getHeaders() ?? {});
+function waitOf(handlerContext: Pick<HandlerContext, 'recording'> & { response?: object }): string {
+  const platformHeaders = (handlerContext.response as { getHeaders?(): object } | undefined)?.getHeaders?.();
+  const headers = Object.entries(platformHeaders ?? handlerContext.recording?.raw.getHeaders() ?? {});
   const [, wait] = headers.find(([name]) => name.startsWith('retry-after')) ?? [];
   if (wait === undefined) return '';
   return ` Retry after ${String(wait)}${Number.isFinite(Number(wait)) ? ' seconds' : ''}.`;
@@ -51,7 +51,7 @@ function waitOf(scene: Pick<Scene, 'recording'> & { response?: object }): string
 /** The answer to a status of 400 or more, which the app chose by an exception, a filter or the response. */
 export function answerToStatus(
   call: Call,
-  scene: Pick<Scene, 'recording'> & { response?: object },
+  handlerContext: Pick<HandlerContext, 'recording'> & { response?: object },
   status: number,
   body: unknown,
   cause?: unknown,
@@ -66,7 +66,7 @@ export function answerToStatus(
   // After the method has started, a 401 would have the client sign in and run it again.
   if (status === 401 && !call.hasStarted)
     return httpRefusal(call.exchange, call.server.gate.oauth, 401, message);
-  const wait = status === 429 ? waitOf(scene) : '';
+  const wait = status === 429 ? waitOf(handlerContext) : '';
   return call.failed({
     code: codeOfStatus(status),
     message: wait ? message.replace(/\.?$/, '.') + wait : message,
@@ -105,27 +105,33 @@ export function answerToQuestions(call: Call, questions: Asking): Promise<Answer
     );
 }
 
-export async function answerToError(call: Call, error: unknown, scene?: Scene): Promise<Answer> {
+export async function answerToError(
+  call: Call,
+  error: unknown,
+  handlerContext?: HandlerContext,
+): Promise<Answer> {
   if (call.questions?.hasStopped && call.stage !== 'returned') return answerToQuestions(call, call.questions);
-  if (!call.hasStarted && scene?.recording?.ended) return answerToRecording(call, scene.recording);
+  if (!call.hasStarted && handlerContext?.recording?.ended)
+    return answerToRecording(call, handlerContext.recording);
   if (isInterruption(call, error)) return call.failed(INTERRUPTED);
   if (error instanceof Refusal) return error.answer;
   // A filter that catches everything would take this for a 500.
   if (error instanceof McpToolError) return answerToToolError(call, error);
-  if (!scene) return unexpected(call, error);
+  if (!handlerContext) return unexpected(call, error);
 
   const { filters, handler } = call.operation.pipeline;
-  const filtered = await runFilters(filters, error, scene, handler).catch((fault: unknown) => {
+  const filtered = await runFilters(filters, error, handlerContext, handler).catch((fault: unknown) => {
     logUnexpected(`An exception filter of ${handler.label}`, fault, (text) => call.scrubText(text));
   });
   if (error instanceof InvalidArguments) {
     return call.failed({ code: 'INVALID_ARGUMENTS', message: error.description, status: 400 });
   }
   // A filter that answers errors with 200 or a redirect does not make them results.
-  const status = filtered ? scene.recording!.raw.statusCode : 0;
-  if (status >= 400) return answerToStatus(call, scene, status, scene.recording!.body, error);
+  const status = filtered ? handlerContext.recording!.raw.statusCode : 0;
+  if (status >= 400)
+    return answerToStatus(call, handlerContext, status, handlerContext.recording!.body, error);
   const isRefusal = error instanceof HttpException && error.getStatus() >= 400;
   return isRefusal
-    ? answerToStatus(call, scene, error.getStatus(), error.getResponse(), error)
+    ? answerToStatus(call, handlerContext, error.getStatus(), error.getResponse(), error)
     : unexpected(call, error);
 }

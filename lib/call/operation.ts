@@ -33,7 +33,7 @@ export interface Failure {
 }
 
 /** What presenting a result needs to know of its call. */
-export interface Audience {
+export interface ResultContext {
   readonly modern: boolean;
   readonly params: JsonObject;
   /** Removes the caller's bearer token from JSON text. */
@@ -58,8 +58,8 @@ export interface Operation {
   session?: string | { fromInput: string };
   /** Runs in place of the interceptors, the validation and the method, once the guards have passed. */
   instead?: (host: () => Awaitable<object>, context: McpContext) => unknown;
-  present(value: unknown, audience: Audience): Awaitable<Answer | Failure>;
-  fail(failure: Failure, audience: Audience): Answer;
+  present(value: unknown, resultContext: ResultContext): Awaitable<Answer | Failure>;
+  fail(failure: Failure, resultContext: ResultContext): Answer;
 }
 
 export const IDEMPOTENCY_KEY = 'idempotencyKey';

@@ -1,4 +1,4 @@
-import { serviceScene } from '../enhancers/service-context.js';
+import { serviceContext } from '../enhancers/service-context.js';
 import { CallContext } from './call-context.js';
 import type { Call } from './call.js';
 import { execute } from './execute.js';
@@ -16,7 +16,7 @@ export async function startCall(call: Call): Promise<void> {
     if (pipeline.route) return callRoute(call, mcp);
     await execute(
       call,
-      serviceScene(server.app, exchange, {
+      serviceContext(server.app, exchange, {
         args,
         durable: server.gate.isDurable(pipeline, call.caller),
         mcp,

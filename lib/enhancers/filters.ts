@@ -2,7 +2,7 @@ import type { ExceptionFilter } from '@nestjs/common';
 import type { Enhancer } from '../nest/enhancers.js';
 import type { Target } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
-import type { Scene } from './handler-context.js';
+import type { HandlerContext } from './handler-context.js';
 
 export type Filter = Enhancer<ExceptionFilter>;
 
@@ -19,17 +19,17 @@ function catches(filter: Filter, error: unknown): boolean {
 export async function runFilters(
   filters: Filter[],
   error: unknown,
-  scene: Scene,
+  handlerContext: HandlerContext,
   target: Target,
 ): Promise<boolean> {
   const filter = filters.findLast((candidate) => catches(candidate, error));
   if (!filter) return false;
-  const context = scene.contextFor(target);
-  const recording = scene.recording!;
+  const context = handlerContext.contextFor(target);
+  const recording = handlerContext.recording!;
   if (recording.ended) return true;
   recording.onEnd = undefined;
-  const returned: unknown = (await scene.scope.get(filter)).catch(error, context);
+  const returned: unknown = (await handlerContext.scope.get(filter)).catch(error, context);
   // Fastify's reply is itself a thenable, which would wait for an end that may never come.
-  if (returned !== scene.response) await returned;
+  if (returned !== handlerContext.response) await returned;
   return recording.settled(WRITE_WITHIN_MS);
 }

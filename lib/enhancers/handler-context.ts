@@ -5,7 +5,7 @@ import type { Target } from '../nest/nest-app.js';
 import { httpContext } from '../nest/nest-internals.js';
 import type { RequestScope } from '../nest/request-scope.js';
 
-export interface SceneResponse {
+export interface HandlerResponse {
   /** Of the platform's own kind. */
   response: object;
   /** Absent where `response` is the endpoint's real one. */
@@ -15,11 +15,11 @@ export interface SceneResponse {
 const next = (): void => undefined;
 
 /** The request and response that a method's enhancers work on. The response is made only if one of them needs it. */
-export class Scene {
+export class HandlerContext {
   constructor(
     readonly request: McpRequest,
     readonly scope: RequestScope,
-    private made: SceneResponse | (() => SceneResponse),
+    private made: HandlerResponse | (() => HandlerResponse),
   ) {}
 
   get response(): object {

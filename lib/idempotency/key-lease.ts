@@ -5,7 +5,7 @@ import type { Backlog } from './backlog.js';
 import type { Lease } from './claim.js';
 import { decode, encode, type KeyRecord } from './record.js';
 
-export interface HoldingSettings {
+export interface KeyLeaseSettings {
   store: McpStore;
   backlog: Backlog;
   ttlMs: number;
@@ -22,7 +22,7 @@ const STORE_TIMEOUT_MS = 2_600;
  * A lapsed lease never frees the key: it only changes what retries are told. So clocks that disagree, or a
  * process that stalls, cannot cause a second run.
  */
-export class Holding implements Lease {
+export class KeyLease implements Lease {
   private readonly owner = randomUUID();
   /** The running record as this call last saw it. Writes are conditional on it, so a late one changes nothing. */
   private written = '';
@@ -30,7 +30,7 @@ export class Holding implements Lease {
   private ending?: Promise<void>;
 
   constructor(
-    private readonly settings: HoldingSettings,
+    private readonly settings: KeyLeaseSettings,
     private readonly key: string,
     private readonly digest: string,
   ) {}

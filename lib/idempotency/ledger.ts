@@ -4,7 +4,7 @@ import { assertPositive } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import { Backlog } from './backlog.js';
 import type { Claim, KeyedCall } from './claim.js';
-import { Holding } from './key-lease.js';
+import { KeyLease } from './key-lease.js';
 import { decode, identify } from './record.js';
 
 export interface LedgerOptions {
@@ -54,16 +54,16 @@ export function createLedger(store: McpStore, options: LedgerOptions): Ledger {
   return {
     async claim(call, maxWaitMs = waitMs) {
       const { key, digest } = identify(call);
-      const holding = new Holding(settings, key, digest);
+      const lease = new KeyLease(settings, key, digest);
       const waitUntil = Date.now() + Math.min(waitMs, maxWaitMs);
 
       for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
         const askedAt = Date.now();
-        const held = await holding.take().catch((error: unknown) => {
+        const held = await lease.take().catch((error: unknown) => {
           onError(error);
           throw refusal('UNAVAILABLE');
         });
-        if (held === undefined) return { lease: holding };
+        if (held === undefined) return { lease: lease };
 
         const record = decode(held);
         if (record && record.digest !== digest) throw refusal('IDEMPOTENCY_CONFLICT');

@@ -10,7 +10,7 @@ import {
 } from 'rxjs';
 import { intercept } from '../nest/nest-internals.js';
 import { parameterValues } from '../parameters/binding.js';
-import type { Scene } from '../enhancers/handler-context.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Call, Stage } from '../call/call.js';
 import { contentIn, isContent, unwrapped } from '../results/envelope.js';
 import { InvalidArguments } from '../call/failures.js';
@@ -23,11 +23,11 @@ const ONCE = {
   resetOnRefCountZero: false,
 };
 
-async function callMethod(call: Call, scene: Scene, host: object): Promise<unknown> {
+async function callMethod(call: Call, handlerContext: HandlerContext, host: object): Promise<unknown> {
   const { binding, handler } = call.operation.pipeline;
-  const parameters = await parameterValues(binding, scene, call.args);
+  const parameters = await parameterValues(binding, handlerContext, call.args);
   if (!parameters.ok) throw new InvalidArguments(parameters.problems);
-  call.assertWanted(scene.recording);
+  call.assertWanted(handlerContext.recording);
   call.stage = 'running';
   try {
     // Looked up now, since tracing and transaction libraries replace methods after the boot.
@@ -56,9 +56,9 @@ function untilDone(call: Call, values: Observable<unknown>): Observable<unknown>
 }
 
 /** The method's instance for this call. */
-export async function scopedHost(call: Call, scene: Scene): Promise<object> {
+export async function scopedHost(call: Call, handlerContext: HandlerContext): Promise<object> {
   const { host, handler } = call.operation.pipeline;
-  const instance = await scene.scope.get(host);
+  const instance = await handlerContext.scope.get(host);
   // A scoped factory may give a subclass, whose guards the boot never saw.
   if (!host.wrapper?.isFactory || instance.constructor === handler.type) return instance;
   throw new Error(
@@ -67,22 +67,23 @@ export async function scopedHost(call: Call, scene: Scene): Promise<object> {
 }
 
 /** Runs the interceptors, the pipes and the method, and gives what a route would have sent. */
-export async function invoke(call: Call, scene: Scene): Promise<unknown> {
+export async function invoke(call: Call, handlerContext: HandlerContext): Promise<unknown> {
   const { pipeline, outputSchema } = call.operation;
-  const host = pipeline.host.instance ?? (await scopedHost(call, scene));
+  const host = pipeline.host.instance ?? (await scopedHost(call, handlerContext));
   if (pipeline.interceptors.length === 0) {
-    const value = await callMethod(call, scene, host);
+    const value = await callMethod(call, handlerContext, host);
     return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;
   }
 
   const chain = [];
   for (const interceptor of pipeline.interceptors)
-    chain.push(interceptor.instance ?? (await scene.scope.get(interceptor)));
+    chain.push(interceptor.instance ?? (await handlerContext.scope.get(interceptor)));
   let returned: unknown;
   let run: Promise<unknown> | undefined;
-  const values = await intercept(chain, scene.contextFor(pipeline.handler), host, async () => {
+  const values = await intercept(chain, handlerContext.contextFor(pipeline.handler), host, async () => {
     // An interceptor that retries must not run a key's method again, nor ask an open question twice.
-    if (!run || !(call.operation.keyed || call.questions?.hasStopped)) run = callMethod(call, scene, host);
+    if (!run || !(call.operation.keyed || call.questions?.hasStopped))
+      run = callMethod(call, handlerContext, host);
     const value = await run;
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });

@@ -1,8 +1,8 @@
 import type { Handler } from '../nest/nest-app.js';
 import { argumentNames } from '../schema/input/arguments-plan.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentPart, Class, DeclaredSchema, ValuePart } from '../schema/model/types.js';
-import { namedArgumentPart, pathOnlyPart } from './named-argument.js';
+import type { ArgumentDescriptor, Class, DeclaredSchema, ValueDescriptor } from '../schema/model/types.js';
+import { namedArgumentDescriptor, pathOnlyDescriptor } from './named-argument.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { heldSchema, validationSettings } from './pipes.js';
 import type { PathParameter } from '../invokers/route/route-path.js';
@@ -11,7 +11,7 @@ import { swaggerParameter, swaggerType } from './swagger.js';
 /** A route's body that is a list travels as this argument, as a list result does. */
 export const LIST_BODY = 'items';
 
-export interface PartSources {
+export interface DescriptorSources {
   input: DeclaredSchema | undefined;
   pathParameters: PathParameter[];
   /** An argument that is wanted though no parameter may take it. */
@@ -19,17 +19,17 @@ export interface PartSources {
 }
 
 /** A part of the arguments, and the parameter that takes it, where one does. */
-export interface BoundPart {
-  part: ArgumentPart;
+export interface BoundDescriptor {
+  descriptor: ArgumentDescriptor;
   parameter?: Piped<InputParameter>;
 }
 
-function listBodyPart(handler: Handler, parameter: Piped<InputParameter>): ValuePart {
-  const part = namedArgumentPart(handler, parameter, LIST_BODY);
+function listBodyDescriptor(handler: Handler, parameter: Piped<InputParameter>): ValueDescriptor {
+  const descriptor = namedArgumentDescriptor(handler, parameter, LIST_BODY);
   const { type } = swaggerType(swaggerParameter(handler, 'body'));
   return {
-    ...part,
-    declared: part.declared === Array && isDtoClass(type) ? [type] : part.declared,
+    ...descriptor,
+    declared: descriptor.declared === Array && isDtoClass(type) ? [type] : descriptor.declared,
     required: true,
   };
 }
@@ -61,14 +61,18 @@ function undescribed(handler: Handler, { label, type }: InputParameter): Error {
 }
 
 /** The parameters that take a whole object or list. `input` describes the body if there is one, else the query. */
-function wholeParts(handler: Handler, wholes: Piped<InputParameter>[], input?: DeclaredSchema): BoundPart[] {
+function wholeDescriptors(
+  handler: Handler,
+  wholes: Piped<InputParameter>[],
+  input?: DeclaredSchema,
+): BoundDescriptor[] {
   const described =
     input &&
     (wholes.find(({ source }) => source === 'body') ?? wholes.find(({ source }) => source !== 'param'));
-  const bound = wholes.flatMap((parameter): BoundPart[] => {
+  const bound = wholes.flatMap((parameter): BoundDescriptor[] => {
     const { source, label, type, allPipes } = parameter;
     if (parameter !== described && source === 'body' && type === Array)
-      return [{ part: listBodyPart(handler, parameter), parameter }];
+      return [{ descriptor: listBodyDescriptor(handler, parameter), parameter }];
     const declared = parameter === described ? input : schemaOf(handler, parameter);
     // The path itself names what an untyped `@Param()` holds.
     if (!declared && source === 'param') return [];
@@ -76,28 +80,28 @@ function wholeParts(handler: Handler, wholes: Piped<InputParameter>[], input?: D
     const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
     return [
       {
-        part: { kind: 'object', source, label: named, declared, pipe: validationSettings(allPipes) },
+        descriptor: { kind: 'object', source, label: named, declared, pipe: validationSettings(allPipes) },
         parameter,
       },
     ];
   });
   if (input && !described)
-    bound.push({ part: { kind: 'object', source: 'arguments', label: '`input`', declared: input } });
+    bound.push({ descriptor: { kind: 'object', source: 'arguments', label: '`input`', declared: input } });
   return bound;
 }
 
 /** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
-export function argumentParts(
+export function argumentDescriptors(
   handler: Handler,
   parameters: Piped<InputParameter>[],
-  { input, pathParameters, extra }: PartSources,
-): BoundPart[] {
-  const bound = wholeParts(
+  { input, pathParameters, extra }: DescriptorSources,
+): BoundDescriptor[] {
+  const bound = wholeDescriptors(
     handler,
     parameters.filter(({ name }) => !name),
     input,
   );
-  const wholes = bound.map(({ part }) => part);
+  const wholes = bound.map(({ descriptor }) => descriptor);
   const isCovered = (source: string, name: string): boolean =>
     wholes.some(
       (whole) => [source, 'arguments'].includes(whole.source) && argumentNames(whole).includes(name),
@@ -110,16 +114,20 @@ export function argumentParts(
     if (!name || (source === 'param' && (!inPath || inPath.isWildcard))) continue;
     // In a service method without `input`, the name is claimed twice, which the plan refuses.
     if ((handler.isRoute || input) && isCovered(source, name)) continue;
-    const part = namedArgumentPart(handler, parameter, name);
-    bound.push({ part: { ...part, required: inPath?.required ?? part.required }, parameter });
+    const descriptor = namedArgumentDescriptor(handler, parameter, name);
+    bound.push({
+      descriptor: { ...descriptor, required: inPath?.required ?? descriptor.required },
+      parameter,
+    });
   }
   for (const { name, required } of pathParameters) {
     const isTaken = bound.some(({ parameter }) => parameter?.source === 'param' && parameter.name === name);
-    if (!isTaken && !isCovered('param', name)) bound.push({ part: pathOnlyPart(handler, name, required) });
+    if (!isTaken && !isCovered('param', name))
+      bound.push({ descriptor: pathOnlyDescriptor(handler, name, required) });
   }
-  if (extra && !bound.some(({ part }) => argumentNames(part).includes(extra))) {
-    const part = { kind: 'value', source: 'arguments', label: '`session`', name: extra } as const;
-    bound.push({ part: { ...part, required: false, declared: String } });
+  if (extra && !bound.some(({ descriptor }) => argumentNames(descriptor).includes(extra))) {
+    const descriptor = { kind: 'value', source: 'arguments', label: '`session`', name: extra } as const;
+    bound.push({ descriptor: { ...descriptor, required: false, declared: String } });
   }
   return bound;
 }

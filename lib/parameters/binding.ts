@@ -3,28 +3,32 @@ import type { Handler, NestApp } from '../nest/nest-app.js';
 import { planArguments } from '../schema/input/arguments-plan.js';
 import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } from '../schema/model/types.js';
 import { isThenable } from '../utils/values.js';
-import { argumentParts, type BoundPart, type PartSources } from './argument-descriptors.js';
+import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
 import type { Pipe } from './pipes.js';
 import type { PathParameter } from '../invokers/route/route-path.js';
-import type { Scene } from '../enhancers/handler-context.js';
-import { argumentSlots, otherSlot, type Slot } from './parameter-resolvers.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
+import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 
-export type BindingOptions = ArgumentsOptions & PartSources;
+export type BindingOptions = ArgumentsOptions & DescriptorSources;
 
 /** How a call's arguments become a method's parameters. */
 export interface Binding {
   plan: ArgumentsPlan;
-  parts: BoundPart[];
+  parts: BoundDescriptor[];
   inputs: InputParameter[];
   pipes: Pipe[];
-  slots: Slot[];
+  resolvers: ParameterResolver[];
 }
 
 /** A `@Param()` DTO may serve several routes, so the path has the last word on which of its fields are wanted. */
-function fitToPath({ schema, parts: plans }: ArgumentsPlan, parts: BoundPart[], path: PathParameter[]): void {
+function fitToPath(
+  { schema, parts: plans }: ArgumentsPlan,
+  parts: BoundDescriptor[],
+  path: PathParameter[],
+): void {
   const strays = parts
-    .flatMap(({ part }, at) => (part.source === 'param' ? plans[at]!.names : []))
+    .flatMap(({ descriptor }, at) => (descriptor.source === 'param' ? plans[at]!.names : []))
     .filter((name) => !path.some((segment) => segment.name === name));
   for (const name of strays) delete schema.properties[name];
   const inPath = path.filter(({ required }) => required).map(({ name }) => name);
@@ -33,11 +37,12 @@ function fitToPath({ schema, parts: plans }: ArgumentsPlan, parts: BoundPart[], 
 }
 
 /** The compiler notes `Array` and not of what. A named `@Query()` or `@Body()` list is left to the route's own habits. */
-function untypedLists(parts: BoundPart[]): string[] {
-  return parts.flatMap(({ part, parameter }) => {
+function untypedLists(parts: BoundDescriptor[]): string[] {
+  return parts.flatMap(({ descriptor, parameter }) => {
     const isOwnList = parameter && (parameter.options || !parameter.name) && parameter.ownPipes.length === 0;
-    if (!isOwnList || part.kind !== 'value' || part.declared !== Array || part.hints?.items) return [];
-    return `${part.label} takes a list of anything. Say of what, with new ParseArrayPipe({ items }).`;
+    if (!isOwnList || descriptor.kind !== 'value' || descriptor.declared !== Array || descriptor.hints?.items)
+      return [];
+    return `${descriptor.label} takes a list of anything. Say of what, with new ParseArrayPipe({ items }).`;
   });
 }
 
@@ -53,51 +58,53 @@ export async function bindParameters(
     parameters.push({ ...parameter, ownPipes, allPipes: [...shared, ...ownPipes] });
   }
   const inputs = parameters.filter((parameter) => parameter.kind === 'input');
-  const parts = argumentParts(handler, inputs, options);
+  const parts = argumentDescriptors(handler, inputs, options);
   const plan = planArguments(
-    parts.map(({ part }) => part),
+    parts.map(({ descriptor }) => descriptor),
     options,
   );
   fitToPath(plan, parts, options.pathParameters);
   plan.warnings.push(...untypedLists(parts));
   const others = parameters.filter((parameter) => !parts.some((bound) => bound.parameter === parameter));
-  const slots = [
-    ...argumentSlots(handler, parts, plan.parts, options.input),
-    ...others.map((parameter) => otherSlot(app, handler, parameter)),
+  const resolvers = [
+    ...argumentResolvers(handler, parts, plan.parts, options.input),
+    ...others.map((parameter) => otherResolver(app, handler, parameter)),
   ];
-  return { plan, parts, inputs, slots, pipes: parameters.flatMap(({ allPipes }) => allPipes) };
+  return { plan, parts, inputs, resolvers, pipes: parameters.flatMap(({ allPipes }) => allPipes) };
 }
 
 /** The values of the method's parameters, or every fault in the arguments. */
 export async function parameterValues(
-  { slots }: Binding,
-  scene: Scene,
+  { resolvers }: Binding,
+  handlerContext: HandlerContext,
   args: JsonObject,
 ): Promise<Checked<unknown[]>> {
   const values: unknown[] = [];
   let problems: Problem[] | undefined;
   let input: unknown;
-  for (const slot of slots) {
-    if (problems && !slot.plan) break;
-    const converted = slot.convert(slot.read(scene, args, input), scene);
+  for (const resolver of resolvers) {
+    if (problems && !resolver.plan) break;
+    const converted = resolver.convert(resolver.read(handlerContext, args, input), handlerContext);
     const checked = isThenable(converted) ? await converted : (converted as Checked);
     if (!checked.ok) {
       problems = (problems ?? []).concat(checked.problems);
       continue;
     }
-    if (slot.index !== undefined) values[slot.index] = checked.value;
-    if (slot.isInput) input = checked.value;
+    if (resolver.index !== undefined) values[resolver.index] = checked.value;
+    if (resolver.isInput) input = checked.value;
   }
   return problems ? { ok: false, problems } : { ok: true, value: values };
 }
 
 /** What else is wrong with arguments that are already refused, so that a model can mend all in one try. */
 export async function furtherProblems(
-  { slots }: Binding,
-  scene: Scene,
+  { resolvers }: Binding,
+  handlerContext: HandlerContext,
   args: JsonObject,
 ): Promise<Problem[]> {
-  const verdicts = slots.map(async (slot) => slot.plan?.validate(slot.read(scene, args, undefined)));
+  const verdicts = resolvers.map(async (resolver) =>
+    resolver.plan?.validate(resolver.read(handlerContext, args, undefined)),
+  );
   return (await Promise.allSettled(verdicts)).flatMap((verdict) =>
     verdict.status === 'fulfilled' && verdict.value?.ok === false ? verdict.value.problems : [],
   );

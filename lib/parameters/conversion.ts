@@ -1,6 +1,6 @@
 import { type ArgumentMetadata, HttpException } from '@nestjs/common';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentPart, Checked, PartPlan } from '../schema/model/types.js';
+import type { ArgumentDescriptor, Checked, ArgumentPlan } from '../schema/model/types.js';
 import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
 import { inReadableForm } from './dto-forms.js';
 import { messageOf } from '../enhancers/http-error.js';
@@ -13,17 +13,17 @@ import {
   validatesBy,
   validationSettings,
 } from './pipes.js';
-import type { Scene } from '../enhancers/handler-context.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 
 /** Turns a parameter's raw value into what the method receives. */
-export type Conversion = (value: unknown, scene: Scene) => Awaitable<Checked>;
+export type Conversion = (value: unknown, handlerContext: HandlerContext) => Awaitable<Checked>;
 
 export const accepted = (value: unknown): Checked => ({ ok: true, value });
 
 function sequence(first: Conversion, second: Conversion): Conversion {
   if (first === accepted || second === accepted) return first === accepted ? second : first;
-  return (value, scene) =>
-    andThen(first(value, scene), (step) => (step.ok ? second(step.value, scene) : step));
+  return (value, handlerContext) =>
+    andThen(first(value, handlerContext), (step) => (step.ok ? second(step.value, handlerContext) : step));
 }
 
 /** Runs pipes as Nest does. An argument that they refuse with a 400 or 422 is a fault that the model can mend. */
@@ -31,11 +31,11 @@ export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
   const pipes = all.filter((pipe) => !isIdle(pipe, metadata));
   if (pipes.length === 0) return accepted;
   const isArgument = ['body', 'query', 'param'].includes(metadata.type);
-  return async (raw, scene) => {
+  return async (raw, handlerContext) => {
     let value = raw;
     try {
       for (const pipe of pipes) {
-        const instance = pipe.instance ?? (await scene.scope.get(pipe));
+        const instance = pipe.instance ?? (await handlerContext.scope.get(pipe));
         value = instance.transform(value, { ...metadata } as ArgumentMetadata);
         if (isThenable(value)) value = await value;
       }
@@ -50,9 +50,9 @@ export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
 }
 
 /** Hands on what was sent, as HTTP would, with the defaults that the schema advertised. */
-function judgedOnly(part: ArgumentPart, plan: PartPlan): Conversion {
+function judgedOnly(descriptor: ArgumentDescriptor, plan: ArgumentPlan): Conversion {
   const withDefaults = (raw: unknown, parsed: unknown): unknown => {
-    if (part.kind === 'value' || !isRecord(raw) || !isRecord(parsed)) return raw;
+    if (descriptor.kind === 'value' || !isRecord(raw) || !isRecord(parsed)) return raw;
     const defaults = plan.names.filter((name) => raw[name] === undefined && parsed[name] !== undefined);
     return { ...raw, ...Object.fromEntries(defaults.map((name) => [name, parsed[name]])) };
   };
@@ -63,9 +63,9 @@ function judgedOnly(part: ArgumentPart, plan: PartPlan): Conversion {
 }
 
 /** Such a pipe may say no more than "Validation failed", so the plan is asked what is wrong. */
-function explained(run: Conversion, plan: PartPlan): Conversion {
-  return async (raw, scene) => {
-    const outcome = await run(raw, scene);
+function explained(run: Conversion, plan: ArgumentPlan): Conversion {
+  return async (raw, handlerContext) => {
+    const outcome = await run(raw, handlerContext);
     const checked = outcome.ok ? outcome : await plan.validate(raw);
     return checked.ok ? outcome : checked;
   };
@@ -74,11 +74,11 @@ function explained(run: Conversion, plan: PartPlan): Conversion {
 /** An unknown pipe may have parsed by the same schema, or only tidied the value, so the plan judges too. */
 function checkedAfter(
   run: Conversion,
-  plan: PartPlan,
+  plan: ArgumentPlan,
   isParsed: (value: unknown, raw: unknown) => boolean,
 ): Conversion {
-  return async (raw, scene) => {
-    const outcome = await run(raw, scene);
+  return async (raw, handlerContext) => {
+    const outcome = await run(raw, handlerContext);
     if (outcome.ok && !isParsed(outcome.value, raw)) return plan.validate(outcome.value);
     const checked = await plan.validate(raw);
     return checked.ok ? outcome : checked;
@@ -94,11 +94,11 @@ export interface Piping {
 
 /** Validates once, whatever pipes the app has. */
 export function argumentConversion(
-  part: ArgumentPart,
-  plan: PartPlan,
+  descriptor: ArgumentDescriptor,
+  plan: ArgumentPlan,
   { pipes, metadata, narrows }: Piping,
 ): Conversion {
-  const { declared, source } = part;
+  const { declared, source } = descriptor;
   const validate: Conversion = (value) => plan.validate(value);
   const validating = pipes.filter((pipe) => validatesBy(pipe, declared, metadata));
   const run = piped(pipes, metadata);
@@ -109,7 +109,7 @@ export function argumentConversion(
     const all = standsIn
       ? [piped(pipes.slice(0, at), metadata), validate, piped(pipes.slice(at + 1), metadata)].reduce(sequence)
       : run;
-    if (part.kind === 'value' || (standsIn && validating.length === 1)) return all;
+    if (descriptor.kind === 'value' || (standsIn && validating.length === 1)) return all;
     const { transformOptions } = validationSettings(validating.slice(0, 1)) ?? {};
     return sequence(inReadableForm(declared, plan.names, transformOptions), all);
   }
@@ -123,7 +123,7 @@ export function argumentConversion(
   // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
   const isFlag = declared === Boolean && metadata.metatype === Boolean;
   if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;
-  if (narrows || !isSchema) return sequence(judgedOnly(part, plan), run);
+  if (narrows || !isSchema) return sequence(judgedOnly(descriptor, plan), run);
   if (isValidatorClass(declared)) return checkedAfter(run, plan, (value) => !isPlainRecord(value));
   const pipesSeeSchema = declared === metadata.metatype || declared === metadata.schema;
   return pipesSeeSchema ? checkedAfter(run, plan, (value, raw) => value !== raw) : sequence(run, validate);

@@ -1,7 +1,7 @@
 import * as nest from '@nestjs/common';
 import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
-import type { ArgumentSource, Class, JsonSchema, ValuePart } from '../schema/model/types.js';
+import type { ArgumentSource, Class, JsonSchema, ValueDescriptor } from '../schema/model/types.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { isValidatorClass, validationSettings } from './pipes.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
@@ -13,29 +13,29 @@ interface StockPipe {
   defaultValue?: unknown;
 }
 
-type Reading = Partial<Pick<ValuePart, 'declared' | 'hints'>>;
+type ArgumentType = Partial<Pick<ValueDescriptor, 'declared' | 'hints'>>;
 
-const SWAGGER_TYPES = new Map<unknown, Reading>([
+const SWAGGER_TYPES = new Map<unknown, ArgumentType>([
   ['string', { declared: String }],
   ['number', { declared: Number }],
   ['integer', { declared: Number, hints: { type: 'integer' } }],
   ['boolean', { declared: Boolean }],
 ]);
 
-function enumReading(enumType: Record<string, unknown> = {}): Reading {
+function enumArgumentType(enumType: Record<string, unknown> = {}): ArgumentType {
   // A numeric enum also maps its numbers back to its names.
   const values = Object.values(enumType).filter((value) => typeof enumType[value as string] !== 'number');
   const isOf = (type: string): boolean => values.every((value) => typeof value === type);
   return { declared: isOf('number') ? Number : isOf('string') ? String : Object, hints: { enum: values } };
 }
 
-const PARSERS: [Function | undefined, (pipe: StockPipe) => Reading][] = [
+const PARSERS: [Function | undefined, (pipe: StockPipe) => ArgumentType][] = [
   [nest.ParseIntPipe, () => SWAGGER_TYPES.get('integer')!],
   [nest.ParseFloatPipe, () => ({ declared: Number })],
   [nest.ParseBoolPipe, () => ({ declared: Boolean })],
   [nest.ParseUUIDPipe, () => ({ declared: String, hints: { format: 'uuid' } })],
   [nest.ParseDatePipe, () => ({ declared: Date })],
-  [nest.ParseEnumPipe, (pipe) => enumReading(pipe.enumType)],
+  [nest.ParseEnumPipe, (pipe) => enumArgumentType(pipe.enumType)],
   [nest.ParseArrayPipe, (pipe) => ({ declared: pipe.options?.items ? [pipe.options.items] : Array })],
 ];
 
@@ -43,44 +43,44 @@ const isRulelessClass = (type: unknown): boolean =>
   isValidatorClass(type) &&
   getMetadataStorage().getTargetValidationMetadatas(type, '', true, false).length === 0;
 
-function swaggerReading(
+function swaggerArgumentType(
   handler: Handler,
   source: ArgumentSource,
   name: string,
-): Reading & { required?: boolean } {
+): ArgumentType & { required?: boolean } {
   const documented = swaggerParameter(handler, source, name);
   if (!documented) return {};
   const { type, isArray } = swaggerType(documented);
-  const reading = SWAGGER_TYPES.get(type) ?? {
+  const argumentType = SWAGGER_TYPES.get(type) ?? {
     declared: typeof type === 'function' ? (type as Class) : undefined,
   };
   const { description, schema, required } = documented;
   const hints: JsonSchema = {
-    ...(!isArray && reading.hints),
+    ...(!isArray && argumentType.hints),
     ...schema,
     ...(description && { description }),
   };
   return {
-    declared: isArray ? [(reading.declared as Class | undefined) ?? String] : reading.declared,
+    declared: isArray ? [(argumentType.declared as Class | undefined) ?? String] : argumentType.declared,
     hints,
     required,
   };
 }
 
 /** A `:name` that no parameter takes, which a guard may still read. */
-export function pathOnlyPart(handler: Handler, name: string, required: boolean): ValuePart {
-  const { declared = String, hints } = swaggerReading(handler, 'param', name);
+export function pathOnlyDescriptor(handler: Handler, name: string, required: boolean): ValueDescriptor {
+  const { declared = String, hints } = swaggerArgumentType(handler, 'param', name);
   return { kind: 'value', source: 'param', label: `the path's :${name}`, name, required, declared, hints };
 }
 
 /** Works out one argument's type from its parameter, and from the pipes and Swagger decorators on it. */
-export function namedArgumentPart(
+export function namedArgumentDescriptor(
   handler: Handler,
   parameter: Piped<InputParameter>,
   name: string,
-): ValuePart {
+): ValueDescriptor {
   const { source, label, options, ownPipes, allPipes } = parameter;
-  const swagger = swaggerReading(handler, source, name);
+  const swagger = swaggerArgumentType(handler, source, name);
   const settings = validationSettings(allPipes);
   const hints: JsonSchema = {
     ...swagger.hints,
@@ -89,8 +89,8 @@ export function namedArgumentPart(
   const hasDefault = parameter.index >= handler.method.length;
   let required = options ? !options.optional && !hasDefault : (swagger.required ?? false);
   let declared =
-    ((settings?.expectedType ?? swagger.declared ?? parameter.type) as ValuePart['declared'] | undefined) ??
-    Object;
+    ((settings?.expectedType ?? swagger.declared ?? parameter.type) as
+      ValueDescriptor['declared'] | undefined) ?? Object;
   const fromUrl = source === 'param' || source === 'query';
   let filled = options?.optional ?? false;
 
@@ -98,9 +98,9 @@ export function namedArgumentPart(
     const pipe = instance as StockPipe | undefined;
     const read = PARSERS.find(([type]) => type && pipe instanceof type)?.[1];
     if (read) {
-      const reading = read(pipe!);
-      declared = reading.declared!;
-      Object.assign(hints, reading.hints);
+      const argumentType = read(pipe!);
+      declared = argumentType.declared!;
+      Object.assign(hints, argumentType.hints);
       required = !filled && !pipe!.options?.optional;
       break;
     }

@@ -1,23 +1,23 @@
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { builtInParameter, RouteParamtypes } from '../nest/nest-internals.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentsPlan, JsonObject, PartPlan } from '../schema/model/types.js';
+import type { ArgumentsPlan, JsonObject, ArgumentPlan } from '../schema/model/types.js';
 import { andThen, isRecord } from '../utils/values.js';
-import type { BoundPart } from './argument-descriptors.js';
+import type { BoundDescriptor } from './argument-descriptors.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
 import type { InputParameter, Parameter, Piped } from './parameters.js';
 import type { PipeMetadata } from './pipes.js';
-import type { Scene } from '../enhancers/handler-context.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 
 /** One value to work out for a call. */
-export interface Slot {
+export interface ParameterResolver {
   /** The parameter's position. Absent where the value is only checked. */
   index?: number;
   /** `input` is the value of the slot that `isInput`, which comes before those that read it. */
-  read(scene: Scene, args: JsonObject, input: unknown): unknown;
+  read(handlerContext: HandlerContext, args: JsonObject, input: unknown): unknown;
   convert: Conversion;
   /** Present where the value is made of arguments. */
-  plan?: PartPlan;
+  plan?: ArgumentPlan;
   isInput?: boolean;
 }
 
@@ -29,11 +29,11 @@ function field(holder: unknown, name: string | undefined): unknown {
 }
 
 // From the request, not from the call, so that the method gets what middleware and guards saw.
-function fromRequest({ source, name }: InputParameter): Slot['read'] {
-  return (scene) => field(scene.request[HOLDERS[source]], name);
+function fromRequest({ source, name }: InputParameter): ParameterResolver['read'] {
+  return (handlerContext) => field(handlerContext.request[HOLDERS[source]], name);
 }
 
-function without(read: Slot['read'], names: string[]): Slot['read'] {
+function without(read: ParameterResolver['read'], names: string[]): ParameterResolver['read'] {
   if (names.length === 0) return read;
   return (...from) =>
     Object.fromEntries(Object.entries(read(...from) as JsonObject).filter(([name]) => !names.includes(name)));
@@ -47,36 +47,38 @@ function pipeMetadata(parameter: Parameter): PipeMetadata {
 }
 
 /** `isGiven` says that the part's schema is the decorator's `input`. */
-function partConversion(
+function descriptorConversion(
   handler: Handler,
-  { part, parameter }: BoundPart,
-  plan: PartPlan,
+  { descriptor, parameter }: BoundDescriptor,
+  plan: ArgumentPlan,
   isGiven: boolean,
 ): Conversion {
   if (!parameter) return (value) => plan.validate(value);
   const metadata = { ...pipeMetadata(parameter) };
-  const { declared } = part;
+  const { declared } = descriptor;
   const narrows = isGiven && handler.isRoute && declared !== parameter.type && declared !== parameter.schema;
   // Pipes are told of a class that the compiler did not record. A service method's `input` replaces its type.
   const isRetyped = isDtoClass(parameter.type) ? isGiven && !handler.isRoute : isDtoClass(declared);
-  if (part.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
-  return argumentConversion(part, plan, { pipes: parameter.allPipes, metadata, narrows });
+  if (descriptor.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
+  return argumentConversion(descriptor, plan, { pipes: parameter.allPipes, metadata, narrows });
 }
 
 /** The slots of the parts, in their order. */
-export function argumentSlots(
+export function argumentResolvers(
   handler: Handler,
-  parts: BoundPart[],
+  parts: BoundDescriptor[],
   plans: ArgumentsPlan['parts'],
   input: unknown,
-): Slot[] {
-  return parts.flatMap((bound, at): Slot[] => {
-    const { part, parameter } = bound;
+): ParameterResolver[] {
+  return parts.flatMap((bound, at): ParameterResolver[] => {
+    const { descriptor, parameter } = bound;
     const plan = plans[at]!;
-    const name = part.kind === 'value' ? part.name : undefined;
-    const isInput = part.kind === 'object' && part.declared === input;
-    let read: Slot['read'] = parameter ? fromRequest(parameter) : (_scene, args) => field(args, name);
-    if (part.kind === 'object' && part.source === 'arguments')
+    const name = descriptor.kind === 'value' ? descriptor.name : undefined;
+    const isInput = descriptor.kind === 'object' && descriptor.declared === input;
+    let read: ParameterResolver['read'] = parameter
+      ? fromRequest(parameter)
+      : (_handlerContext, args) => field(args, name);
+    if (descriptor.kind === 'object' && descriptor.source === 'arguments')
       read = without(
         read,
         plans.flatMap((other) => (other === plan ? [] : other.names)),
@@ -85,7 +87,7 @@ export function argumentSlots(
       {
         index: parameter?.index,
         read,
-        convert: partConversion(handler, bound, plan, isInput),
+        convert: descriptorConversion(handler, bound, plan, isInput),
         plan,
         isInput,
       },
@@ -94,19 +96,27 @@ export function argumentSlots(
 }
 
 /** For a parameter that has no part of its own. */
-export function otherSlot(app: NestApp, handler: Handler, parameter: Piped<Parameter>): Slot {
+export function otherResolver(
+  app: NestApp,
+  handler: Handler,
+  parameter: Piped<Parameter>,
+): ParameterResolver {
   const { index, data } = parameter;
   const convert = piped(parameter.allPipes, pipeMetadata(parameter));
   switch (parameter.kind) {
     case 'context':
-      return { index, read: (scene) => (scene.request as { mcp?: unknown }).mcp, convert: accepted };
+      return {
+        index,
+        read: (handlerContext) => (handlerContext.request as { mcp?: unknown }).mcp,
+        convert: accepted,
+      };
     case 'built-in': {
       const { paramtype } = parameter;
       const extract = builtInParameter(app.config, paramtype, data);
       const needsResponse = paramtype === RouteParamtypes.RESPONSE;
       return {
         index,
-        read: (scene) => extract(scene.request, needsResponse && scene.response),
+        read: (handlerContext) => extract(handlerContext.request, needsResponse && handlerContext.response),
         // Of the built-in parameters that are no arguments, Nest pipes only cookies.
         convert: RouteParamtypes[paramtype].endsWith('COOKIES') ? convert : accepted,
       };
@@ -114,14 +124,17 @@ export function otherSlot(app: NestApp, handler: Handler, parameter: Piped<Param
     case 'custom':
       return {
         index,
-        read: (scene) => parameter.factory(data, scene.contextFor(handler)),
+        read: (handlerContext) => parameter.factory(data, handlerContext.contextFor(handler)),
         // Fastify's reply is a thenable that settles only once it has been sent.
-        convert: (value, scene) =>
-          value === scene.response ? accepted(value) : andThen(value, (held) => convert(held, scene)),
+        convert: (value, handlerContext) =>
+          value === handlerContext.response
+            ? accepted(value)
+            : andThen(value, (held) => convert(held, handlerContext)),
       };
     case 'input': {
       // A name that an object part covers, a wildcard, or the untyped `@Param()` of a whole path.
-      const picked: Slot['read'] = (_scene, _args, input) => field(input, parameter.name);
+      const picked: ParameterResolver['read'] = (_handlerContext, _args, input) =>
+        field(input, parameter.name);
       return { index, read: parameter.source === 'arguments' ? picked : fromRequest(parameter), convert };
     }
   }

@@ -2,7 +2,13 @@
 import * as nest from '@nestjs/common';
 import type { Enhancer } from '../nest/enhancers.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentPart, Class, DeclaredSchema, JsonObject, PipeSettings } from '../schema/model/types.js';
+import type {
+  ArgumentDescriptor,
+  Class,
+  DeclaredSchema,
+  JsonObject,
+  PipeSettings,
+} from '../schema/model/types.js';
 
 export type Pipe = Enhancer<nest.PipeTransform>;
 /** Nest 11 has no `schema`. */
@@ -82,7 +88,11 @@ export function isIdle(pipe: Pipe, metadata: PipeMetadata): boolean {
 }
 
 /** Whether the pipe is known to judge this parameter by `declared`. */
-export function validatesBy(pipe: Pipe, declared: ArgumentPart['declared'], metadata: PipeMetadata): boolean {
+export function validatesBy(
+  pipe: Pipe,
+  declared: ArgumentDescriptor['declared'],
+  metadata: PipeMetadata,
+): boolean {
   const { type, instance } = pipe;
   if (Array.isArray(declared)) {
     const items = instance instanceof nest.ParseArrayPipe && Reflect.get(instance, 'options')?.items;

@@ -17,13 +17,13 @@ const MAX_VALUES = 100;
 
 function presentValues(
   found: unknown,
-  audience: Parameters<Operation['present']>[1],
+  resultContext: Parameters<Operation['present']>[1],
 ): ReturnType<Operation['present']> {
   if (!Array.isArray(found) || !found.every(isScalar))
     throw new Error('A completion method must return a list of strings.');
   const values = found.slice(0, MAX_VALUES).map(String);
   const completion = { values, total: found.length, hasMore: found.length > values.length };
-  return resultAnswer(audience.scrubJson(members({ completion })));
+  return resultAnswer(resultContext.scrubJson(members({ completion })));
 }
 
 function choicesOf(schema: JsonSchema | undefined, typed: string): string[] {

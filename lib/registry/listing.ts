@@ -4,7 +4,7 @@ import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Exchange } from '../http/exchange.js';
 import { resolveIn } from '../nest/enhancers.js';
 import { type Guard, isNamed, passesGuards } from '../enhancers/guards.js';
-import { serviceScene } from '../enhancers/service-context.js';
+import { serviceContext } from '../enhancers/service-context.js';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 
 export type Lister = (exchange: Exchange, caller: Caller) => Promise<Answer>;
@@ -58,8 +58,9 @@ export function lister(
       if (!isPermitted(caller, held, operation.permissions)) continue;
       const deciding = server.gate.withoutReplaced(guards, caller);
       if (deciding.length > 0) {
-        const scene = serviceScene(server.app, exchange, { args: {}, durable: false });
-        if (!(await passesGuards(deciding, scene, operation.pipeline.handler).catch(() => false))) continue;
+        const handlerContext = serviceContext(server.app, exchange, { args: {}, durable: false });
+        if (!(await passesGuards(deciding, handlerContext, operation.pipeline.handler).catch(() => false)))
+          continue;
       }
       listed.push(operation);
     }

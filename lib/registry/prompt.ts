@@ -54,9 +54,11 @@ export async function compilePrompt(server: Compiler, declared: Declared<McpProm
     ...shared,
     listing: JSON.stringify({ ...entry, arguments: listed }),
     fail: rpcFailure,
-    present: async (value, audience) =>
+    present: async (value, resultContext) =>
       resultAnswer(
-        audience.scrubJson(members({ description: entry.description, messages: await messagesOf(value) })),
+        resultContext.scrubJson(
+          members({ description: entry.description, messages: await messagesOf(value) }),
+        ),
       ),
   };
   return { ...operation, completer: completerOf(operation, declared) };

@@ -61,10 +61,10 @@ export async function compileResource(
     ...shared,
     listing: JSON.stringify({ ...entry, [match ? 'uriTemplate' : 'uri']: uri, mimeType }),
     fail: rpcFailure,
-    async present(value, audience) {
+    async present(value, resultContext) {
       if (value === undefined || value === null) return RESOURCE_NOT_FOUND;
-      const contents = await contentsOf(value, audience.params.uri as string);
-      return resultAnswer(audience.scrubJson(members({ contents, ...(audience.modern && hints) })));
+      const contents = await contentsOf(value, resultContext.params.uri as string);
+      return resultAnswer(resultContext.scrubJson(members({ contents, ...(resultContext.modern && hints) })));
     },
   };
   return {

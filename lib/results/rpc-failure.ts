@@ -1,4 +1,4 @@
-import type { Audience, Failure } from '../call/operation.js';
+import type { ResultContext, Failure } from '../call/operation.js';
 import { type Answer, ErrorCode, errorAnswer, refusalCode } from '../protocol/answer.js';
 
 /** Bounds the time that a template's pattern can take, and what a refusal repeats. */
@@ -8,7 +8,7 @@ const LEGACY_RESOURCE_NOT_FOUND = -32002;
 /** Only a tool's result can say that it is an error. Resources, prompts and completions use JSON-RPC's. */
 export function rpcFailure(
   { code, message, status }: Failure,
-  { modern, params }: Pick<Audience, 'modern' | 'params'>,
+  { modern, params }: Pick<ResultContext, 'modern' | 'params'>,
 ): Answer {
   const isMissingResource = status === 404 && typeof params.uri === 'string';
   let number = refusalCode(status, modern);

@@ -1,4 +1,4 @@
-import type { Audience, Failure, Operation } from '../call/operation.js';
+import type { ResultContext, Failure, Operation } from '../call/operation.js';
 import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
@@ -12,11 +12,11 @@ function invalidOutput(problems: Problem[]): Failure {
   return { code: 'INVALID_OUTPUT', message, status: 500 };
 }
 
-function dataResult(shaped: Checked<ShapedResult>, audience: Audience): Answer | Failure {
+function dataResult(shaped: Checked<ShapedResult>, resultContext: ResultContext): Answer | Failure {
   if (!shaped.ok) return invalidOutput(shaped.problems);
   const { kind } = shaped.value;
   if (kind === 'nothing') return resultAnswer(textBlock('"OK"'));
-  const json = audience.scrubJson(shaped.value.json);
+  const json = resultContext.scrubJson(shaped.value.json);
   if (kind === 'object')
     return resultAnswer(`${textBlock(JSON.stringify(json))},"structuredContent":${json}`);
   return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
@@ -35,22 +35,25 @@ export interface ToolOutput {
 }
 
 export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
-  const contentResult = ({ content, structuredContent }: McpResult, audience: Audience): Answer | Failure => {
+  const contentResult = (
+    { content, structuredContent }: McpResult,
+    resultContext: ResultContext,
+  ): Answer | Failure => {
     const shaped = plan.shape(structuredContent);
     if (!shaped.ok) return invalidOutput(shaped.problems);
     const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
     return resultAnswer(
-      audience.scrubJson(`"content":${JSON.stringify(safeBlocks(content, isSecret))}${structured}`),
+      resultContext.scrubJson(`"content":${JSON.stringify(safeBlocks(content, isSecret))}${structured}`),
     );
   };
-  return (value, audience) => {
-    if (value instanceof McpResult) return contentResult(value, audience);
+  return (value, resultContext) => {
+    if (value instanceof McpResult) return contentResult(value, resultContext);
     if (!isFile(value)) {
       const data = typeof value === 'string' ? redactedText(value, isSecret) : value;
-      return dataResult(plan.shape(data), audience);
+      return dataResult(plan.shape(data), resultContext);
     }
     return readFile(value).then((file) =>
-      contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, audience),
+      contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, resultContext),
     );
   };
 }

@@ -6,9 +6,9 @@ import { constructOn, Recording } from '../../http/recording.js';
 import type { Route, RouteRequest } from './route.js';
 
 // A symbol, never a header: only this library can say that a request is a tool's.
-const ERRAND = Symbol('errand');
+const DISPATCH = Symbol('errand');
 
-export interface Errand {
+export interface RouteDispatch {
   route: Route;
   /** The call's context, which middleware finds at `request.mcp`. */
   mcp: unknown;
@@ -20,12 +20,12 @@ export interface Errand {
   answered(recording: Recording): void;
 }
 
-type Marked = { [ERRAND]?: { errand: Errand; recording: Recording }; raw?: Marked; mcp?: unknown };
+type Marked = { [DISPATCH]?: { dispatch: RouteDispatch; recording: Recording }; raw?: Marked; mcp?: unknown };
 
 /** Headers that describe the endpoint's request, and would be untrue of the route's. */
 const NOT_CARRIED = /^(:|content-|if-|(transfer-encoding|accept-encoding|expect|range|upgrade|te|trailer)$)/;
 
-const markOf = (request: Marked): Marked[typeof ERRAND] => request[ERRAND] ?? request.raw?.[ERRAND];
+const markOf = (request: Marked): Marked[typeof DISPATCH] => request[DISPATCH] ?? request.raw?.[DISPATCH];
 
 function headersFor(outer: IncomingHttpHeaders, route: Route, body: Buffer | undefined): IncomingHttpHeaders {
   const headers: IncomingHttpHeaders = {};
@@ -51,7 +51,7 @@ export function sendInward(
   server: Server,
   exchange: Exchange,
   { url, body }: RouteRequest,
-  errand: Errand,
+  dispatch: RouteDispatch,
 ): void {
   const { platform } = exchange;
   const outer = platform.rawRequest(exchange.request);
@@ -61,25 +61,25 @@ export function sendInward(
   request._destroy = keepSocket;
   request.httpVersion = '1.1';
   request.httpVersionMajor = request.httpVersionMinor = 1;
-  request.method = errand.route.verb;
+  request.method = dispatch.route.verb;
   request.url = url;
-  request.headers = headersFor(outer.headers, errand.route, body);
+  request.headers = headersFor(outer.headers, dispatch.route, body);
   for (const name in request.headers) request.rawHeaders.push(name, String(request.headers[name]));
   request.complete = true;
-  request.mcp = errand.mcp;
+  request.mcp = dispatch.mcp;
   if (body) request.push(body);
   request.push(null);
 
   const recording = new Recording(request, prototypes.response);
-  recording.onEnd = () => errand.answered(recording);
-  request[ERRAND] = { errand, recording };
-  errand.prepare?.(request);
+  recording.onEnd = () => dispatch.answered(recording);
+  request[DISPATCH] = { dispatch, recording };
+  dispatch.prepare?.(request);
   server.emit('request', request, recording.raw);
 }
 
 export function claimInnerRequest(context: ExecutionContext): boolean {
   const mark = markOf(context.getArgByIndex<Marked>(0));
-  mark?.errand.arrive(context, mark.recording);
+  mark?.dispatch.arrive(context, mark.recording);
   return mark !== undefined;
 }
 
@@ -88,6 +88,6 @@ export function announceVersions(config: ApplicationConfig): void {
   const options = config.getVersioning();
   if (options?.type !== VersioningType.CUSTOM) return;
   const extractor = (request: unknown): string | string[] =>
-    markOf(request as Marked)?.errand.route.version ?? options.extractor(request);
+    markOf(request as Marked)?.dispatch.route.version ?? options.extractor(request);
   config.enableVersioning({ ...options, extractor });
 }

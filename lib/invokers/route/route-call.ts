@@ -5,7 +5,7 @@ import { RequestScope } from '../../nest/request-scope.js';
 import { sendInward } from './inner-request.js';
 import type { RouteRequest } from './route.js';
 import { restoreShapes } from './route-query.js';
-import { Scene } from '../../enhancers/handler-context.js';
+import { HandlerContext } from '../../enhancers/handler-context.js';
 import { describeProblems } from '../../schema/model/problems.js';
 import type { JsonObject, Problem } from '../../schema/model/types.js';
 import type { CallContext } from '../../call/call-context.js';
@@ -92,7 +92,7 @@ function arrive(
   recording.raw.statusCode = route!.status;
   const durable = call.server.gate.isDurable(call.operation.pipeline, call.caller);
   const scope = new RequestScope(call.server.app, request, durable);
-  void execute(call, new Scene(request, scope, { response, recording }), context);
+  void execute(call, new HandlerContext(request, scope, { response, recording }), context);
 }
 
 /** Takes the call through the app's router to its route's first guard, and runs it from there. */

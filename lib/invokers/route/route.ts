@@ -63,9 +63,10 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
   const unnamed = VERBS_WITH_BODY.has(route.verb) ? 'body' : 'query';
   const places = new Map<string, ArgumentSource>();
   let openPlace: ArgumentSource | undefined;
-  parts.forEach(({ part }, index) => {
+  parts.forEach(({ descriptor }, index) => {
     // `input` may describe what the route reads from `@Req()`. The argument of `session` goes nowhere.
-    const place = part.source === 'arguments' && part.kind === 'object' ? unnamed : part.source;
+    const place =
+      descriptor.source === 'arguments' && descriptor.kind === 'object' ? unnamed : descriptor.source;
     for (const name of plan.parts[index]!.names) places.set(name, place);
     if (plan.parts[index]!.open) openPlace = place;
   });
@@ -79,7 +80,7 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
     throw new Error(`this platform reads no body of a ${route.verb}. Take the arguments with @Query().`);
   }
   const bodyIsList = parts.some(
-    ({ part, parameter }) => part.kind === 'value' && parameter && !parameter.name,
+    ({ descriptor, parameter }) => descriptor.kind === 'value' && parameter && !parameter.name,
   );
 
   return (args, problems) => {

@@ -1,59 +1,68 @@
 import { isUrlSource } from './dto/dto-input.js';
 import { isDtoClass } from '../dto/type-node.js';
 import { flatObject } from '../model/flat-object.js';
-import { judgeOf, type Judge } from './json-schema-validator.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { isRecord } from '../../utils/values.js';
 import { ANY_KIND, cached, mapValues, typeOfValues } from '../model/json.js';
 import { link } from '../model/link.js';
 import { publish } from '../model/publish.js';
-import { readDeclared } from './compiled-schema.js';
+import { compileSchema } from './compiled-schema.js';
 import { copyJson, Repair, typedCopy } from './repair.js';
 import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
 import { asStandardSchema } from '../model/standard-schema.js';
-import type { ArgumentPart, Checked, JsonSchema, ObjectPart, PartPlan, ValuePart } from '../model/types.js';
+import type {
+  ArgumentDescriptor,
+  Checked,
+  JsonSchema,
+  ObjectDescriptor,
+  ArgumentPlan,
+  ValueDescriptor,
+} from '../model/types.js';
 import { wholeObjectRules } from './whole-object-rules.js';
 import { mustBe } from '../model/wording.js';
 
 /** A parameter as an object of arguments. */
-export interface ReadPart {
-  part: ArgumentPart;
+export interface CompiledDescriptor {
+  descriptor: ArgumentDescriptor;
   node: SchemaNode;
   /** The objects that `node` lays over each other, if it is a union. */
   variants?: SchemaNode[];
   /** What the schema demands of the object as a whole, in words. */
   rules?: string;
   warnings: string[];
-  judges: Judge[];
-  validate: PartPlan['validate'];
+  judges: JsonSchemaValidator[];
+  validate: ArgumentPlan['validate'];
 }
 
 /** A URL has no null, and no difference between 5 and "5". */
 const inUrl = (node: SchemaNode): SchemaNode =>
   withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true });
 
-function readObjectPart(part: ObjectPart): ReadPart {
-  const reading = readDeclared(part.declared, part);
-  const node = flatObject(part.declared === Object ? { type: 'object' } : reading.node);
+function readObjectPart(descriptor: ObjectDescriptor): CompiledDescriptor {
+  const compiled = compileSchema(descriptor.declared, descriptor);
+  const node = flatObject(descriptor.declared === Object ? { type: 'object' } : compiled.node);
   if (!node) {
     throw new Error(
       'its schema is not of an object, so its fields cannot be arguments. Wrap it in one, or give the parameter a name.',
     );
   }
   const sourced = (object: SchemaNode): SchemaNode =>
-    isUrlSource(part.source) ? { ...object, properties: mapValues(object.properties ?? {}, inUrl) } : object;
-  const variants = (node === reading.node ? [] : alternatives(reading.node))
+    isUrlSource(descriptor.source)
+      ? { ...object, properties: mapValues(object.properties ?? {}, inUrl) }
+      : object;
+  const variants = (node === compiled.node ? [] : alternatives(compiled.node))
     .map(flatObject)
     .filter((variant) => variant !== undefined);
   const isDto = node.$notes?.owner !== undefined;
   return {
-    part,
+    descriptor,
     node: sourced(node),
     variants: variants.length > 1 ? variants.map(sourced) : undefined,
-    rules: isDto ? undefined : wholeObjectRules(reading.node),
-    warnings: reading.warnings,
-    judges: reading.judge ? [reading.judge] : [],
-    validate: (value) => reading.check(isDto ? value : (value ?? {}), []),
+    rules: isDto ? undefined : wholeObjectRules(compiled.node),
+    warnings: compiled.warnings,
+    judges: compiled.validator ? [compiled.validator] : [],
+    validate: (value) => compiled.check(isDto ? value : (value ?? {}), []),
   };
 }
 
@@ -75,35 +84,35 @@ function withHints(declared: SchemaNode, hints: JsonSchema): SchemaNode {
   return node;
 }
 
-function readValuePart(part: ValuePart): ReadPart {
-  const { name, required, hints } = part;
-  const reading = readDeclared(part.declared, part);
-  const isDto = reading.node.$notes?.owner !== undefined;
-  const declared = isDto ? { $link: reading.node } : reading.node;
+function readValuePart(descriptor: ValueDescriptor): CompiledDescriptor {
+  const { name, required, hints } = descriptor;
+  const compiled = compileSchema(descriptor.declared, descriptor);
+  const isDto = compiled.node.$notes?.owner !== undefined;
+  const declared = isDto ? { $link: compiled.node } : compiled.node;
   let node = hints ? withHints(declared, hints) : declared;
-  const fromUrl = isUrlSource(part.source);
+  const fromUrl = isUrlSource(descriptor.source);
   if (fromUrl) node = inUrl(node);
   else if (!required && node.default !== undefined) node = withNotes(node, { nullIsAbsent: true });
-  else if (!required && part.source === 'body') node = withNotes(node, { nullable: true });
+  else if (!required && descriptor.source === 'body') node = withNotes(node, { nullable: true });
   const object: SchemaNode = {
     type: 'object',
     properties: { [name]: node },
     required: required ? [name] : [],
   };
-  const type = Array.isArray(part.declared) ? part.declared[0] : part.declared;
+  const type = Array.isArray(descriptor.declared) ? descriptor.declared[0] : descriptor.declared;
   const isBuiltInType = typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type);
   const limits =
     hints && !isSimple(hints)
-      ? judgeOf(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
+      ? jsonSchemaValidator(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
       : undefined;
 
-  const validate: PartPlan['validate'] = (sent) => {
+  const validate: ArgumentPlan['validate'] = (sent) => {
     const shape = shapeOf(node);
     const repair = new Repair('keep', false, [name]);
     if (sent === undefined && required)
       repair.add(shape.kinds === ANY_KIND ? 'is required' : `is required, ${mustBe(shape)}`);
     if (sent === undefined && (required || isBuiltInType || isDto)) return repair.verdict(sent);
-    if (sent === undefined) return defaultOf(reading.check(sent, [name]));
+    if (sent === undefined) return defaultOf(compiled.check(sent, [name]));
     const value = repair.mend(shape, copyJson(sent));
     if (value === null && node.$notes?.nullable) return repair.verdict(value);
     if (limits && repair.problems.length === 0) {
@@ -113,13 +122,13 @@ function readValuePart(part: ValuePart): ReadPart {
     if (repair.problems.length > 0) return repair.verdict(value);
     if (isBuiltInType)
       return { ok: true, value: shape.date || shape.items.date ? typedCopy(node, value, true) : value };
-    return reading.check(sent, [name]);
+    return compiled.check(sent, [name]);
   };
   return {
-    part,
+    descriptor,
     node: object,
-    warnings: reading.warnings,
-    judges: [reading.judge, limits].filter((judge) => judge !== undefined),
+    warnings: compiled.warnings,
+    judges: [compiled.validator, limits].filter((validator) => validator !== undefined),
     validate,
   };
 }
@@ -130,26 +139,26 @@ function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Check
   return checked.ok ? checked : { ok: true, value: undefined };
 }
 
-const faultIn = ({ label }: ArgumentPart, cause: unknown): Error =>
+const faultIn = ({ label }: ArgumentDescriptor, cause: unknown): Error =>
   new Error(`${label}: ${(cause as Error).message}`, { cause });
 
-const readParts = new WeakMap<ArgumentPart, ReadPart>();
+const readParts = new WeakMap<ArgumentDescriptor, CompiledDescriptor>();
 
 /** A part is read once, though it may be asked for its names before it is planned. */
-export function readPart(part: ArgumentPart): ReadPart {
+export function compileDescriptor(descriptor: ArgumentDescriptor): CompiledDescriptor {
   try {
-    return cached(readParts, part, () =>
-      part.kind === 'object' ? readObjectPart(part) : readValuePart(part),
+    return cached(readParts, descriptor, () =>
+      descriptor.kind === 'object' ? readObjectPart(descriptor) : readValuePart(descriptor),
     );
   } catch (cause) {
-    throw faultIn(part, cause);
+    throw faultIn(descriptor, cause);
   }
 }
 
-export async function preparePart({ part, judges }: ReadPart): Promise<void> {
+export async function prepareDescriptor({ descriptor, judges }: CompiledDescriptor): Promise<void> {
   try {
-    for (const judge of judges) await judge.prepare();
+    for (const validator of judges) await validator.prepare();
   } catch (cause) {
-    throw faultIn(part, cause);
+    throw faultIn(descriptor, cause);
   }
 }

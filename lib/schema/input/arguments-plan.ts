@@ -1,32 +1,33 @@
-import { preparePart, readPart, type ReadPart } from './argument-descriptors.js';
+import { prepareDescriptor, compileDescriptor, type CompiledDescriptor } from './argument-descriptors.js';
 import { publish } from '../model/publish.js';
 import { Repair } from './repair.js';
 import { merge, sentences, type SchemaNode } from '../model/schema-node.js';
 import { shapeOf, type Shape } from '../model/shape.js';
-import type { ArgumentPart, ArgumentsOptions, ArgumentsPlan } from '../model/types.js';
+import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from '../model/types.js';
 
 /** Two parameters may take one argument, as in `@Param('id') id` twice. */
-const mayShare = (one: ArgumentPart, other: ArgumentPart): boolean =>
+const mayShare = (one: ArgumentDescriptor, other: ArgumentDescriptor): boolean =>
   one.kind === 'value' && other.kind === 'value' && one.source === other.source;
 
-const namesOf = ({ node }: ReadPart): string[] => Object.keys(node.properties ?? {});
+const namesOf = ({ node }: CompiledDescriptor): string[] => Object.keys(node.properties ?? {});
 
 /** Lays the parts' fields side by side, refusing what would make an argument's owner unclear. */
-function fieldsSideBySide(parts: ReadPart[]): Record<string, SchemaNode> {
+function fieldsSideBySide(parts: CompiledDescriptor[]): Record<string, SchemaNode> {
   const fields: Record<string, SchemaNode> = {};
   for (const {
-    part,
+    descriptor,
     node: { properties = {} },
   } of parts) {
     for (const name of Object.keys(properties)) {
       if (name === '__proto__')
-        throw new Error(`${part.label}: an argument cannot be named __proto__. Rename it.`);
+        throw new Error(`${descriptor.label}: an argument cannot be named __proto__. Rename it.`);
       let field = properties[name] as SchemaNode;
       if (Object.hasOwn(fields, name)) {
-        const owner = (parts.find((earlier) => namesOf(earlier).includes(name)) as ReadPart).part;
-        if (!mayShare(owner, part)) {
+        const owner = (parts.find((earlier) => namesOf(earlier).includes(name)) as CompiledDescriptor)
+          .descriptor;
+        if (!mayShare(owner, descriptor)) {
           throw new Error(
-            `The argument "${name}" is claimed by both ${owner.label} and ${part.label}. Rename it in one of them, or leave it out with OmitType().`,
+            `The argument "${name}" is claimed by both ${owner.label} and ${descriptor.label}. Rename it in one of them, or leave it out with OmitType().`,
           );
         }
         field = merge(field, fields[name] as SchemaNode);
@@ -37,12 +38,12 @@ function fieldsSideBySide(parts: ReadPart[]): Record<string, SchemaNode> {
   return fields;
 }
 
-function combine(parts: ReadPart[]): SchemaNode {
+function combine(parts: CompiledDescriptor[]): SchemaNode {
   const properties = fieldsSideBySide(parts);
   const [open, alsoOpen] = parts.filter(({ node }) => node.additionalProperties);
   if (open && alsoOpen) {
     throw new Error(
-      `Both ${open.part.label} and ${alsoOpen.part.label} take arguments of any name. Declare the fields of one of them.`,
+      `Both ${open.descriptor.label} and ${alsoOpen.descriptor.label} take arguments of any name. Declare the fields of one of them.`,
     );
   }
   // Keywords about the whole object hold only while it is all of the arguments.
@@ -58,10 +59,10 @@ function combine(parts: ReadPart[]): SchemaNode {
 }
 
 /** The arguments as repair sees them where a part is a union: a field of another variant is then unknown. */
-function withVariants(parts: ReadPart[]): SchemaNode | undefined {
+function withVariants(parts: CompiledDescriptor[]): SchemaNode | undefined {
   const union = parts.find(({ variants }) => variants);
   const anyOf = union?.variants?.map((node) =>
-    combine(parts.map((part) => (part === union ? { ...part, node } : part))),
+    combine(parts.map((descriptor) => (descriptor === union ? { ...descriptor, node } : descriptor))),
   );
   return anyOf && { anyOf };
 }
@@ -71,7 +72,8 @@ function withVariants(parts: ReadPart[]): SchemaNode | undefined {
  *
  * @example argumentNames({ kind: 'object', source: 'body', label: '@Body() CarDto', declared: CarDto }) // ['brand']
  */
-export const argumentNames = (part: ArgumentPart): string[] => namesOf(readPart(part));
+export const argumentNames = (descriptor: ArgumentDescriptor): string[] =>
+  namesOf(compileDescriptor(descriptor));
 
 /**
  * Describes a method's parameters as one flat object of arguments, with the means to repair and validate them.
@@ -83,10 +85,10 @@ export const argumentNames = (part: ArgumentPart): string[] => namesOf(readPart(
  * });
  */
 export function planArguments(
-  declared: ArgumentPart[],
+  declared: ArgumentDescriptor[],
   { unknownArguments }: ArgumentsOptions,
 ): ArgumentsPlan {
-  const parts = declared.map(readPart);
+  const parts = declared.map(compileDescriptor);
   const root = combine(parts);
   const rejects = unknownArguments === 'reject';
   if (rejects) root.additionalProperties ??= false;
@@ -94,14 +96,16 @@ export function planArguments(
 
   return {
     schema: publish(root, rejects),
-    parts: parts.map((part) => ({
-      names: namesOf(part),
-      open: Boolean(part.node.additionalProperties),
-      validate: part.validate,
+    parts: parts.map((descriptor) => ({
+      names: namesOf(descriptor),
+      open: Boolean(descriptor.node.additionalProperties),
+      validate: descriptor.validate,
     })),
-    warnings: parts.flatMap(({ part, warnings }) => warnings.map((warning) => `${part.label}: ${warning}`)),
+    warnings: parts.flatMap(({ descriptor, warnings }) =>
+      warnings.map((warning) => `${descriptor.label}: ${warning}`),
+    ),
     async prepare() {
-      for (const part of parts) if (part.judges.length > 0) await preparePart(part);
+      for (const descriptor of parts) if (descriptor.judges.length > 0) await prepareDescriptor(descriptor);
     },
     repair(args) {
       const repair = new Repair(unknownArguments);

@@ -3,7 +3,7 @@ import { dtoCheck } from './dto/dto-check.js';
 import { dtoInput } from './dto/dto-input.js';
 import { dtoWarnings } from './dto/dto-warnings.js';
 import { isDtoClass, typeNode } from '../dto/type-node.js';
-import { judgeOf, type Judge } from './json-schema-validator.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { cached } from '../model/json.js';
 import { link } from '../model/link.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
@@ -11,18 +11,18 @@ import { typedCopy } from './repair.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { checkStandard } from './standard-check.js';
 import { asStandardSchema, assertSchema, readStandardSchema } from '../model/standard-schema.js';
-import type { ArgumentPart, Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
+import type { ArgumentDescriptor, Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
 
 /** A declared schema, of whatever kind. */
-interface Reading {
+interface CompiledSchema {
   node: SchemaNode;
   warnings: string[];
   /** Present for a JSON Schema. */
-  judge?: Judge;
+  validator?: JsonSchemaValidator;
   check(value: unknown, path: Path): Checked | Promise<Checked>;
 }
 
-const judges = new WeakMap<JsonSchema, Judge>();
+const judges = new WeakMap<JsonSchema, JsonSchemaValidator>();
 
 function joinVerdicts(all: Checked[]): Checked {
   const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
@@ -31,11 +31,11 @@ function joinVerdicts(all: Checked[]): Checked {
     : { ok: true, value: all.map((checked) => checked.ok && checked.value) };
 }
 
-function readList(item: Reading): Reading {
+function readList(item: CompiledSchema): CompiledSchema {
   return {
     node: { type: 'array', items: { $link: item.node } },
     warnings: item.warnings,
-    judge: item.judge,
+    validator: item.validator,
     check(value, path) {
       if (!Array.isArray(value)) {
         const findings = new Findings(path);
@@ -56,7 +56,10 @@ function readList(item: Reading): Reading {
 }
 
 /** Reads what a parameter declares, as input from its source. */
-export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: ArgumentPart): Reading {
+export function compileSchema(
+  declared: DeclaredSchema | [DeclaredSchema],
+  part: ArgumentDescriptor,
+): CompiledSchema {
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);
@@ -75,7 +78,7 @@ export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: 
     const node = typeNode(declared, input.readClass);
     return { node, warnings: [], check: (value) => ({ ok: true, value: typedCopy(node, value, true) }) };
   }
-  if (many) return readList(readDeclared(schema as DeclaredSchema, part));
+  if (many) return readList(compileSchema(schema as DeclaredSchema, part));
   if (standard) {
     const node = readStandardSchema(standard, 'input');
     return {
@@ -85,15 +88,15 @@ export function readDeclared(declared: DeclaredSchema | [DeclaredSchema], part: 
     };
   }
   const node = link(schema as JsonSchema);
-  const judge = cached(judges, schema as JsonSchema, judgeOf);
+  const validator = cached(judges, schema as JsonSchema, jsonSchemaValidator);
   return {
     node,
-    judge,
+    validator,
     warnings: [],
     check(sent, path) {
       const findings = new Findings(path);
       const value = input.fromUrl ? typedCopy(node, sent, false) : sent;
-      judge.check(value, findings);
+      validator.check(value, findings);
       return findings.verdict(value);
     },
   };

@@ -1,6 +1,6 @@
 // A Standard Schema cannot be told to stop, and its library keeps about a kilobyte for each fault that it finds.
 // So a value with faults enough to fill the heap is refused before the library is asked.
-import { judgeOf, type Judge } from './json-schema-validator.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { cached, holdsAtMost } from '../model/json.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
 import { publish } from '../model/publish.js';
@@ -14,14 +14,14 @@ import type { Checked, StandardSchema } from '../model/types.js';
 const OBJECTS_LEFT_TO_LIBRARY = 1000;
 const VALUES_LEFT_TO_LIBRARY = 50_000;
 
-const judges = new WeakMap<SchemaNode, Judge>();
+const judges = new WeakMap<SchemaNode, JsonSchemaValidator>();
 
 async function checkAsAdvertised(node: SchemaNode, sent: unknown, path: Path): Promise<Checked> {
-  const judge = cached(judges, node, () => judgeOf(publish(node, false)));
+  const validator = cached(judges, node, () => jsonSchemaValidator(publish(node, false)));
   const findings = new Findings([...path]);
   // Ajv refuses some patterns that a library takes, which must not cost a valid call its answer.
-  await judge.prepare().then(
-    () => judge.check(typedCopy(node, sent, false), findings),
+  await validator.prepare().then(
+    () => validator.check(typedCopy(node, sent, false), findings),
     () => undefined,
   );
   return findings.verdict(sent);

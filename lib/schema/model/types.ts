@@ -47,13 +47,13 @@ interface PartBase {
 }
 
 /** A parameter whose fields are each an argument: `@Body() dto`. */
-export interface ObjectPart extends PartBase {
+export interface ObjectDescriptor extends PartBase {
   kind: 'object';
   declared: DeclaredSchema;
 }
 
 /** A parameter that is one argument: `@Param('id', ParseIntPipe) id`. */
-export interface ValuePart extends PartBase {
+export interface ValueDescriptor extends PartBase {
   kind: 'value';
   name: string;
   required: boolean;
@@ -63,9 +63,9 @@ export interface ValuePart extends PartBase {
   hints?: JsonSchema;
 }
 
-export type ArgumentPart = ObjectPart | ValuePart;
+export type ArgumentDescriptor = ObjectDescriptor | ValueDescriptor;
 
-export interface PartPlan {
+export interface ArgumentPlan {
   /** The arguments that belong to this part, by their names on the wire. */
   names: string[];
   /** Whether the part also takes the arguments that no part names. */
@@ -78,7 +78,7 @@ export interface PartPlan {
 export interface ArgumentsPlan {
   schema: ObjectSchema;
   /** In the order of the parts given. */
-  parts: PartPlan[];
+  parts: ArgumentPlan[];
   /** For the boot log, such as fields that have no decorator. */
   warnings: string[];
   /** Compiles the JSON Schemas among the parts, which cannot `validate` until then. Rejects on a faulty one. */

@@ -4,7 +4,7 @@ import { fieldsOfClass, isDecorated } from '../dto/fields.js';
 import { flatObject } from '../model/flat-object.js';
 import { isPlainRecord, isRecord } from '../../utils/values.js';
 import { ARRAY, attempt, cached, NULL } from '../model/json.js';
-import { Layouts } from './projection-cache.js';
+import { ProjectionCache } from './projection-cache.js';
 import { link } from '../model/link.js';
 import { Projection } from './projection.js';
 import { promisedTypes } from './promised-types.js';
@@ -115,9 +115,9 @@ export function planOutput(
   const output = dtoOutput(options.serializeOptions);
   const promised = tryPromise(declared, output, options);
   const inferred = options.inferred === true;
-  let layouts: Layouts | undefined;
+  let layouts: ProjectionCache | undefined;
   const newProjection = (): Projection =>
-    new Projection((layouts ??= new Layouts(output, options.isSecret, inferred)));
+    new Projection((layouts ??= new ProjectionCache(output, options.isSecret, inferred)));
   if (!promised) return { shape: (value) => resultOf(newProjection().project(ANY_SHAPE, value)) };
 
   const { schema } = promised;

@@ -37,7 +37,7 @@ export function ownedBy(owner: Class | undefined): Shape {
 }
 
 /** What one tool has learnt of the classes in its results. */
-export class Layouts {
+export class ProjectionCache {
   private readonly direct = new Map<Shape, WeakMap<object, Layout>>();
   private readonly viaToJson = new Map<Shape, WeakMap<object, Layout>>();
 

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { isPlainRecord } from '../../utils/values.js';
 import { ARRAY, kindOf, OBJECT, setOwn } from '../model/json.js';
-import { ownedBy, REMEMBERED_KEYS, type Layout, type Layouts } from './projection-cache.js';
+import { ownedBy, REMEMBERED_KEYS, type Layout, type ProjectionCache } from './projection-cache.js';
 import { Findings } from '../model/problems.js';
 import { REDACTED } from '../../redaction/secrets.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from '../model/shape.js';
@@ -26,7 +26,7 @@ export class Projection extends Findings {
   private lastPrototype: object | undefined = undefined;
   private lastLayout: Layout | undefined = undefined;
 
-  constructor(private readonly layouts: Layouts) {
+  constructor(private readonly layouts: ProjectionCache) {
     super();
   }
 
