@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { LONGEST_TIMER_MS, within } from '../store/limits.js';
+import { LONGEST_TIMER_MS, StoreTimeout, withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import type { Backlog } from './backlog.js';
 import type { Lease } from './claim.js';
@@ -12,9 +12,6 @@ export interface KeyLeaseSettings {
   leaseMs: number;
   onError(error: unknown): void;
 }
-
-/** Under the three seconds promised to callers, and over `redisStore`'s own limit, whose error says more. */
-const STORE_TIMEOUT_MS = 2_600;
 
 /**
  * One call's attempt to hold a key, and its lease if it gets it.
@@ -41,11 +38,11 @@ export class KeyLease implements Lease {
     this.written = value;
     const adding = this.add(value, ttlMs);
     try {
-      const held = await bounded(adding);
+      const held = await withStoreTimeout(adding);
       if (held !== undefined && held !== value) return held;
     } catch (error) {
       // The write may have landed, or may yet. No tool runs under it, so it is taken back, now and once it settles.
-      const undo = () => this.settings.backlog.add(() => bounded(this.replace(undefined)));
+      const undo = () => this.settings.backlog.add(() => withStoreTimeout(this.replace(undefined)));
       if (error instanceof StoreTimeout) void adding.then(undo, undo);
       undo();
       throw error;
@@ -85,7 +82,7 @@ export class KeyLease implements Lease {
 
   private async renew(): Promise<void> {
     try {
-      await bounded(this.replace(this.running(), () => !this.ending));
+      await withStoreTimeout(this.replace(this.running(), () => !this.ending));
     } catch (error) {
       this.settings.onError(error);
     }
@@ -100,7 +97,7 @@ export class KeyLease implements Lease {
   private async writeEnding(record: KeyRecord | undefined): Promise<void> {
     clearTimeout(this.renewal);
     const next = record && { value: encode(record), ttlMs: this.settings.ttlMs };
-    const write = () => bounded(this.replace(next));
+    const write = () => withStoreTimeout(this.replace(next));
     try {
       await write();
     } catch (error) {
@@ -128,14 +125,4 @@ export class KeyLease implements Lease {
 interface Stored {
   value: string;
   ttlMs: number;
-}
-
-class StoreTimeout extends Error {}
-
-function bounded<T>(work: Promise<T>): Promise<T> {
-  return within(
-    STORE_TIMEOUT_MS,
-    work,
-    () => new StoreTimeout(`The store did not answer within ${STORE_TIMEOUT_MS} ms.`),
-  );
 }

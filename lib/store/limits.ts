@@ -25,3 +25,14 @@ export function within<T>(ms: number, work: Promise<T>, onLate: () => Error): Pr
     void work.then(resolve, reject).then(() => clearTimeout(timer));
   });
 }
+
+/** Under the three seconds promised to callers, and over `redisStore`'s own limit, whose error says more. */
+const STORE_TIMEOUT_MS = 2_600;
+
+export class StoreTimeout extends Error {}
+
+/** A user's own store may never answer. */
+export function withStoreTimeout<T>(work: Promise<T>): Promise<T> {
+  const onLate = () => new StoreTimeout(`The store did not answer within ${STORE_TIMEOUT_MS} ms.`);
+  return within(STORE_TIMEOUT_MS, work, onLate);
+}

@@ -17,3 +17,18 @@ export interface McpStore {
   /** Deleting a free key is no error. */
   delete(key: string): Promise<void>;
 }
+
+/** How much a store has room for. */
+export interface Capacity {
+  bytes: number;
+  keys: number;
+  /** Whether only this process uses the store. */
+  isLocal: boolean;
+}
+
+/** The method by which the built-in stores give their capacity. A symbol, since it is no part of `McpStore`. */
+export const CAPACITY = Symbol.for('nestjs-mcp-tools:capacity');
+
+export interface SizedStore extends McpStore {
+  [CAPACITY]?(): Capacity | undefined;
+}

@@ -1,6 +1,6 @@
 import { ExpiryHeap, type Expiring } from './expiry-heap.js';
 import { assertPositive, wholeTtl } from './limits.js';
-import type { McpStore } from './mcp-store.js';
+import { CAPACITY, type McpStore, type SizedStore } from './mcp-store.js';
 
 /**
  * The bounds of a `memoryStore`.
@@ -75,7 +75,7 @@ export function memoryStore({
     }
     if (!fits()) {
       throw new Error(
-        `The memory store is full: it holds ${entries.size} of ${maxKeys} keys and ${usedBytes} of ${maxBytes} bytes, ` +
+        `The memory store is full: it has ${entries.size} of ${maxKeys} keys and ${usedBytes} of ${maxBytes} bytes, ` +
           `and was given ${bytes} more. Raise maxKeys or maxBytes, or use redisStore.`,
       );
     }
@@ -87,7 +87,8 @@ export function memoryStore({
     usedBytes += bytes;
   }
 
-  return {
+  const store: SizedStore = {
+    [CAPACITY]: () => ({ bytes: maxBytes, keys: maxKeys, isLocal: true }),
     async get(key) {
       return live(key, Date.now())?.value;
     },
@@ -113,4 +114,5 @@ export function memoryStore({
       if (entry) remove(entry);
     },
   };
+  return store;
 }

@@ -1,0 +1,85 @@
+import { isIP } from 'node:net';
+import type { McpRequest } from '../mcp-request.js';
+import type { McpServerOptions } from '../mcp.options.js';
+import { isThenable } from '../utils/values.js';
+import { callerIdOf } from './caller.js';
+
+/** Whom an idempotency key, signed state, a cursor or a task belongs to. */
+export interface Owner {
+  /** The caller and the tenant together. Two calls have the same owner only where this is equal. */
+  id: string;
+  callerId: string;
+  /** Absent where nothing names a tenant. */
+  tenant?: string;
+  /** `id` without the host and the headers, which a caller can vary at will. */
+  account: string;
+}
+
+type OwnerOptions = McpServerOptions & { tenantOf?: (user: unknown, request: McpRequest) => unknown };
+type Fields = Record<string, unknown>;
+
+const spellings = (...words: string[]): string[] =>
+  words.flatMap((word) => [`${word}Id`, `${word}_id`, word]);
+
+/** Stored keys are derived from these fields, so a change to them would let a key run again. */
+const USER_FIELDS = [
+  [...spellings('tenant'), 'tid'],
+  spellings('organization', 'organisation', 'org'),
+  spellings('workspace'),
+  spellings('company'),
+  spellings('account'),
+];
+const REQUEST_FIELDS = spellings('tenant');
+
+/** A tenant may be given as its id or as its entity. */
+function asId(value: unknown): string | undefined {
+  if (typeof value === 'string') return value || undefined;
+  if (typeof value === 'number' || typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object' || value === null) return undefined;
+  // Reading a lazy relation starts a query, whose failure must not reach the process.
+  if (isThenable(value)) return void value.then(undefined, () => {});
+  const entity = value as Fields & { toJSON?(): unknown };
+  const id = [entity.id, entity.uuid, entity.slug].find((field) => field && typeof field !== 'object');
+  // An ObjectId writes itself as its digits.
+  const written = id ?? entity.toJSON?.();
+  if (typeof written !== 'object' && written !== undefined) return asId(written);
+  return asId(entity._id === entity ? undefined : (entity._id ?? entity.name));
+}
+
+function firstId(holder: unknown, names: string[]): string | undefined {
+  for (const name of names) {
+    const id = asId((holder as Fields | undefined)?.[name]);
+    if (id !== undefined) return id;
+  }
+  return undefined;
+}
+
+/** A port, an IP address or `localhost` names a replica, not a tenant. */
+function hostName(header: unknown): string | undefined {
+  const name = typeof header === 'string' ? /^[\w.-]*\w/.exec(header)?.[0].toLowerCase() : undefined;
+  return name && name !== 'localhost' && !isIP(name) ? name : undefined;
+}
+
+/** What names the tenant: first in the user, then in the request. */
+function tenantParts({ tenantOf }: OwnerOptions, request: McpRequest): [unknown[], unknown[]] {
+  if (tenantOf) return [[asId(tenantOf(request.user, request))], []];
+  const { headers } = request;
+  // Both count: a proxy may rewrite `Host`, and a client may send any `X-Forwarded-Host`.
+  const hosts = [hostName(headers.host), hostName(headers['x-forwarded-host'])];
+  return [
+    USER_FIELDS.map((names) => firstId(request.user, names)),
+    [...hosts, firstId(request, REQUEST_FIELDS), asId(headers['x-tenant-id'])],
+  ];
+}
+
+/** The owner of what a request stores or signs. Gives `undefined` for a caller without an id. */
+export function ownerOf(options: OwnerOptions, request: McpRequest): Owner | undefined {
+  const callerId = callerIdOf(options, request);
+  if (callerId === undefined) return undefined;
+  const [ofUser, ofRequest] = tenantParts(options, request);
+  const account = JSON.stringify([callerId, ...ofUser]);
+  const parts = [...ofUser, ...ofRequest];
+  const tenant = parts.some((part) => part !== undefined) ? JSON.stringify(parts) : undefined;
+  const id = ofRequest.some((part) => part !== undefined) ? account + JSON.stringify(ofRequest) : account;
+  return { id, callerId, tenant, account };
+}

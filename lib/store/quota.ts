@@ -1,0 +1,103 @@
+import { LRUCache } from 'lru-cache';
+import { sha256 } from '../utils/sha256.js';
+import { assertPositive } from './limits.js';
+import { CAPACITY, type SizedStore } from './mcp-store.js';
+import { Usage } from './usage.js';
+
+export interface StoreLimits {
+  callerBytes?: number;
+  totalBytes?: number;
+}
+
+/** Room for one record, taken before the work whose result it will keep. End it once, with either method. */
+export interface Reservation {
+  /** Counts a record of this size until it expires. `false` means that it is too large: write at most a short one. */
+  use(bytes: number, ttlMs: number): boolean;
+  release(): void;
+}
+
+/** Each caller's share of the store, for all that is stored on a caller's behalf. */
+export interface Quota {
+  /** Gives `undefined` where the owner's share is used up, or that of all callers. Rejects where the store fails. */
+  reserve(owner: { id: string; account: string }): Promise<Reservation | undefined>;
+}
+
+const MIB = 1024 * 1024;
+/** For a store whose size is unknown. */
+const DEFAULT_LIMITS = { callerBytes: 32 * MIB, totalBytes: 1024 * MIB };
+/** A record's key, and what the store spends on it. */
+const RECORD_OVERHEAD = 256;
+/** Calls that are already running may pass `totalBytes` by this factor. The rest of the store is for OAuth. */
+const TOTAL_CEILING = 1.2;
+/** A process writes a count at once when it has added this part of a share. */
+const BATCH = 1 / 64;
+const MAX_COUNTS = 20_000;
+
+/** By store, so that servers which share one count together. */
+const counts = new WeakMap<SizedStore, LRUCache<string, Usage>>();
+
+function limitsOf(store: SizedStore, given: StoreLimits) {
+  const capacity = store[CAPACITY]?.();
+  if (!capacity) return { ...DEFAULT_LIMITS, ...given, recordBytes: RECORD_OVERHEAD };
+  const { keys } = capacity;
+  const bytes = Number.isFinite(capacity.bytes) ? capacity.bytes : keys * MIB;
+  // A store that limits its keys can be filled by tiny records, so each counts as its part of the whole.
+  const recordBytes = Math.max(
+    RECORD_OVERHEAD,
+    Number.isFinite(keys) ? Math.ceil(bytes / Math.max(keys, 2)) : 0,
+  );
+  return { callerBytes: bytes / 8, totalBytes: (bytes * 2) / 3, ...given, recordBytes };
+}
+
+export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota {
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  assertPositive('storeLimits', given);
+  const isLocal = store[CAPACITY]?.()?.isLocal;
+  // Bounded by size and not by `max`, which would allocate every slot at boot.
+  const usages = counts.get(store) ?? new LRUCache({ maxSize: MAX_COUNTS, sizeCalculation: () => 1 });
+  counts.set(store, usages);
+
+  function usageOf(name: string): Usage {
+    let usage = usages.get(name);
+    if (!usage) {
+      usage = new Usage(isLocal ? undefined : { store, key: `usage:v1:${sha256(name)}` });
+      usages.set(name, usage);
+    }
+    return usage;
+  }
+
+  return {
+    async reserve({ id, account }) {
+      const { callerBytes, totalBytes, recordBytes } = limitsOf(store, given);
+      const total = usageOf('total');
+      // A caller can name any host, so all the tenants that one account names get two shares between them.
+      const shares: [Usage, number][] = [[usageOf(`owner ${id}`), callerBytes]];
+      if (id !== account) shares.push([usageOf(`account ${account}`), 2 * callerBytes]);
+      const all = [total, ...shares.map(([usage]) => usage)];
+      const refreshing = all.flatMap((usage) => usage.refresh() ?? []);
+      if (refreshing.length > 0) await Promise.all(refreshing);
+      if (total.bytes >= totalBytes || shares.some(([usage, limit]) => usage.bytes >= limit))
+        return undefined;
+
+      let reserved = recordBytes;
+      for (const usage of all) usage.reserved += reserved;
+      const release = (): void => {
+        for (const usage of all) usage.reserved -= reserved;
+        reserved = 0;
+      };
+      return {
+        release,
+        use(bytes, ttlMs) {
+          release();
+          const size = Math.max(bytes + RECORD_OVERHEAD, recordBytes);
+          // The work is done by now, so its record may pass the limits that would have stopped a new call.
+          const fits =
+            total.bytes + size <= totalBytes * TOTAL_CEILING &&
+            shares.every(([usage, limit]) => usage.bytes < limit + callerBytes);
+          for (const usage of all) usage.add(fits ? size : recordBytes, ttlMs, callerBytes * BATCH);
+          return fits;
+        },
+      };
+    },
+  };
+}

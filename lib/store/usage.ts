@@ -1,0 +1,100 @@
+import { parseJsonOrKeep } from '../utils/values.js';
+import { wholeTtl, withStoreTimeout } from './limits.js';
+import type { McpStore } from './mcp-store.js';
+
+/** Bytes by the time at which they expire. Stored as a JSON list of pairs. */
+type Amounts = Map<number, number>;
+
+/** How old this process's copy of a count may be. */
+const SYNC_MS = 1_000;
+/** Expiries are rounded up by at most this part of the lifetime, so that a count stays a short list. */
+const ROUNDING = 1 / 32;
+
+/** Adds `more` to `amounts`, and drops what has expired. */
+function merge(amounts: Amounts, more: Iterable<[number, number]> = []): Amounts {
+  for (const [expiry, bytes] of more) amounts.set(expiry, (amounts.get(expiry) ?? 0) + bytes);
+  const now = Date.now();
+  for (const expiry of amounts.keys()) if (expiry <= now) amounts.delete(expiry);
+  return amounts;
+}
+
+function liveBytes(amounts: Amounts, now: number): number {
+  let sum = 0;
+  amounts.forEach((bytes, expiry) => (sum += expiry > now ? bytes : 0));
+  return sum;
+}
+
+function parse(text: string | undefined): Amounts {
+  const pairs = text && parseJsonOrKeep(text);
+  return new Map(Array.isArray(pairs) ? (pairs as [number, number][]) : []);
+}
+
+/**
+ * A count of bytes that expire, which replicas share through one record of the store. Each process adds to its own
+ * copy and writes the additions in batches, so that a busy caller costs no round trip for each call.
+ */
+export class Usage {
+  /** Set aside for this process's running calls. */
+  reserved = 0;
+  private stored: Amounts = new Map();
+  private storedText?: string;
+  private unwritten: Amounts = new Map();
+  private syncedAt = 0;
+  private writtenAt = 0;
+  private syncing?: Promise<void>;
+
+  /** Without `record`, the count is this process's alone. */
+  constructor(private readonly record?: { store: McpStore; key: string }) {}
+
+  get bytes(): number {
+    const now = Date.now();
+    return this.reserved + liveBytes(this.stored, now) + liveBytes(this.unwritten, now);
+  }
+
+  /** Gives a promise only where the copy is too old to use. */
+  refresh(): Promise<void> | undefined {
+    return this.record && Date.now() - this.syncedAt >= SYNC_MS ? this.sync() : undefined;
+  }
+
+  /** Other replicas see it within a second of calls, or once `batchBytes` have gathered. */
+  add(bytes: number, ttlMs: number, batchBytes: number): void {
+    const now = Date.now();
+    const ttl = wholeTtl(ttlMs);
+    const step = Math.ceil(ttl * ROUNDING);
+    merge(this.unwritten, [[Math.ceil((now + ttl) / step) * step, bytes]]);
+    if (!this.record) return;
+    if (now - this.writtenAt < SYNC_MS && liveBytes(this.unwritten, now) < batchBytes) return;
+    this.writtenAt = now;
+    // A sync that is under way has missed this addition. After a failure, the next sync writes it.
+    void (this.syncing?.then(() => this.sync()) ?? this.sync()).catch(() => {});
+  }
+
+  private sync(): Promise<void> {
+    return (this.syncing ??= withStoreTimeout(this.exchange()).finally(() => (this.syncing = undefined)));
+  }
+
+  /** Writes this process's additions, if it has any, and reads those of the others. */
+  private async exchange(): Promise<void> {
+    const { store, key } = this.record!;
+    const batch = new Map(merge(this.unwritten));
+    let text = batch.size > 0 ? this.storedText : await store.get(key);
+    while (batch.size > 0) {
+      const sum = merge(parse(text), batch);
+      const value = JSON.stringify([...sum]);
+      const ttlMs = Math.max(0, ...sum.keys()) - Date.now();
+      const isWritten = await (text === undefined
+        ? store.add(key, value, wholeTtl(ttlMs)).then((existing) => existing === undefined)
+        : store.swap(key, text, { value, ttlMs: wholeTtl(ttlMs) }));
+      text = isWritten ? value : await store.get(key);
+      if (isWritten) break;
+    }
+    for (const [expiry, bytes] of batch) {
+      const rest = (this.unwritten.get(expiry) ?? 0) - bytes;
+      if (rest > 0) this.unwritten.set(expiry, rest);
+      else this.unwritten.delete(expiry);
+    }
+    this.storedText = text;
+    this.stored = parse(text);
+    this.syncedAt = Date.now();
+  }
+}
