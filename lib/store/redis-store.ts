@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import type { Cluster, Redis } from 'ioredis';
+import { MINUTE_MS } from '../utils/durations.js';
 import { assertPositive, wholeTtl, within } from './limits.js';
-import type { McpStore } from './mcp-store.js';
+import { CAPACITY, type Capacity, type McpStore, type SizedStore } from './mcp-store.js';
 
 /**
  * The settings of a `redisStore`.
@@ -15,14 +17,26 @@ export interface RedisStoreOptions {
   timeoutMs?: number;
 }
 
-// A script, because `SET … NX GET` needs Redis 7.
-const ADD = `local held = redis.call('GET', KEYS[1])
-if not held then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
-return held`;
+// A cluster sends a command again when its reply is lost. There a write leaves a receipt in KEYS[2], by which the
+// repeat knows that it has succeeded. ARGV[1] is the receipt's lifetime.
+const IS_REPEAT = `KEYS[2] and redis.call('EXISTS', KEYS[2]) == 1`;
+const LEAVE_RECEIPT = `if KEYS[2] then redis.call('SET', KEYS[2], '', 'PX', ARGV[1]) end`;
 
-const SWAP = `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
-if ARGV[2] then redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) else redis.call('DEL', KEYS[1]) end
+// A script, because `SET … NX GET` needs Redis 7.
+const ADD = `if ${IS_REPEAT} then return false end
+local existing = redis.call('GET', KEYS[1])
+if existing then return existing end
+redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
+${LEAVE_RECEIPT}`;
+
+const SWAP = `if ${IS_REPEAT} then return 1 end
+if redis.call('GET', KEYS[1]) ~= ARGV[2] then return 0 end
+if ARGV[3] then redis.call('SET', KEYS[1], ARGV[3], 'PX', ARGV[4]) else redis.call('DEL', KEYS[1]) end
+${LEAVE_RECEIPT}
 return 1`;
+
+// On a cluster every command is a script, which goes to the master. A plain GET may go to a replica that is behind.
+const CALL = `return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))`;
 
 /** In these states ioredis sends a command, connects in order to send it, or refuses it. In the rest it queues. */
 const SENDING_STATES = new Set(['ready', 'wait', 'end']);
@@ -42,7 +56,11 @@ export function redisStore(
     throw new TypeError('redisStore: give it a client of ioredis, such as `new Redis(url)`.');
   }
   assertPositive('redisStore', { timeoutMs });
-  // Held here and not in ioredis's queue, which would carry out a write long after its caller was told it failed.
+  const { isCluster, options } = client;
+  // Early ioredis 5 pipelines a script by its text and not by its key, and so sends it to the wrong node.
+  if (isCluster)
+    options.autoPipeliningIgnoredCommands = [...(options.autoPipeliningIgnoredCommands ?? []), 'eval'];
+  // Queued here and not in ioredis, which would carry out a write long after its caller had received an error.
   const unsent = new Set<() => void>();
   let connections = 0;
   client.on('ready', () => {
@@ -52,10 +70,10 @@ export function redisStore(
   });
 
   /**
-   * After a reconnect ioredis repeats the commands that had no reply. `mayBeEcho` marks the replies that a
-   * conditional write would give on meeting its own first effect, which must not pass for a lost race.
+   * After a reconnect, ioredis repeats the commands that had no reply. `mayBeRepeat` recognizes the reply of a
+   * conditional write that met its own first effect, which must not be reported as a lost race.
    */
-  async function run<T>(command: () => Promise<T>, mayBeEcho?: (reply: T) => boolean): Promise<T> {
+  async function run<T>(command: () => Promise<T>, mayBeRepeat?: (reply: T) => boolean): Promise<T> {
     let sentOn = connections;
     let send!: () => void;
     const replied = new Promise<T>((resolve) => {
@@ -71,37 +89,72 @@ export function redisStore(
       unsent.delete(send);
       return new Error(`Redis did not answer within ${timeoutMs} ms (its client is "${client.status}").`);
     });
-    if (connections > sentOn && mayBeEcho?.(reply)) {
+    if (connections > sentOn && mayBeRepeat?.(reply)) {
       throw new Error('The connection to Redis broke during a write, which may have taken effect.');
     }
     return reply;
   }
 
-  return {
+  function command(name: string, key: string, ...values: (string | number)[]): Promise<unknown> {
+    return run(() =>
+      isCluster
+        ? client.eval(CALL, 1, prefix + key, name, ...values)
+        : client.call(name, prefix + key, ...values),
+    );
+  }
+
+  function conditionalWrite(script: string, key: string, ...values: (string | number)[]): Promise<unknown> {
+    const keys = [prefix + key];
+    if (isCluster) {
+      // Both keys must be in one slot, which the text in the first braces decides.
+      const whole = (options.keyPrefix ?? '') + prefix + key;
+      keys.push(`${prefix}${/\{.+\}/.test(whole) ? key : `{${whole}}`}:receipt:${randomUUID()}`);
+    }
+    return client.eval(script, keys.length, ...keys, wholeTtl(2 * timeoutMs), ...values);
+  }
+
+  let capacity: Capacity | undefined;
+  let measuredAt = 0;
+  async function measure(): Promise<void> {
+    measuredAt = Date.now();
+    const maxmemory = Number(/^maxmemory:(\d+)/m.exec(await run(() => client.info('memory')))?.[1]);
+    const masters = isCluster ? (client as Cluster).nodes('master').length : 1;
+    // Half, since the allocator rounds sizes up and the app may keep its own data there.
+    capacity =
+      maxmemory > 0 ? { bytes: (maxmemory * masters) / 2, keys: Infinity, isLocal: false } : undefined;
+  }
+
+  const store: SizedStore = {
+    [CAPACITY]() {
+      // Some hosts forbid INFO. The size then stays unknown, and the default limits apply.
+      if (Date.now() - measuredAt > MINUTE_MS) measure().catch(() => {});
+      return capacity;
+    },
     async get(key) {
-      return (await run(() => client.get(prefix + key))) ?? undefined;
+      const value = await command('get', key);
+      return typeof value === 'string' ? value : undefined;
     },
     async set(key, value, ttlMs) {
-      const ttl = wholeTtl(ttlMs);
-      await run(() => client.set(prefix + key, value, 'PX', ttl));
+      await command('set', key, value, 'PX', wholeTtl(ttlMs));
     },
     async add(key, value, ttlMs) {
       const ttl = wholeTtl(ttlMs);
-      const held = await run(
-        () => client.eval(ADD, 1, prefix + key, value, ttl),
+      const existing = await run(
+        () => conditionalWrite(ADD, key, value, ttl),
         (reply) => reply === value,
       );
-      return typeof held === 'string' ? held : undefined;
+      return typeof existing === 'string' ? existing : undefined;
     },
     async swap(key, expected, next) {
       const replacement = next ? [next.value, wholeTtl(next.ttlMs)] : [];
       return run(
-        async () => Number(await client.eval(SWAP, 1, prefix + key, expected, ...replacement)) === 1,
+        async () => Number(await conditionalWrite(SWAP, key, expected, ...replacement)) === 1,
         (swapped) => !swapped,
       );
     },
     async delete(key) {
-      await run(() => client.del(prefix + key));
+      await command('del', key);
     },
   };
+  return store;
 }

@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
+import { Cluster as EarlyCluster, Redis as EarlyRedis } from 'ioredis5';
 import { redisStore } from 'nestjs-mcp-tools/redis';
 import type { McpStore } from '../../lib/store/mcp-store.js';
 import { memoryStore } from '../../lib/store/memory-store.js';
+import { RedisCluster } from '../support/redis-cluster.js';
 import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 
 const HOUR = 3_600_000;
@@ -115,4 +117,66 @@ describeWithRedis('redisStore', () => {
       contract(() => redisStore(redis.client(options), { prefix: `${randomUUID()}:` }));
     },
   );
+
+  describe('on ioredis 5.4, with pipelining', () => {
+    let client: any;
+    beforeAll(() => {
+      client = new EarlyRedis(redis.url, { enableAutoPipelining: true, keyPrefix: 'app:' }).setMaxListeners(
+        0,
+      );
+    });
+    afterAll(() => client.disconnect());
+    contract(() => redisStore(client, { prefix: `${randomUUID()}:` }));
+  });
+});
+
+describeWithRedis('redisStore on a cluster', () => {
+  let cluster: RedisCluster;
+  beforeAll(async () => {
+    cluster = await RedisCluster.start();
+  });
+  afterAll(() => cluster.close());
+
+  describe.each([
+    ['ioredis 6', { keyPrefix: 'app:', scaleReads: 'all' as const }, undefined],
+    ['ioredis 5.4', { enableAutoPipelining: true }, EarlyCluster],
+  ])('of %s with %j', (_name, options, type) => {
+    let client: ReturnType<RedisCluster['client']>;
+    beforeAll(() => {
+      client = cluster.client(options, type).setMaxListeners(0);
+    });
+    contract(() => redisStore(client, { prefix: `${randomUUID()}:` }));
+
+    it.each(['spread:', '{one-slot}:'])('writes many keys at once under the prefix %s', async (prefix) => {
+      const store = redisStore(client, { prefix: prefix + randomUUID() });
+      const keys = Array.from({ length: 30 }, (_, n) => `k${n}`);
+      await Promise.all(keys.map((key) => store.add(key, key, HOUR)));
+      expect(await Promise.all(keys.map((key) => store.get(key)))).toEqual(keys);
+    });
+  });
+
+  it('reads no deleted key from a replica that is behind', async () => {
+    const client = cluster.client({ scaleReads: 'slave' });
+    const store = redisStore(client);
+    await store.set(cluster.replicatedKey, 'revoked', HOUR);
+    await cluster.holdBackReplica();
+    await store.delete(cluster.replicatedKey);
+    expect(await client.get(`mcp:${cluster.replicatedKey}`)).toBe('revoked');
+    expect(await store.get(cluster.replicatedKey)).toBeUndefined();
+  });
+
+  it.each([
+    ['ioredis 6', undefined],
+    ['ioredis 5.4', EarlyCluster],
+  ])('reports a write as made when its reply is lost and %s sends it again', async (_name, type) => {
+    const { client, loseNextReply, lost } = await cluster.lossyClient(type);
+    const store = redisStore(client, { prefix: `${randomUUID()}:`, timeoutMs: 20_000 });
+    await store.get('code');
+    loseNextReply();
+    expect(await store.add('code', 'unused', HOUR)).toBeUndefined();
+    loseNextReply();
+    expect(await store.swap('code', 'unused', { value: 'used', ttlMs: HOUR })).toBe(true);
+    expect(await store.swap('code', 'unused', { value: 'used', ttlMs: HOUR })).toBe(false);
+    expect(lost()).toBe(2);
+  });
 });

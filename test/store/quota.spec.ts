@@ -108,6 +108,24 @@ describeWithRedis('a quota on Redis', () => {
 
   everyStore(() => redisStore(redis.client(), { prefix: `${randomUUID()}:` }));
 
+  it("follows Redis's maxmemory, and leaves room for other records", async () => {
+    const small = await RedisServer.start({ persistent: false, settings: { maxmemory: '8mb' } });
+    try {
+      const store = redisStore(small.client());
+      const quota = createQuota(store);
+      await store.get('after the size has been read');
+      let records = 0;
+      for (let caller = 0; caller < 20; caller++) {
+        while ((await quota.reserve(owner(`${caller}`)))?.use(100_000, HOUR))
+          await store.set(`${records++}`, 'x'.repeat(100_000), HOUR);
+      }
+      expect(records).toBe(28);
+      await store.set('oauth', 'x'.repeat(500_000), HOUR);
+    } finally {
+      await small.close();
+    }
+  });
+
   it('is shared by replicas', async () => {
     const replica = () => createQuota(redisStore(redis.client()), limits);
     await fill(replica());

@@ -57,10 +57,11 @@ export class RedisServer {
   private constructor(
     readonly port: number,
     private readonly persistent: boolean,
+    private readonly settings: Record<string, string>,
   ) {}
 
-  static async start({ persistent = true } = {}): Promise<RedisServer> {
-    const server = new RedisServer(await freePort(), persistent);
+  static async start({ persistent = true, settings = {} } = {}): Promise<RedisServer> {
+    const server = new RedisServer(await freePort(), persistent, settings);
     await server.start();
     return server;
   }
@@ -87,6 +88,7 @@ export class RedisServer {
       save: '',
       appendonly: this.persistent ? 'yes' : 'no',
       appendfsync: 'always',
+      ...this.settings,
     };
     this.process = spawn(
       'redis-server',
