@@ -6,12 +6,12 @@ import type { TokenSource } from '../protected-resource.js';
 import { accessTokenChecker } from './access-tokens.js';
 import { authorizationChecker } from './authorization-request.js';
 import { clientRoutes } from './client-routes.js';
-import { consentRoutes, describeRedirect } from './consent.js';
+import { consentRoutes, describeRedirect } from './pages/consent-routes.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { mountPages } from './page-routes.js';
+import { mountPages } from './pages/mount-pages.js';
 import { CODE_TTL_S, createProvider } from './provider.js';
-import type { Ticket } from './ticket.js';
+import type { Ticket } from './pages/signed-values.js';
 
 /** Mounts the issuer's routes on the app, and gives the way to check its tokens. */
 export function mountAuthorizationServer(host: OAuthHost, settings: Settings, grants: Grants): TokenSource {

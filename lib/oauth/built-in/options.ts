@@ -6,8 +6,8 @@ import { isRecord } from '../../utils/values.js';
 import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
 import { DAY_MS, HOUR_MS } from '../../utils/durations.js';
-import type { Html } from './html.js';
-import type { ConsentView } from './pages.js';
+import type { Html } from './pages/html.js';
+import type { ConsentView } from './pages/consent-page.js';
 
 type UserId = string | number | null | undefined;
 

@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { AuthorizationRequest } from './authorization-request.js';
-import { MINUTE_MS } from '../../utils/durations.js';
-import type { Settings } from './options.js';
+import type { AuthorizationRequest } from '../authorization-request.js';
+import { MINUTE_MS } from '../../../utils/durations.js';
+import type { Settings } from '../options.js';
 
 /** What a consent screen showed, and to whom. The form carries it, so nothing is stored until the person allows. */
 export interface Ticket {

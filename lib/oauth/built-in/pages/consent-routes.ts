@@ -1,18 +1,18 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { OAuthHost } from '../../auth/mcp-oauth.js';
-import { logUnexpected } from '../../utils/logger.js';
-import { orNobody } from '../lookup.js';
-import { splitTarget } from '../open-routes.js';
-import { canGrant } from '../resource-options.js';
-import { isLoopback, parseUrl } from '../urls.js';
-import { responseUrl, type Verdict } from './authorization-request.js';
-import { DAY_MS } from '../../utils/durations.js';
-import type { Settings } from './options.js';
-import { readForm, type Answer, type PageRoute, type Visit } from './page-routes.js';
-import { consentPage, problemPage, type Problem } from './pages.js';
-import { userLimit } from './rate-limit.js';
-import { StoreUnavailable } from './records.js';
-import { readTicket, signTicket, type Ticket } from './ticket.js';
+import type { OAuthHost } from '../../../auth/mcp-oauth.js';
+import { logUnexpected } from '../../../utils/logger.js';
+import { orNobody } from '../../lookup.js';
+import { splitTarget } from '../../open-routes.js';
+import { canGrant } from '../../resource-options.js';
+import { isLoopback, parseUrl } from '../../urls.js';
+import { responseUrl, type Verdict } from '../authorization-request.js';
+import { DAY_MS } from '../../../utils/durations.js';
+import type { Settings } from '../options.js';
+import { readForm, type Answer, type PageRoute, type Visit } from './mount-pages.js';
+import { consentPage, problemPage, type Problem } from './consent-page.js';
+import { userLimit } from '../rate-limit.js';
+import { StoreUnavailable } from '../records.js';
+import { readTicket, signTicket, type Ticket } from './signed-values.js';
 
 export interface Authorizer {
   issuer: string;

@@ -1,8 +1,8 @@
 import type { HttpServer } from '@nestjs/common';
 import type { ServerResponse } from 'node:http';
 import getRawBody from 'raw-body';
-import type { McpRequest } from '../../mcp-request.js';
-import { expressLayers, splitTarget, type RawRequest } from '../open-routes.js';
+import type { McpRequest } from '../../../mcp-request.js';
+import { expressLayers, splitTarget, type RawRequest } from '../../open-routes.js';
 
 export interface Visit {
   /** The platform's request, after the app's middleware. */

@@ -1,5 +1,5 @@
 import { html, type Html } from './html.js';
-import { pageStyle } from './page-style.js';
+import { pageStyle } from './style.js';
 
 /**
  * What a consent screen shows. Every string is plain text, to be escaped. The screen posts a form to `action` with
