@@ -1,0 +1,149 @@
+import ts from 'typescript';
+import type { ClassTypes, MethodTypes, TypedValue, TypeSchema } from '../schema/typescript/emitted.js';
+import type { ClassReferences } from './class-references.js';
+import {
+  decoratorNames,
+  decoratorsOf,
+  docComment,
+  hasDecorator,
+  isFromPackage,
+  isOnPrototype,
+  isPublic,
+  isWrittenWith,
+} from './declarations.js';
+import { isOptional, mayBeAbsent, membersOf, TypeWalker } from './type-walker.js';
+
+const OURS = /^Mcp(Tool|Resource|Prompt)$/;
+const ROUTES = /^(Get|Post|Put|Patch|Delete|Head|Options|Search|All)$/;
+const ARGUMENTS = /^(Body|Query|Param|McpArg)$/;
+const PROVIDERS = /^(Injectable|Controller|Module|Catch|Resolver|WebSocketGateway)$/;
+/** Results that are sent as content, and so have no schema. Streams are too. */
+const NOT_DATA = /^(McpResult|StreamableFile|Buffer|Uint8Array)$/;
+
+const typeNameOf = (type: ts.Type): string => type.getSymbol()?.name ?? '';
+
+/** Reads the types and doc comments of one class: of the methods that may be served, and of a DTO's fields. */
+class ClassReader {
+  readonly problems: string[] = [];
+  private readonly checker: ts.TypeChecker;
+  private readonly definitions: TypeSchema[] = [];
+  private readonly inputs: TypeWalker;
+  private readonly outputs: TypeWalker;
+
+  constructor(
+    program: ts.Program,
+    private readonly owner: ts.ClassDeclaration,
+    references: ClassReferences,
+  ) {
+    const checker = (this.checker = program.getTypeChecker());
+    const referTo = references.add.bind(references);
+    const context = { program, checker, definitions: this.definitions, referTo };
+    this.inputs = new TypeWalker(context, 'input');
+    this.outputs = new TypeWalker(context, 'output');
+  }
+
+  /** Inherited members are read too: only here does a base class's `T` have its value. */
+  read(): ClassTypes | undefined {
+    const { checker, owner, definitions } = this;
+    const type = checker.getTypeAtLocation(owner);
+    const members = type.getProperties();
+    const isData = !hasDecorator(checker, owner, PROVIDERS) && !type.getProperty('stack');
+    const methods = members.flatMap((member) => {
+      const method = this.method(member);
+      return method ? [[member.name, method] as const] : [];
+    });
+    const fields = (isData && methods.length === 0 ? members : [])
+      .filter((member) => isPublic(member) && !isOnPrototype(member))
+      .map((member) => [member.name, this.field(member)] as const);
+    if (methods.length + fields.length === 0) return undefined;
+    return { methods: Object.fromEntries(methods), fields: Object.fromEntries(fields), definitions };
+  }
+
+  private field(member: ts.Symbol): TypedValue {
+    const type = this.checker.getTypeOfSymbol(member);
+    return {
+      schema: this.inputs.schemaOf(type, member.declarations?.[0] ?? this.owner),
+      description: docComment(this.checker, member),
+      optional: isOptional(member, type) || undefined,
+    };
+  }
+
+  private method(member: ts.Symbol): MethodTypes | undefined {
+    const { checker, owner } = this;
+    const declarations = member.declarations?.filter(ts.isFunctionLike) ?? [];
+    const declaration = declarations.find((it) => decoratorsOf(it).length > 0) ?? declarations[0];
+    if (!declaration || !(member.flags & ts.SymbolFlags.Method)) return undefined;
+    const decorators = decoratorNames(checker, declaration);
+    const isOurs = decorators.some(({ name }) => OURS.test(name));
+    const isRoute = decorators.some(({ name }) => ROUTES.test(name));
+    // A base controller from a package, or one behind an interface, shows no decorators.
+    const isOpaque =
+      (isFromPackage(declaration) || ts.isMethodSignature(declaration)) &&
+      hasDecorator(checker, owner, /^Controller$/);
+    // A decorator of the app's own may apply one of the others.
+    if (!isOurs && !isRoute && !isOpaque && !decorators.some(({ isOwn }) => isOwn)) return undefined;
+
+    const written = checker.getSignatureFromDeclaration(declaration);
+    const signature =
+      declaration.parent === owner ? written : checker.getTypeOfSymbol(member).getCallSignatures().at(-1);
+    if (!signature) return undefined;
+    const isReported = (isOurs || isRoute) && !owner.typeParameters && ts.isSourceFile(owner.parent);
+    const parameters = signature.parameters.map((parameter, at) => {
+      const node = parameter.valueDeclaration as ts.ParameterDeclaration;
+      const isInput = isOpaque
+        ? checker.getTypeOfSymbol(parameter) !== checker.getTypeOfSymbol(written?.parameters[at] ?? parameter)
+        : hasDecorator(checker, node, ARGUMENTS) || (!isRoute && decoratorsOf(node).length === 0);
+      const value = this.parameter(parameter, node, isInput);
+      if (isReported && value.schema) this.problems.push(...this.inputs.problems);
+      return value;
+    });
+    const returns = this.returned(signature.getReturnType(), declaration);
+    if (isReported && isOurs && returns) this.problems.push(...this.outputs.problems);
+    return { description: docComment(checker, member), parameters, returns };
+  }
+
+  private parameter(parameter: ts.Symbol, node: ts.ParameterDeclaration, isInput: boolean): TypedValue {
+    const { checker } = this;
+    const type = checker.getTypeOfSymbol(parameter);
+    const present = checker.getNonNullableType(type);
+    const initial = node.initializer && checker.getTypeAtLocation(node.initializer);
+    const isOptional =
+      Boolean(node.questionToken ?? initial) || mayBeAbsent(type) || isWrittenWith(node, 'undefined');
+    // The compiler's own metadata has a class of the same file, exported or not.
+    const isRecorded =
+      present.isClass() &&
+      node.type?.getText() === present.symbol.name &&
+      present.symbol.valueDeclaration?.getSourceFile() === node.getSourceFile();
+    const hasSchema = isInput && !isRecorded && !node.dotDotDotToken && typeNameOf(present) !== 'McpContext';
+    return {
+      schema: hasSchema ? this.inputs.schemaOf(type, node) : undefined,
+      description: docComment(checker, parameter),
+      optional: isOptional || undefined,
+      default: initial?.isStringLiteral() || initial?.isNumberLiteral() ? initial.value : undefined,
+    };
+  }
+
+  /** Only an object or a list is structured content. */
+  private returned(declared: ts.Type, declaration: ts.Node): TypeSchema | undefined {
+    const { checker } = this;
+    let type = checker.getAwaitedType(declared) ?? declared;
+    if (typeNameOf(type) === 'Observable')
+      type = checker.getTypeArguments(type as ts.TypeReference)[0] ?? type;
+    type = checker.getNonNullableType(type);
+    const isData = (member: ts.Type): boolean =>
+      Boolean(member.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) &&
+      !NOT_DATA.test(typeNameOf(member)) &&
+      !member.getProperties().some(({ name }) => /^(pipe|__@asyncIterator@\d+)$/.test(name));
+    return membersOf(type).every(isData) ? this.outputs.schemaOf(type, declaration) : undefined;
+  }
+}
+
+/** Gives nothing for a class with nothing that could be served. `problems` are the types to report. */
+export function readClass(
+  program: ts.Program,
+  owner: ts.ClassDeclaration,
+  references: ClassReferences,
+): { types: ClassTypes | undefined; problems: string[] } {
+  const reader = new ClassReader(program, owner, references);
+  return { types: reader.read(), problems: reader.problems };
+}

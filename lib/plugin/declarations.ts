@@ -1,0 +1,68 @@
+// What the source says of a declaration, apart from its type.
+import { relative } from 'node:path';
+import ts from 'typescript';
+
+export const decoratorsOf = (node: ts.Node | undefined): readonly ts.Decorator[] =>
+  (node && ts.canHaveDecorators(node) && ts.getDecorators(node)) || [];
+
+export const isFromPackage = (node: ts.Node): boolean => node.getSourceFile().isDeclarationFile;
+
+/** The symbol that a name stands for, through any imports. */
+export function resolveAlias(checker: ts.TypeChecker, symbol: ts.Symbol | undefined): ts.Symbol | undefined {
+  return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+}
+
+/** Each decorator by the name that it was declared under, and whether the app declared it. */
+export function decoratorNames(
+  checker: ts.TypeChecker,
+  node: ts.Node | undefined,
+): { name: string; isOwn: boolean }[] {
+  return decoratorsOf(node).map(({ expression }) => {
+    const callee = ts.isCallExpression(expression) ? expression.expression : expression;
+    const symbol = resolveAlias(checker, checker.getSymbolAtLocation(callee));
+    const declaration = symbol?.declarations?.[0];
+    return declaration
+      ? { name: symbol.name, isOwn: !isFromPackage(declaration) }
+      : { name: callee.getText(), isOwn: false };
+  });
+}
+
+export const hasDecorator = (checker: ts.TypeChecker, node: ts.Node | undefined, names: RegExp): boolean =>
+  decoratorNames(checker, node).some(({ name }) => names.test(name));
+
+export function docComment(checker: ts.TypeChecker, documented: ts.Symbol): string | undefined {
+  const text = ts
+    .displayPartsToString(documented.getDocumentationComment(checker))
+    .replace(/\{@link(?:code|plain)? ([^}]*?) ?\}/g, '$1')
+    // `@param id - The car's id.`
+    .replace(/^- /, '')
+    // A line break inside a sentence only keeps the source narrow.
+    .replace(/(?<=\S)\r?\n(?=[\p{L}(`])/gu, ' ')
+    .trim();
+  const isDeprecated = text && documented.getJsDocTags(checker).some(({ name }) => name === 'deprecated');
+  return isDeprecated ? `Deprecated. ${text}` : text || undefined;
+}
+
+/** Without `strictNullChecks`, the compiler drops `| null` and `| undefined` from a type, so the source is read. */
+export function isWrittenWith(declaration: ts.Node | undefined, keyword: 'null' | 'undefined'): boolean {
+  const { type } = (declaration ?? {}) as { type?: ts.TypeNode };
+  return type !== undefined && ts.isUnionTypeNode(type) && type.types.some((it) => it.getText() === keyword);
+}
+
+export function isPublic({ valueDeclaration, name }: ts.Symbol): boolean {
+  const modifiers = valueDeclaration ? ts.getCombinedModifierFlags(valueDeclaration) : 0;
+  return !(modifiers & ts.ModifierFlags.NonPublicAccessibilityModifier) && !/^(#|__@)/.test(name);
+}
+
+/** Whether it is a method or an accessor of a class, which JSON neither shows nor sets. */
+export function isOnPrototype({ declarations }: ts.Symbol): boolean {
+  const [first] = declarations ?? [];
+  return first !== undefined && ts.isClassLike(first.parent) && ts.isFunctionLike(first);
+}
+
+/** As `src/cars/car.ts:12`. */
+export function placeOf(node: ts.Node): string {
+  const file = node.getSourceFile();
+  const start = (ts.getNameOfDeclaration(node as ts.Declaration) ?? node).getStart();
+  return `${relative('.', file.fileName)}:${file.getLineAndCharacterOfPosition(start).line + 1}`;
+}

@@ -1,0 +1,2 @@
+export { ReadonlyVisitor } from './readonly-visitor.js';
+export { before } from './transformer.js';
