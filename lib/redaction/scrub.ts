@@ -1,6 +1,6 @@
-import { REDACTED } from './secrets.js';
-import type { SecretTest } from '../schema/model/types.js';
 import { isPlainRecord } from '../utils/values.js';
+import { REDACTED, type Redactor } from './redactor.js';
+import { SECRET, type Secrecy } from './secret-names.js';
 
 /** Anything shorter is no secret, and would turn up inside ordinary words. */
 const MIN_SECRET_LENGTH = 8;
@@ -25,24 +25,20 @@ export function withoutToken(json: string, token: string | undefined): string {
 
 type SecretsByEnding = Map<string, Set<string>>;
 
-function collectSecrets(
-  value: unknown,
-  isSecret: SecretTest,
-  found: SecretsByEnding,
-  isUnderSecret: boolean,
-): void {
+function collectSecrets(value: unknown, redactor: Redactor, found: SecretsByEnding, secrecy?: Secrecy): void {
   if (typeof value === 'string') {
-    if (!isUnderSecret || value.length < MIN_SECRET_LENGTH) return;
+    if (value.length < MIN_SECRET_LENGTH || !secrecy?.hidesText(value)) return;
     const ending = value.slice(-MIN_SECRET_LENGTH);
     found.set(ending, (found.get(ending) ?? new Set<string>()).add(value));
   } else if (Array.isArray(value)) {
-    for (const item of value) collectSecrets(item, isSecret, found, isUnderSecret);
+    for (const item of value) collectSecrets(item, redactor, found, secrecy?.inside);
   } else if (isPlainRecord(value)) {
-    for (const name in value) collectSecrets(value[name], isSecret, found, isSecret(name));
+    for (const name in value)
+      collectSecrets(value[name], redactor, found, redactor.secrecyOf(name, secrecy?.inside));
   }
 }
 
-/** The secrets whose ending is in the text, found in one pass: a bulk call may hold thousands, and report on each. */
+/** The secrets whose ending is in the text, found in one pass, since a bulk call may have thousands. */
 function suspectsIn(text: string, secrets: SecretsByEnding): string[] | undefined {
   const groups = new Set<Set<string>>();
   let count = 0;
@@ -57,33 +53,39 @@ function suspectsIn(text: string, secrets: SecretsByEnding): string[] | undefine
 }
 
 /** Replaces the value in `password=…` and `"password":"…"`. Other values are searched too: one may be a URL. */
-export function withoutNamedSecrets(text: string, isSecret: SecretTest): string {
+function withoutNamedSecrets(text: string, redactor: Redactor): string {
   let cleared = '';
   let copiedTo = 0;
   for (const { 0: opening, 1: name, index } of text.matchAll(NAME)) {
-    if (index < copiedTo || !isSecret(name!)) continue;
+    const secrecy = index < copiedTo ? undefined : redactor.secrecyOf(name!);
+    if (!secrecy?.inside) continue;
     const value = VALUE_AFTER[opening.at(-1)!]!;
     const start = (value.lastIndex = index + opening.length);
-    if (value.exec(text)![0] === '') continue;
+    const [found] = value.exec(text)!;
+    // Only in JSON may the value be a message about the field.
+    const isSecret = opening.includes(':')
+      ? redactor.forErrors.hides(found, secrecy)
+      : secrecy.hidesText(found);
+    if (!isSecret) continue;
     cleared += text.slice(copiedTo, start) + REDACTED;
     copiedTo = value.lastIndex;
   }
   return cleared + text.slice(copiedTo);
 }
 
-/** Clears prose of the caller's token, of secrets among the arguments, and of `password=…` and its like. */
+/** Removes from prose the caller's token, the secrets among the arguments, and `password=…` and its like. */
 export function textScrubber(
-  isSecret: SecretTest,
+  redactor: Redactor,
   token: string | undefined,
   args: unknown,
 ): (text: string) => string {
   const secrets: SecretsByEnding = new Map();
-  collectSecrets(token, isSecret, secrets, true);
-  collectSecrets(args, isSecret, secrets, false);
+  collectSecrets(token, redactor, secrets, SECRET);
+  collectSecrets(args, redactor, secrets);
   return (text) => {
     const scrubbed =
       suspectsIn(text, secrets)?.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text) ??
       REDACTED;
-    return withoutNamedSecrets(scrubbed, isSecret);
+    return withoutNamedSecrets(redactor.urls(scrubbed), redactor);
   };
 }

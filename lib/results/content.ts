@@ -1,12 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import type { ContentBlock } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
-import { JsonLimits, TOO_DEEP } from '../utils/json-limits.js';
 import { sdk } from '../protocol/sdk.js';
-import { redactSecrets } from '../redaction/secrets.js';
 import type { SecretTest } from '../schema/model/types.js';
-import { withoutNamedSecrets } from '../redaction/scrub.js';
-import { parseJsonOrKeep } from '../utils/values.js';
 
 export interface File {
   mimeType: string | undefined;
@@ -37,16 +33,7 @@ export function fileBlock({ blob, name }: File, mimeType = UNKNOWN_TYPE, fallbac
   };
 }
 
-/** Text that is JSON is redacted as data is, and left as it was written where it holds no secret. */
-export function redactedText(text: string, isSecret: SecretTest): string {
-  if (!/^\s*[[{]/.test(text)) return text;
-  // Walking it could overflow the stack.
-  if (new JsonLimits().excessOf(Buffer.from(text)) === TOO_DEEP) return withoutNamedSecrets(text, isSecret);
-  const parsed = parseJsonOrKeep(text);
-  if (typeof parsed === 'string') return text;
-  const redacted = JSON.stringify(redactSecrets(parsed, isSecret));
-  return redacted === JSON.stringify(parsed) ? text : redacted;
-}
+export const redactedText = (text: string, redactor: SecretTest): string => redactor.text(text);
 
 /** Checks blocks that the app put together, since a client would throw on a malformed one, and redacts them. */
 export function safeBlocks(blocks: unknown, isSecret: SecretTest): ContentBlock[] {
@@ -55,9 +42,6 @@ export function safeBlocks(blocks: unknown, isSecret: SecretTest): ContentBlock[
   return blocks.map((given: unknown, index) => {
     if (!sdk().isSpecType.ContentBlock(given))
       throw new Error(`content[${index}] is no content block that the protocol knows.`);
-    const block = redactSecrets(given, isSecret) as ContentBlock;
-    const holder = block.type === 'resource' ? block.resource : block;
-    if ('text' in holder) holder.text = redactedText(holder.text, isSecret);
-    return block;
+    return isSecret.json(given) as ContentBlock;
   });
 }

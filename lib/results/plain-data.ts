@@ -5,8 +5,13 @@ import type { Operation } from '../call/operation.js';
 export function plainData({
   isSecret,
   serializeOptions,
-}: Pick<Operation, 'isSecret' | 'serializeOptions'>): (value: unknown) => unknown {
-  const plan = planOutput(undefined, { isSecret, serializeOptions });
+}: Pick<Operation, 'serializeOptions'> & { isSecret: Operation['isSecret'] | (() => boolean) }): (
+  value: unknown,
+) => unknown {
+  const plan = planOutput(undefined, {
+    isSecret: typeof isSecret === 'function' ? undefined : isSecret,
+    serializeOptions,
+  });
   return (value) => {
     // Wrapped, so that a list stays a list.
     const shaped = plan.shape({ value });

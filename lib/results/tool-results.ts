@@ -2,8 +2,10 @@ import type { ResultContext, Failure, Operation } from '../call/operation.js';
 import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
-import type { Checked, OutputPlan, Problem, SecretTest, ShapedResult } from '../schema/model/types.js';
-import { fileBlock, isFile, readFile, redactedText, safeBlocks } from './content.js';
+import type { Checked, Problem, SecretTest } from '../schema/model/types.js';
+import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
+import { logger } from '../utils/logger.js';
+import { fileBlock, isFile, readFile, safeBlocks } from './content.js';
 
 const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
 
@@ -35,11 +37,23 @@ export interface ToolOutput {
 }
 
 export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
+  let hasWarned = false;
+  const shape = (value: unknown): Checked<ShapedResult> => {
+    const shaped = plan.shape(value);
+    if (shaped.ok && shaped.value.mismatches && !hasWarned) {
+      hasWarned = true;
+      logger.warn(
+        `A result of the tool ${name} was sent as { _result }, since it does not fit the type that was found for it: ` +
+          `${describeProblems(shaped.value.mismatches)}. Correct that type, or give \`output\`.`,
+      );
+    }
+    return shaped;
+  };
   const contentResult = (
     { content, structuredContent }: McpResult,
     resultContext: ResultContext,
   ): Answer | Failure => {
-    const shaped = plan.shape(structuredContent);
+    const shaped = shape(structuredContent);
     if (!shaped.ok) return invalidOutput(shaped.problems);
     const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
     return resultAnswer(
@@ -48,10 +62,7 @@ export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): O
   };
   return (value, resultContext) => {
     if (value instanceof McpResult) return contentResult(value, resultContext);
-    if (!isFile(value)) {
-      const data = typeof value === 'string' ? redactedText(value, isSecret) : value;
-      return dataResult(plan.shape(data), resultContext);
-    }
+    if (!isFile(value)) return dataResult(shape(value), resultContext);
     return readFile(value).then((file) =>
       contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, resultContext),
     );

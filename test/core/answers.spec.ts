@@ -227,7 +227,7 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
     [new UnauthorizedException('Wrong PIN.'), 'UNAUTHORIZED: Wrong PIN.'],
     [new HttpException('Slow down.', 429), 'TOO_MANY_REQUESTS: Slow down.'],
     [
-      new HttpException({ reason: 'locked', token: 'abc' }, 423),
+      new HttpException({ reason: 'locked', token: 'abc-123' }, 423),
       'LOCKED: {"reason":"locked","token":"[redacted]"}',
     ],
   ])('throwing %p tells the model', async (error, text) => {

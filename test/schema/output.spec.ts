@@ -3,8 +3,7 @@ import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transfo
 import * as v from 'class-validator';
 import Decimal from 'decimal.js';
 import mongoose from 'mongoose';
-import { redactSecrets, secretTest } from '../../lib/redaction/secrets.js';
-import { isSecret, outputOf, shaped } from './plans.js';
+import { outputOf, shaped } from './plans.js';
 
 class Owner {
   @Expose({ name: 'full_name' }) @v.IsString() fullName: string;
@@ -40,6 +39,23 @@ describe('a result with no declared output', () => {
     [JSON.parse('{"__proto__":{"a":1},"constructor":1}'), 'object', '{"__proto__":{"a":1},"constructor":1}'],
   ])('follows JSON.stringify: %#', (value, kind, json) => {
     expect(outputOf(undefined).shape(value)).toEqual({ ok: true, value: { kind, json } });
+  });
+
+  it('gives the entries of a Map or a Set', () => {
+    const value = {
+      byName: new Map<string, unknown>([
+        ['apiKey', 'k'],
+        ['owner', owner()],
+      ]),
+      byId: new Map([[1, new Set(['a'])]]),
+      pairs: new Map([[{ x: 1 }, 2]]),
+    };
+    expect(shaped(undefined, value)).toEqual({
+      byName: { apiKey: '[redacted]', owner: { fullName: 'Ab', joined: 'May' } },
+      byId: { 1: ['a'] },
+      pairs: [[{ x: 1 }, 2]],
+    });
+    expect(shaped(undefined, new Set([1]))).toEqual({ items: [1] });
   });
 
   it('throws on a circular value, but not on a repeated one', () => {
@@ -196,8 +212,22 @@ describe('an inferred output', () => {
     }
   });
 
-  it.each([[null], [{ id: '1' }], [[1]]])('refuses %j, which a client would throw on', (value) => {
-    expect(outputOf(Car, inferred).shape(value)).toMatchObject({ ok: false });
+  it.each([[null], [{ id: '1' }], [[1]]])('sends %j whole under _result', (value) => {
+    expect(shaped(Car, value, inferred)).toEqual({ _result: value });
+  });
+
+  it('allows _result beside a list, and in a map of numbers', () => {
+    const page = { data: [{ id: 1 }], total: 1 };
+    expect(shaped([Car], page, inferred)).toEqual({ _result: page });
+    const numbers = { type: 'object', additionalProperties: { type: 'number' } };
+    expect(shaped(numbers, { a: 'x' }, inferred)).toEqual({ _result: { a: 'x' } });
+    expect(shaped(numbers, [{ a: 1 }], inferred)).toEqual({ _result: [{ a: 1 }] });
+  });
+
+  it('excludes and redacts under _result too', () => {
+    expect(shaped([Owner], { fullName: 'Ab', joined: 'May', pin: '1', password: 'x' }, inferred)).toEqual({
+      _result: { fullName: 'Ab', joined: 'May', password: '[redacted]' },
+    });
   });
 
   it("holds a plain object in an instance to all that its @Type's class hides", () => {
@@ -221,40 +251,38 @@ describe('an inferred output', () => {
 });
 
 describe('secrets', () => {
-  const value = {
-    rows: [
-      { API_KEY: 'a', 'refresh-token': ['b', ['c']], token: 5, secret: { id: 'd' }, nextPageToken: 'e' },
-    ],
-  };
-  const redacted = {
-    rows: [
-      {
-        API_KEY: '[redacted]',
-        'refresh-token': ['[redacted]', ['[redacted]']],
-        token: 5,
-        secret: { id: 'd' },
-        nextPageToken: 'e',
-      },
-    ],
-  };
-
-  it('are redacted by whole name, in any style, at any depth', () => {
-    expect(shaped(undefined, value)).toEqual(redacted);
-    expect(redactSecrets(value, isSecret)).toEqual(redacted);
-    expect(value.rows[0].API_KEY).toBe('a');
-  });
-
-  it('take more names, and reveal some', () => {
-    expect(['ssn', 'api_key', 'Password'].map(secretTest(['SSN'], ['apiKey']))).toEqual([true, false, true]);
-  });
-
   it('are plain strings in the schema, and redacted under either name', () => {
     class Grant {
       @v.IsIn(['a', 'b']) @v.IsUUID() token: string;
       @Expose({ name: 'pw' }) @v.IsString() password: string;
     }
     expect(outputOf(Grant).schema?.properties.token).toEqual({ type: 'string' });
-    expect(shaped(Grant, { token: 'a', pw: 'x' })).toEqual({ token: '[redacted]', pw: '[redacted]' });
+    expect(shaped(Grant, { token: 'a-1', pw: 'x' })).toEqual({ token: '[redacted]', pw: '[redacted]' });
+  });
+
+  it('fit the advertised schema as the mark, whatever their declared type', () => {
+    class Login {
+      @v.IsIn(['ldap', 'local']) realm: string;
+      @v.IsInt() code: number;
+    }
+    class Card {
+      @v.IsInt() pin: number;
+      @v.IsInt({ each: true }) backupCodes: number[];
+      @Expose({ name: 'digits' }) @v.IsInt() otp: number;
+      @Type(() => Login) credentials: Login;
+      @Type(() => Login) last: Login;
+    }
+    const login = { realm: 'ldap', code: 7 };
+    const card = make(Card, { pin: 1, backupCodes: [2], otp: 3, credentials: login, last: login });
+    expect(shaped(Card, card)).toEqual({
+      pin: '[redacted]',
+      backupCodes: ['[redacted]'],
+      digits: '[redacted]',
+      credentials: { realm: '[redacted]', code: '[redacted]' },
+      last: login,
+    });
+    const numbers = { type: 'object', additionalProperties: { type: 'number' } };
+    expect(shaped(numbers, { pin: 1234, age: 5 })).toEqual({ age: 5 });
   });
 });
 

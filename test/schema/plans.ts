@@ -1,15 +1,10 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { planArguments } from '../../lib/schema/input/arguments-plan.js';
-import { planOutput } from '../../lib/schema/output/output-plan.js';
+import { type OutputOptions, type OutputPlan, planOutput } from '../../lib/schema/output/output-plan.js';
 import { describeProblems } from '../../lib/schema/model/problems.js';
-import { secretTest } from '../../lib/redaction/secrets.js';
-import type {
-  ArgumentSource,
-  OutputOptions,
-  OutputPlan,
-  PipeSettings,
-} from '../../lib/schema/model/types.js';
+import { redactorFor } from '../../lib/redaction/redactor.js';
+import type { ArgumentSource, PipeSettings } from '../../lib/schema/model/types.js';
 
 export interface Setting {
   source?: ArgumentSource;
@@ -57,7 +52,7 @@ const ajv = addFormats(new Ajv2020({ strict: false, addUsedSchema: false }));
 
 export const accepts = (schema: object, value: unknown): boolean => ajv.validate(schema, value);
 
-export const isSecret = secretTest([], []);
+export const isSecret = redactorFor();
 
 export const outputOf = (declared: any, options?: Partial<OutputOptions>) =>
   planOutput(declared, { isSecret, ...options });

@@ -165,7 +165,7 @@ describe('a result', () => {
   });
 
   it('with no declared output is what JSON.stringify gives', () => {
-    const plan = outputOf(undefined);
+    const plan = outputOf(undefined, { opensCollections: false });
     fc.assert(
       fc.property(
         fc.anything({

@@ -94,27 +94,4 @@ export interface ArgumentsOptions {
   unknownArguments: 'reject' | 'strip';
 }
 
-/** Says whether a string under this field name is a secret. */
-export type SecretTest = (name: string) => boolean;
-
-export interface OutputOptions {
-  isSecret: SecretTest;
-  /** The method's `@SerializeOptions`, such as `groups`. */
-  serializeOptions?: JsonObject;
-  /** The type was found, not given as `output`: advertise it only if it can be read, and drop or demand no field. */
-  inferred?: boolean;
-}
-
-export interface ShapedResult {
-  /** What the value became as JSON. `nothing` is `undefined`; a `scalar` is a string, number, boolean or null. */
-  kind: 'object' | 'scalar' | 'nothing';
-  /** Its JSON text, with an array as `{"items":[…]}`. Empty for `nothing`. */
-  json: string;
-}
-
-export interface OutputPlan {
-  /** What is advertised, one object for all tools of the same output. A list is `{ items: [...] }`. */
-  schema?: ObjectSchema;
-  /** Serializes, excludes, projects, redacts and checks in one pass. Throws on a circular value. */
-  shape(value: unknown): Checked<ShapedResult>;
-}
+export type { Redactor as SecretTest } from '../../redaction/redactor.js';

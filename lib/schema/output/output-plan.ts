@@ -6,7 +6,7 @@ import { isPlainRecord, isRecord } from '../../utils/values.js';
 import { ARRAY, attempt, cached, NULL } from '../model/json.js';
 import { ProjectionCache } from './projection-cache.js';
 import { link } from '../model/link.js';
-import { Projection } from './projection.js';
+import { assertWithin, Projection, type ProjectionOptions } from './projection.js';
 import { promisedTypes } from './promised-types.js';
 import { publish } from '../model/publish.js';
 import { alternatives, type SchemaNode } from '../model/schema-node.js';
@@ -15,12 +15,37 @@ import { asStandardSchema, assertSchema, readStandardSchema } from '../model/sta
 import type {
   Checked,
   DeclaredSchema,
-  ShapedResult,
+  JsonObject,
   JsonSchema,
   ObjectSchema,
-  OutputOptions,
-  OutputPlan,
+  Problem,
 } from '../model/types.js';
+import type { Redactor } from '../../redaction/redactor.js';
+
+export interface OutputOptions extends Partial<ProjectionOptions> {
+  /** Without one, nothing is redacted. */
+  isSecret: Redactor | undefined;
+  /** The method's `@SerializeOptions`, such as `groups`. */
+  serializeOptions?: JsonObject;
+  /** The type was found, not given as `output`: it is advertised if it can be read, and never fails a call. */
+  inferred?: boolean;
+}
+
+export interface ShapedResult {
+  /** What the value became as JSON. `nothing` is `undefined`; a `scalar` is a string, number, boolean or null. */
+  kind: 'object' | 'scalar' | 'nothing';
+  /** Its JSON text, with an array as `{"items":[…]}`. Empty for `nothing`. */
+  json: string;
+  /** Where the value did not fit a found schema, so that `json` has it under `_result`. */
+  mismatches?: Problem[];
+}
+
+export interface OutputPlan {
+  /** What is advertised, one object for all tools of the same output. A list is `{ items: [...] }`. */
+  schema?: ObjectSchema;
+  /** Serializes, excludes, projects, redacts and validates in one pass. Throws `ResultTooLarge`, or on a cycle. */
+  shape(value: unknown): Checked<ShapedResult>;
+}
 
 const lists = new WeakMap<SchemaNode, SchemaNode>();
 
@@ -43,7 +68,7 @@ function read(declared: unknown, output: DtoOutput): SchemaNode {
 }
 
 interface Promised {
-  /** What the method's value is held to. */
+  /** What the method's value is validated against. */
   value: SchemaNode;
   /** The same, as clients receive it. */
   advertised: SchemaNode;
@@ -53,24 +78,34 @@ interface Promised {
 
 const promises = new WeakMap<SchemaNode, Promised>();
 
-function advertise(value: SchemaNode): Promised {
+function advertise(value: SchemaNode, inferred: boolean): Promised {
   const isList = alternatives(value).every(
     (variant) => (kindsOf(variant) & ~NULL) === ARRAY || variant.type === 'null',
   );
   const advertised = isList
-    ? { type: 'object', properties: { items: value }, required: ['items'] }
+    ? { type: 'object', properties: { items: value }, required: inferred ? undefined : ['items'] }
     : flatObject(value);
-  if (advertised) return { value, advertised, schema: publish(advertised, false), isList };
-  throw new Error(
-    'it must describe an object or a list. Return the value in an object, or leave `output` out.',
-  );
+  if (!advertised) {
+    throw new Error(
+      'it must describe an object or a list. Return the value in an object, or leave `output` out.',
+    );
+  }
+  const schema = publish(advertised, false);
+  // Any other found schema is open, and so allows `_result` without spending tokens on it.
+  if (inferred && isRecord(schema.additionalProperties)) schema.properties._result = {};
+  return { value, advertised, schema, isList };
 }
 
-function promise(declared: unknown, output: DtoOutput, { isSecret, inferred }: OutputOptions): Promised {
-  return cached(promises, promisedTypes(read(declared, output), isSecret, inferred === true), advertise);
+function promise(
+  declared: unknown,
+  output: DtoOutput,
+  { isSecret, inferred = false }: OutputOptions,
+): Promised {
+  const value = promisedTypes(read(declared, output), isSecret, inferred);
+  return cached(promises, value, () => advertise(value, inferred));
 }
 
-/** Whether all that an object held lay under names that its class has never heard of, as in an envelope. */
+/** Whether the projection is empty because the value is a wrapper, such as `{ data }`, around the declared object. */
 function isEnvelope({ owner, others }: Shape, value: unknown, json: unknown): boolean {
   if (others || !isRecord(json) || Object.keys(json).length > 0 || !isPlainRecord(value)) return false;
   const known = owner ? fieldsOfClass(owner).map(({ property }) => property) : [];
@@ -97,46 +132,56 @@ function tryPromise(declared: unknown, output: DtoOutput, options: OutputOptions
   }
 }
 
-function resultOf(json: unknown): Checked<ShapedResult> {
-  if (json === undefined) return { ok: true, value: { kind: 'nothing', json: '' } };
-  const kind = typeof json === 'object' && json !== null ? 'object' : 'scalar';
-  return { ok: true, value: { kind, json: JSON.stringify(Array.isArray(json) ? { items: json } : json) } };
+function resultOf(json: unknown, maxBytes: number): ShapedResult {
+  if (json === undefined) return { kind: 'nothing', json: '' };
+  const text = JSON.stringify(Array.isArray(json) ? { items: json } : json);
+  assertWithin(text, maxBytes);
+  return { kind: typeof json === 'object' && json !== null ? 'object' : 'scalar', json: text };
+}
+
+/** The shape that a value is validated against, since a list may come bare or as `{ items }`. */
+function shapeFor(
+  { advertised, schema, isList, value: node }: Promised,
+  value: unknown,
+  inferred: boolean,
+): Shape {
+  if (isList) return shapeOf(isRecord(value) && Object.hasOwn(value, 'items') ? advertised : node);
+  // `@SerializeOptions({ type })` and `Promise<T>` do not say that there are many. The schema allows `items`.
+  const allowsItems =
+    inferred && !Object.hasOwn(schema.properties, 'items') && !isRecord(schema.additionalProperties);
+  return shapeOf(allowsItems && Array.isArray(value) ? listOf(node) : node);
 }
 
 /**
  * Plans what a tool advertises and how its results are shaped. Throws on an `output` that cannot be read.
  *
- * @example planOutput([CarDto], { isSecret: secretTest([], []) }).shape(cars)
+ * @example planOutput([CarDto], { redactor: redactorFor() }).shape(cars)
  */
 export function planOutput(
   declared: DeclaredSchema | [DeclaredSchema] | undefined,
   options: OutputOptions,
 ): OutputPlan {
+  const { inferred = false, maxBytes = Infinity, opensCollections = true } = options;
   const output = dtoOutput(options.serializeOptions);
   const promised = tryPromise(declared, output, options);
-  const inferred = options.inferred === true;
   let layouts: ProjectionCache | undefined;
-  const newProjection = (): Projection =>
-    new Projection((layouts ??= new ProjectionCache(output, options.isSecret, inferred)));
-  if (!promised) return { shape: (value) => resultOf(newProjection().project(ANY_SHAPE, value)) };
 
-  const { schema } = promised;
-  const mayHoldItems = !Object.hasOwn(schema.properties, 'items');
   return {
-    schema,
+    schema: promised?.schema,
     shape(value) {
-      const isWrapped = promised.isList && isRecord(value) && Object.hasOwn(value, 'items');
-      // `@SerializeOptions({ type })` and `Promise<T>` do not say that there are many. The schema allows `items`.
-      const isUnannouncedList = inferred && mayHoldItems && Array.isArray(value);
-      const shape = shapeOf(
-        isWrapped ? promised.advertised : isUnannouncedList ? listOf(promised.value) : promised.value,
-      );
-      const projection = newProjection();
-      const json = projection.project(shape, value);
-      const isContainer = typeof json === 'object' && json !== null;
-      if (!isContainer) projection.add(promised.isList ? 'must be an array' : 'must be an object');
-      else if (!inferred && isEnvelope(shape, value, json)) projection.add('has none of the declared fields');
-      return projection.problems.length > 0 ? { ok: false, problems: projection.problems } : resultOf(json);
+      layouts ??= new ProjectionCache(output, options.isSecret, inferred);
+      const shape = promised ? shapeFor(promised, value, inferred) : ANY_SHAPE;
+      const projection = new Projection(layouts, { maxBytes, opensCollections });
+      const json = projection.run(shape, value);
+      if (promised && (typeof json !== 'object' || json === null))
+        projection.add(promised.isList ? 'must be an array' : 'must be an object');
+      else if (promised && !inferred && isEnvelope(shape, value, json))
+        projection.add('has none of the declared fields');
+
+      const { problems } = projection;
+      if (problems.length === 0) return { ok: true, value: resultOf(json, maxBytes) };
+      if (!inferred) return { ok: false, problems };
+      return { ok: true, value: { ...resultOf({ _result: json ?? null }, maxBytes), mismatches: problems } };
     },
   };
 }

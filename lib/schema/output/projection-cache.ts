@@ -1,7 +1,9 @@
 import type { DtoOutput } from './dto-output.js';
 import { cached } from '../model/json.js';
 import { ANY_SHAPE, Shape } from '../model/shape.js';
-import type { Class, SecretTest } from '../model/types.js';
+import type { Class } from '../model/types.js';
+import type { Redactor } from '../../redaction/redactor.js';
+import type { Secrecy } from '../../redaction/secret-names.js';
 
 /** What becomes of one key of a result. */
 interface Step {
@@ -11,9 +13,9 @@ interface Step {
   /** Its name in a problem. A key that no schema names is data, which problems never quote. */
   label: string;
   shape: Shape;
-  /** The class that an instance's `@Type` says a plain object here is, where no declared shape closes it. */
+  /** The `@Type` whose exclusions apply to a plain object under this key, where no `output` lists its fields. */
   typedAs: Class | undefined;
-  secret: boolean;
+  secrecy: Secrecy | undefined;
   required: boolean;
 }
 
@@ -29,14 +31,14 @@ export const REMEMBERED_KEYS = 256;
 
 const ownedShapes = new WeakMap<Class, Shape>();
 
-/** Takes anything, but knows whose exclusions apply. */
+/** A shape that accepts any value, and still applies the exclusions of `owner`. */
 export function ownedBy(owner: Class | undefined): Shape {
   return owner
     ? cached(ownedShapes, owner, () => Object.assign(new Shape(), { owner, others: ANY_SHAPE }))
     : ANY_SHAPE;
 }
 
-/** What one tool has learnt of the classes in its results. */
+/** The layouts of the classes that one tool has returned so far. */
 export class ProjectionCache {
   private readonly direct = new Map<Shape, WeakMap<object, Layout>>();
   private readonly viaToJson = new Map<Shape, WeakMap<object, Layout>>();
@@ -44,7 +46,7 @@ export class ProjectionCache {
   /** @param inferred The shape is only a guess, so no field is dropped or renamed for its sake. */
   constructor(
     private readonly output: DtoOutput,
-    private readonly isSecret: SecretTest,
+    readonly redactor: Redactor | undefined,
     private readonly inferred: boolean,
   ) {}
 
@@ -58,7 +60,7 @@ export class ProjectionCache {
   }
 
   private layOut(shape: Shape, prototype: object, converted: boolean): Layout {
-    const { output, inferred, isSecret } = this;
+    const { output, inferred, redactor } = this;
     const isInstance =
       typeof prototype.constructor === 'function' && Object.getPrototypeOf(prototype) !== null;
     const target = isInstance ? (prototype.constructor as Class) : undefined;
@@ -72,7 +74,7 @@ export class ProjectionCache {
       const property = target && converted ? output.propertyOf(target, key) : key;
       // An instance has a field under its own name, and the serializer's copy under its name on the wire.
       const name = ((target && !converted) || !shape.fields.has(key) ? wireNames.get(key) : undefined) ?? key;
-      const field = shape.fields.get(name) ?? (inferred ? ANY_SHAPE : shape.others);
+      const field = shape.fields.get(name) ?? shape.others ?? (inferred ? ANY_SHAPE : undefined);
       const kept = field !== undefined && !hides?.(property) && !excluded.includes(key);
       return {
         key,
@@ -84,7 +86,11 @@ export class ProjectionCache {
           target && !converted && (inferred || field === ANY_SHAPE)
             ? output.plainClass(target, property)
             : undefined,
-        secret: isSecret(key) || isSecret(name) || isSecret(field?.property ?? property),
+        secrecy:
+          redactor &&
+          (redactor.secrecyOf(key) ??
+            redactor.secrecyOf(name) ??
+            redactor.secrecyOf(field?.property ?? property)),
       };
     };
     return {

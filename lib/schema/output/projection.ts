@@ -1,9 +1,12 @@
+import { Stream } from 'node:stream';
 import { types } from 'node:util';
+import { closeStream } from '../../utils/streams.js';
 import { isPlainRecord } from '../../utils/values.js';
-import { ARRAY, kindOf, OBJECT, setOwn } from '../model/json.js';
+import { ARRAY, kindOf, OBJECT, setOwn, STRING } from '../model/json.js';
 import { ownedBy, REMEMBERED_KEYS, type Layout, type ProjectionCache } from './projection-cache.js';
 import { Findings } from '../model/problems.js';
-import { REDACTED } from '../../redaction/secrets.js';
+import { REDACTED, type Redactor } from '../../redaction/redactor.js';
+import type { Secrecy } from '../../redaction/secret-names.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from '../model/shape.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { mustBe } from '../model/wording.js';
@@ -14,43 +17,91 @@ const UNCHECKED_DEPTH = 16;
 /** Where a value lies in its parent. The root has no place. */
 type Place = string | number | undefined;
 
+export class ResultTooLarge extends Error {}
+
+export function assertWithin(text: string, maxBytes: number): void {
+  // A UTF-16 unit takes at most three bytes, so most texts need no counting.
+  if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) throw new ResultTooLarge();
+}
+
+export interface ProjectionOptions {
+  maxBytes: number;
+  /** Whether a `Map` or a `Set` gives its entries. Over REST it gives `{}`, and a route's tool shows no more. */
+  opensCollections: boolean;
+}
+
 /**
- * One walk over one result, which follows `JSON.stringify` and on the way excludes, projects, redacts and checks.
+ * One walk over one result, which follows `JSON.stringify` and on the way excludes, projects, redacts and validates.
  * It never changes the result, and copies only the parts that come out different.
  */
 export class Projection extends Findings {
+  private hasStream = false;
   private readonly ancestors: object[] = [];
+  private readonly redactor: Redactor | undefined;
+  /** Counts less than the JSON will take, so that a huge result is refused before it is copied. */
+  private bytesLeft: number;
   /** Above zero inside a loose shape, where a mismatch is no problem. */
   private tolerance = 0;
   private lastShape: Shape | undefined = undefined;
   private lastPrototype: object | undefined = undefined;
   private lastLayout: Layout | undefined = undefined;
 
-  constructor(private readonly layouts: ProjectionCache) {
+  constructor(
+    private readonly layouts: ProjectionCache,
+    private readonly options: ProjectionOptions,
+  ) {
     super();
+    this.redactor = layouts.redactor;
+    this.bytesLeft = options.maxBytes;
   }
 
   /** The value as JSON, or `undefined` where JSON has nothing for it. */
-  project(shape: Shape, value: unknown, secret = false, key: string | number = '', place?: Place): unknown {
+  run(shape: Shape, value: unknown): unknown {
+    const json = this.project(shape, value);
+    if (this.hasStream) throw new TypeError('The result has a stream inside it. Return the stream itself.');
+    return json;
+  }
+
+  private project(
+    shape: Shape,
+    value: unknown,
+    secrecy?: Secrecy,
+    key: string | number = '',
+    place?: Place,
+  ): unknown {
     let json = value;
     if (typeof json === 'object' ? json !== null : typeof json === 'bigint') {
+      if (secrecy?.inside && ArrayBuffer.isView(json)) return this.mark(shape);
       const { toJSON } = json as { toJSON?: unknown };
-      if (typeof toJSON === 'function') json = toJSON.call(json, String(key));
+      if (typeof toJSON === 'function') {
+        // A Buffer's JSON is a list with a number for each byte.
+        if (json instanceof Uint8Array && json.length * 2 > this.bytesLeft) throw new ResultTooLarge();
+        json = toJSON.call(json, String(key));
+      }
       if (typeof json === 'object' && json !== null) {
         if (json.constructor === Object || Array.isArray(json) || !types.isBoxedPrimitive(json)) {
-          return this.projectContainer(shape, json, value as object, secret, place);
+          return this.projectContainer(shape, json, value as object, secrecy?.inside, place);
         }
         json = json.valueOf();
       }
     }
-    if (typeof json === 'string') json = secret ? REDACTED : json;
-    else if (typeof json === 'number') json = Number.isFinite(json) ? json : null;
-    else if (typeof json === 'bigint') json = secret ? REDACTED : json.toString();
-    else if (typeof json !== 'boolean' && json !== null) return undefined;
+    if (typeof json === 'string') {
+      if ((this.bytesLeft -= json.length) < 0) throw new ResultTooLarge();
+      if (this.redactor) json = this.redactor.text(json, secrecy);
+    } else if (typeof json === 'number' || typeof json === 'bigint') {
+      if (secrecy?.hidesNumber(json)) return this.mark(shape);
+      if (typeof json === 'bigint') json = json.toString();
+      else if (!Number.isFinite(json)) json = null;
+    } else if (typeof json !== 'boolean' && json !== null) return undefined;
     const fits =
       shape.kinds & kindOf(json) && (!shape.values || json === null || shape.values.includes(json));
     if (!fits) this.mismatch(shape, place);
     return json;
+  }
+
+  /** A named secret's schema allows the mark. One in a map of numbers does not, and is left out. */
+  private mark(shape: Shape): string | undefined {
+    return shape.kinds & STRING ? REDACTED : undefined;
   }
 
   private mismatch(shape: Shape, place: Place): void {
@@ -60,14 +111,24 @@ export class Projection extends Findings {
 
   private projectContainer(
     declared: Shape,
-    json: object,
+    value: object,
     original: object,
-    secret: boolean,
+    inherited: Secrecy | undefined,
     place: Place,
   ): unknown {
     const { ancestors, path } = this;
     if (ancestors.length > UNCHECKED_DEPTH && ancestors.includes(original)) {
       throw new TypeError('The result is circular, so it has no JSON.');
+    }
+    let json = value;
+    if (value.constructor !== Object && !Array.isArray(value)) {
+      if (value instanceof Stream) {
+        // The walk goes on, so that every stream is closed.
+        this.hasStream = true;
+        closeStream(value);
+        return undefined;
+      }
+      if (this.options.opensCollections) json = entriesOf(value);
     }
     const isArray = Array.isArray(json);
     let shape = declared;
@@ -82,8 +143,8 @@ export class Projection extends Findings {
     if (place !== undefined) path.push(place);
     if (declared.loose) this.tolerance++;
     const copy = isArray
-      ? this.projectItems(shape, json, secret, json !== original)
-      : this.projectFields(shape, json as JsonObject, original);
+      ? this.projectItems(shape, json as unknown[], inherited, json !== original)
+      : this.projectFields(shape, json as JsonObject, original, inherited);
     if (declared.loose) this.tolerance--;
     if (place !== undefined) path.pop();
     ancestors.pop();
@@ -91,13 +152,19 @@ export class Projection extends Findings {
   }
 
   /** @param converted What `toJSON` gave is always copied, so that no `toJSON` of its own is called later. */
-  private projectItems(shape: Shape, items: unknown[], secret: boolean, converted: boolean): unknown[] {
+  private projectItems(
+    shape: Shape,
+    items: unknown[],
+    secrecy: Secrecy | undefined,
+    converted: boolean,
+  ): unknown[] {
+    if ((this.bytesLeft -= items.length * 2) < 0) throw new ResultTooLarge();
     let copy: unknown[] | undefined = converted ? [] : undefined;
     for (let index = 0; index < items.length; index++) {
       const itemShape = shape.leadingItems?.[index] ?? shape.items;
       const item = items[index];
-      let json = this.project(itemShape, item, secret, index, index);
-      if (json === undefined) json = this.project(itemShape, null, false, index, index);
+      let json = this.project(itemShape, item, secrecy, index, index);
+      if (json === undefined) json = this.project(itemShape, null, undefined, index, index);
       if (json !== item) copy ??= Array.from({ length: index }, (_, before) => items[before]);
       copy?.push(json);
     }
@@ -105,7 +172,7 @@ export class Projection extends Findings {
   }
 
   private layoutOf(shape: Shape, source: JsonObject, original: object): Layout {
-    // What `toJSON` gave is still held to the exclusions of the class that it came from.
+    // The exclusions of a class also apply to what its `toJSON` gave.
     const converted = source !== original && isPlainRecord(source);
     const prototype =
       (Object.getPrototypeOf(converted ? original : source) as object | null) ?? Object.prototype;
@@ -117,7 +184,12 @@ export class Projection extends Findings {
     return (this.lastLayout = this.layouts.get(shape, prototype, false));
   }
 
-  private projectFields(shape: Shape, source: JsonObject, original: object): JsonObject {
+  private projectFields(
+    shape: Shape,
+    source: JsonObject,
+    original: object,
+    inherited: Secrecy | undefined,
+  ): JsonObject {
     const layout = this.layoutOf(shape, source, original);
     const { recent, getters } = layout;
     const keys = Object.keys(source);
@@ -137,14 +209,17 @@ export class Projection extends Findings {
       const { name } = step;
       const value = name === undefined ? undefined : source[key];
       const typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
-      const json = this.project(step.shape, typed, step.secret, key, step.label);
+      const secrecy = inherited ? (this.redactor!.secrecyOf(key, inherited) ?? step.secrecy) : step.secrecy;
+      const json = this.project(step.shape, typed, secrecy, key, step.label);
       if (!copy && name !== key) copy = copyOf(patched, keys, index);
       else if (!copy && json !== value)
         setOwn(patched === source ? (patched = { ...source }) : patched, key, json);
       if (json === undefined) continue;
+      this.bytesLeft -= 4;
       if (step.required && (name === key || !keys.includes(name as string))) missing--;
       if (copy) setOwn(copy, name as string, json);
     }
+    if (this.bytesLeft < 0) throw new ResultTooLarge();
     if (missing > 0 && this.tolerance === 0) {
       const json = copy ?? copyOf(patched, keys, keys.length);
       for (const name of shape.required) if (json[name] === undefined) this.addAt(name, 'is missing');
@@ -153,7 +228,18 @@ export class Projection extends Findings {
   }
 }
 
-/** So that all which the class hides is hidden, as the serializer would have it. */
+/** A `Set` as a list, and a `Map` as an object, or as pairs where its keys cannot all be names. */
+function entriesOf(value: object): object {
+  if (types.isSet(value)) return [...value];
+  if (!types.isMap(value)) return value;
+  const keyTypes = new Set(Array.from(value.keys(), (key) => typeof key));
+  // `1` and `'1'` would be one name.
+  return keyTypes.size > 1 || keyTypes.has('object')
+    ? [...value]
+    : Object.fromEntries(value as Map<string, unknown>);
+}
+
+/** Gives a plain object the class's prototype, so that the class's exclusions apply as in the serializer. */
 function asInstanceOf(type: Class, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => asInstanceOf(type, item));
   // The copy would lose a `toJSON` that is inherited from a literal, and show what that hides.

@@ -1,5 +1,17 @@
 import { isRecord } from '../../utils/values.js';
-import { ANY_KIND, cached, mapValues, NULL, typeKeyword, typeNames } from '../model/json.js';
+import type { Redactor } from '../../redaction/redactor.js';
+import type { Secrecy } from '../../redaction/secret-names.js';
+import {
+  ANY_KIND,
+  cached,
+  mapValues,
+  NULL,
+  NUMBER,
+  OBJECT,
+  STRING,
+  typeKeyword,
+  typeNames,
+} from '../model/json.js';
 import {
   allowedValues,
   alternatives,
@@ -11,80 +23,92 @@ import {
   type SchemaNode,
 } from '../model/schema-node.js';
 import { findTag, kindsOf } from '../model/shape.js';
-import type { SecretTest } from '../model/types.js';
 import { list } from '../model/wording.js';
 
-type Cuts = WeakMap<SecretTest, WeakMap<SchemaNode, SchemaNode>>;
-const [declaredCuts, inferredCuts]: [Cuts, Cuts] = [new WeakMap(), new WeakMap()];
+type BySecrecy<T> = Map<Secrecy | undefined, T>;
+type Cuts = Map<Redactor | undefined, BySecrecy<WeakMap<SchemaNode, SchemaNode>>>;
+const [declaredCuts, inferredCuts]: [Cuts, Cuts] = [new Map(), new Map()];
+
+/** The kinds of a value, with the string that replaces a secret number or Buffer. */
+function withMark(kinds: number, { properties }: SchemaNode, secrecy: Secrecy | undefined): number {
+  const mayBeMarked =
+    kinds & NUMBER ? secrecy?.hidesNumber(Infinity) : kinds & OBJECT && !properties && secrecy?.inside;
+  return mayBeMarked ? kinds | STRING : kinds;
+}
 
 /**
- * Cuts a schema down to what a result is held to: types, and the tags of unions. Clients throw on a mismatch, and
+ * Cuts a schema down to what a result is validated against: types, and the tags of unions. Clients throw on a mismatch, and
  * stored rows are often older than the limits on their values. A type that was only `inferred` was not written for
  * this, so any field of it may be missing or null.
  */
-export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: boolean): SchemaNode {
-  const targets = cached(
-    inferred ? inferredCuts : declaredCuts,
-    isSecret,
-    () => new WeakMap<SchemaNode, SchemaNode>(),
-  );
-  const variantsByFields = new Map<object, Map<string, SchemaNode>>();
+export function promisedTypes(
+  root: SchemaNode,
+  redactor: Redactor | undefined,
+  inferred: boolean,
+): SchemaNode {
+  const cuts = cached(inferred ? inferredCuts : declaredCuts, redactor, () => new Map());
+  const variants: BySecrecy<Map<object, Map<string, SchemaNode>>> = new Map();
 
-  const linkTo = (target: SchemaNode): SchemaNode => {
+  const linkTo = (target: SchemaNode, secrecy?: Secrecy): SchemaNode => {
+    const targets = cached(cuts, secrecy, () => new WeakMap<SchemaNode, SchemaNode>());
     let node = targets.get(target);
     if (!node) {
       targets.set(target, (node = {}));
-      Object.assign(node, cut(target, false));
+      Object.assign(node, cut(target, secrecy));
     }
     return node;
   };
 
-  const cut = (node: SchemaNode, secret: boolean): SchemaNode => {
+  const cut = (node: SchemaNode, secrecy: Secrecy | undefined): SchemaNode => {
     const { $link, $notes, title, description } = node;
     const isBareLink = $link && !node.properties && !node.allOf && !node.anyOf && !node.oneOf;
-    if (isBareLink && !(secret && allowedValues(flatten(node)))) {
+    if (isBareLink) {
       return {
-        $link: linkTo($link),
+        $link: linkTo($link, secrecy),
         $notes,
         ...(title !== undefined && { title }),
         ...(description && { description }),
       };
     }
-    const variants = alternatives(node);
-    if (variants.length === 1) return cutOne(variants[0] as SchemaNode, secret);
-    const tag = findTag(variants);
-    const anyOf = variants.map((variant) => linkVariant(variant, secret, tag));
+    const choices = alternatives(node);
+    if (choices.length === 1) return cutOne(choices[0] as SchemaNode, secrecy);
+    const tag = findTag(choices);
+    const anyOf = choices.map((variant) => linkVariant(variant, secrecy, tag));
     return { anyOf, title, description, $notes: flatten(node).$notes };
   };
 
   // A variant is a merged copy of its class's node. Its fields are the stable part by which a cycle is recognised.
-  const linkVariant = (variant: SchemaNode, secret: boolean, tag?: string): SchemaNode => {
+  const linkVariant = (variant: SchemaNode, secrecy: Secrecy | undefined, tag?: string): SchemaNode => {
     const bare = {
       ...variant,
       description: undefined,
       $notes: { name: variant.$notes?.name, owner: variant.$notes?.owner },
     };
-    if (!variant.properties) return cutOne(bare, secret, tag);
-    const known = cached(variantsByFields, variant.properties, () => new Map<string, SchemaNode>());
+    if (!variant.properties) return cutOne(bare, secrecy, tag);
+    const byFields = cached(variants, secrecy, () => new Map<object, Map<string, SchemaNode>>());
+    const known = cached(byFields, variant.properties, () => new Map<string, SchemaNode>());
     const key = JSON.stringify([tag, variant.required, Boolean(variant.additionalProperties)]);
     let node = known.get(key);
     if (!node) {
       known.set(key, (node = {}));
-      Object.assign(node, cutOne(bare, secret, tag));
+      Object.assign(node, cutOne(bare, secrecy, tag));
     }
     return { $link: node };
   };
 
-  const cutOne = (node: SchemaNode, secret: boolean, tag?: string): SchemaNode => {
-    const kinds = kindsOf({ type: node.type, enum: allowedValues(node) });
-    const values = secret || kinds === NULL ? undefined : allowedValues(node);
+  const cutOne = (node: SchemaNode, secrecy: Secrecy | undefined, tag?: string): SchemaNode => {
+    const kinds = withMark(kindsOf({ type: node.type, enum: allowedValues(node) }), node, secrecy);
+    const inside = secrecy?.inside;
+    const values = inside || kinds === NULL ? undefined : allowedValues(node);
     const others = otherFields(node);
-    const field = (child: SchemaNode, name: string): SchemaNode =>
-      name === tag && !isSecret(name)
-        ? { ...cut(child, true), enum: allowedValues(child) }
-        : inferred
-          ? withNotes(cut(child, isSecret(name)), { nullable: true })
-          : cut(child, isSecret(name));
+    const field = (child: SchemaNode, name: string): SchemaNode => {
+      const own = redactor?.secrecyOf(name, inside) ?? redactor?.secrecyOf(child.$notes?.property ?? name);
+      if (name === tag && !own?.inside) {
+        const { type, $notes } = cutOne(flatten(child), undefined);
+        return { type, description: child.description, enum: allowedValues(child), $notes };
+      }
+      return inferred ? withNotes(cut(child, own), { nullable: true }) : cut(child, own);
+    };
     return {
       type: kinds === ANY_KIND ? undefined : typeKeyword(typeNames(kinds)),
       title: node.title,
@@ -93,13 +117,13 @@ export function promisedTypes(root: SchemaNode, isSecret: SecretTest, inferred: 
         values && `Known values: ${list(values)}`,
         node.$notes?.date && 'An ISO 8601 date',
       ),
-      // A client that knows only draft 7 would hold a tuple's first items to `items` too.
-      items: isRecord(node.items) && !node.prefixItems ? cut(node.items, secret) : undefined,
-      prefixItems: node.prefixItems?.map((item) => cut(item, secret)),
+      // A client that knows only draft 7 would validate a tuple's first items against `items` too.
+      items: isRecord(node.items) && !node.prefixItems ? cut(node.items, inside) : undefined,
+      prefixItems: node.prefixItems?.map((item) => cut(item, inside)),
       properties: node.properties && mapValues(node.properties, field),
       required: inferred ? undefined : node.required,
       additionalProperties:
-        others === ANYTHING ? (node.properties ? true : undefined) : others && cut(others, false),
+        others === ANYTHING ? (node.properties ? true : undefined) : others && cut(others, inside),
       $notes: Object.assign({}, node.$notes, { date: false }),
     };
   };

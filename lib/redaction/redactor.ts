@@ -1,0 +1,129 @@
+import { LRUCache } from 'lru-cache';
+import { isRecord } from '../utils/values.js';
+import { redactJsonText } from './json-text.js';
+import { isDescriptive, REVEALED, SECRET, type Secrecy, secrecyOfWords, wordsOf } from './secret-names.js';
+
+export const REDACTED = '[redacted]';
+
+/** The shortest text that can hold a secret inside it: `{"pw":1}`. */
+const MIN_SEARCHED_LENGTH = 8;
+/** JSON in a string in JSON in a string: each level costs another pass. */
+const MAX_TEXT_DEPTH = 8;
+const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*[[{"])/;
+/** A port is followed by a query or another host, either of which may have an `@`. */
+const URL_PASSWORD = /(:\/\/[^\s/:"]*:)(?!\d+[?#,;])[^\s/"]+(?=@)/g;
+/** `X-Amz-Security-Token` is part of a signed link, which was made to be handed out. */
+const URL_PARAMETER =
+  /([?&;#](?!x-amz-)([\w.-]{0,40}(?:pass|password|pwd|secret|token|key|jwt))=)([^\s&#;"'<>)]+)/gi;
+/** What validation says of a field, in place of its value: `incorrectPassword`, `must be longer`. */
+const FAULT =
+  /\b(?:incorrect[oa]?|inv[aá]lid[eoa]?|wrong|required|must|should|cannot|not|too|weak|missing|empty|expired|mismatch|exists|already|at least)\b/;
+
+/** One spelling for `apiKey`, `API_KEY` and `api-key`. */
+export function foldName(name: string): string {
+  return name.replace(/[^\p{L}\p{N}]+/gu, '').toLowerCase();
+}
+
+/** A digit or a symbol inside a word makes it a password, such as `wrong-pass1`, and no message. */
+const readsAsFault = (text: string): boolean =>
+  !/\p{L}[\d@#$%]|\d\p{L}/u.test(text) && FAULT.test(wordsOf(text));
+
+interface NameInfo {
+  secrecy: Secrecy | undefined;
+  isDescriptive: boolean;
+}
+
+/** Hides secrets by the names of their fields, under one pair of `redact` and `reveal` lists. */
+export class Redactor {
+  private readonly names = new LRUCache<string, NameInfo>({ max: 2048 });
+  private errorRedactor: Redactor | undefined;
+
+  constructor(
+    private readonly redact: readonly string[],
+    private readonly reveal: readonly string[],
+    private readonly keepsFaults = false,
+  ) {}
+
+  /** For the body of an error, where `{ password: 'tooShort' }` is a message. */
+  get forErrors(): Redactor {
+    return (this.errorRedactor ??= new Redactor(this.redact, this.reveal, true));
+  }
+
+  /** @param inherited The `inside` of the secrecy of the object that has this field. */
+  secrecyOf(name: string, inherited?: Secrecy): Secrecy | undefined {
+    let info = this.names.get(name);
+    if (!info) {
+      info = this.classify(name);
+      if (name.length <= 64) this.names.set(name, info);
+    }
+    const { secrecy } = info;
+    if (!inherited || info.isDescriptive || secrecy === REVEALED || secrecy === SECRET) return secrecy;
+    return inherited === SECRET || !secrecy?.inside ? inherited : secrecy;
+  }
+
+  private classify(name: string): NameInfo {
+    const words = wordsOf(name);
+    const folded = foldName(name);
+    const isNamed = (listed: string): boolean => foldName(listed) === folded;
+    const isAdded = (listed: string): boolean => isNamed(listed) || words.endsWith(` ${wordsOf(listed)}`);
+    const secrecy = this.redact.some(isAdded) ? SECRET : secrecyOfWords(words);
+    return { secrecy: this.reveal.some(isNamed) ? REVEALED : secrecy, isDescriptive: isDescriptive(words) };
+  }
+
+  hides(text: string, secrecy: Secrecy | undefined): boolean {
+    return secrecy !== undefined && secrecy.hidesText(text) && !(this.keepsFaults && readsAsFault(text));
+  }
+
+  /** The mark where the text is a secret, and otherwise the text without the secrets in its JSON or URLs. */
+  text(text: string, secrecy?: Secrecy, depth = 0): string {
+    if (secrecy) {
+      if (this.hides(text, secrecy)) return REDACTED;
+      if (secrecy === REVEALED) return text;
+    }
+    if (text.length < MIN_SEARCHED_LENGTH) return text;
+    const first = text.charCodeAt(0);
+    // `{`, `[` or white space. Few strings get as far as the regular expression.
+    if ((first === 123 || first === 91 || first <= 32) && STARTS_AS_JSON.test(text))
+      return depth > MAX_TEXT_DEPTH ? REDACTED : redactJsonText(text, this, depth);
+    return text.includes('://') ? this.urls(text) : text;
+  }
+
+  /** Redacts the passwords and secret parameters of the URLs in a text. */
+  urls(text: string): string {
+    const shown = text.includes('@') ? text.replace(URL_PASSWORD, `$1${REDACTED}`) : text;
+    if (!shown.includes('=')) return shown;
+    return shown.replace(URL_PARAMETER, (whole, opening: string, name: string, value: string) =>
+      this.secrecyOf(name)?.hidesText(value) ? opening + REDACTED : whole,
+    );
+  }
+
+  number<T extends number | bigint>(value: T, secrecy: Secrecy | undefined): T | typeof REDACTED {
+    return secrecy?.hidesNumber(value) ? REDACTED : value;
+  }
+
+  /**
+   * A redacted deep copy of plain JSON.
+   *
+   * @example redactor.json({ user: { password: 'x' } }) // { user: { password: '[redacted]' } }
+   */
+  json(value: unknown, secrecy?: Secrecy): unknown {
+    if (typeof value === 'string') return this.text(value, secrecy);
+    if (typeof value === 'number') return this.number(value, secrecy);
+    const inside = secrecy?.inside;
+    if (Array.isArray(value)) return value.map((item) => this.json(item, inside));
+    if (!isRecord(value)) return value;
+    // The spread makes `__proto__` an own key, so that assigning to it is safe.
+    const copy = { ...value };
+    for (const name of Object.keys(copy)) copy[name] = this.json(copy[name], this.secrecyOf(name, inside));
+    return copy;
+  }
+}
+
+const redactors = new Map<string, Redactor>();
+
+/** Tools with the same lists share one redactor, and with it what has been worked out for their outputs. */
+export function redactorFor(redact: readonly string[] = [], reveal: readonly string[] = []): Redactor {
+  const key = JSON.stringify([redact, reveal]);
+  if (!redactors.has(key)) redactors.set(key, new Redactor(redact, reveal));
+  return redactors.get(key)!;
+}
