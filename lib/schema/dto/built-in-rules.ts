@@ -22,11 +22,19 @@ interface Reference {
 const references = new Map<string, Reference | null>();
 const stockValidators = new WeakMap<Rule, ValidatorConstraintInterface | null>();
 
+/** The source of the class that class-validator wraps around a validator object. Its name does not survive minifying. */
+const WRAPPER_SOURCE = (() => {
+  class Probe {}
+  classValidator.IsString()(Probe.prototype, 'field');
+  const [rule] = classValidator.getMetadataStorage().getTargetValidationMetadatas(Probe, '', false, false);
+  return String(rule!.constraintCls);
+})();
+
 /** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
 export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
-  // The library wraps a new class around each such object. It keeps no state, so its prototype serves.
+  // The wrapper keeps no state, so its prototype serves.
   // Each has a hidden class of its own, on which `Reflect.get` is spared the engine's attempt to cache the look-up.
-  const isInline = constraintCls && Reflect.get(constraintCls, 'name') === 'CustomConstraint';
+  const isInline = constraintCls && Function.prototype.toString.call(constraintCls) === WRAPPER_SOURCE;
   return isInline ? (Reflect.get(constraintCls, 'prototype') as ValidatorConstraintInterface) : undefined;
 }
 

@@ -1,9 +1,4 @@
-import {
-  Exclude,
-  TransformationType,
-  type ClassTransformOptions,
-  type TransformFnParams,
-} from 'class-transformer';
+import { TransformationType, type ClassTransformOptions, type TransformFnParams } from 'class-transformer';
 // The package exports neither of these. Its `main` is in cjs/, so `import` and `require` both reach the app's copy.
 // @ts-ignore: the types of these files are kept in another folder.
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
@@ -11,6 +6,7 @@ import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
 import { TransformOperationExecutor } from 'class-transformer/cjs/TransformOperationExecutor.js';
 import { attempt, cached } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
+import { shareAppMetadata } from './transformer-copies.js';
 
 export interface TypeMetadata {
   reflectedType?: unknown;
@@ -66,14 +62,7 @@ const Executor = TransformOperationExecutor as new (
   options: ClassTransformOptions,
 ) => Executor;
 
-// A bundler that prefers the package's `module` build makes two copies, and `@Exclude()` would then go unseen.
-class Probe {}
-Exclude()(Probe);
-if (storage.getStrategy(Probe) !== 'excludeAll') {
-  throw new Error(
-    'class-transformer is bundled twice, so its decorators cannot be read. Leave it out of the bundle, or alias "class-transformer$" to "class-transformer/cjs".',
-  );
-}
+shareAppMetadata(storage);
 
 /** Which keys of an object class-transformer carries over. */
 export interface Exposure {
