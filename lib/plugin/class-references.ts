@@ -33,7 +33,7 @@ export function exportedName(
 
 /** The classes that one class's types mention, each as the code of a function that gives it. */
 export class ClassReferences {
-  readonly classes: ts.ClassDeclaration[] = [];
+  private readonly classes: ts.ClassDeclaration[] = [];
   readonly code: string[] = [];
 
   constructor(

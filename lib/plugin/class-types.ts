@@ -9,9 +9,12 @@ import {
   isFromPackage,
   isOnPrototype,
   isPublic,
-  isWrittenWith,
+  defaultOf,
+  hasDecoratedFields,
+  isOptional,
+  membersOf,
 } from './declarations.js';
-import { isOptional, mayBeAbsent, membersOf, TypeWalker } from './type-walker.js';
+import { TypeWalker } from './type-walker.js';
 
 const OURS = /^Mcp(Tool|Resource|Prompt)$/;
 const ROUTES = /^(Get|Post|Put|Patch|Delete|Head|Options|Search|All)$/;
@@ -47,12 +50,12 @@ class ClassReader {
     const { checker, owner, definitions } = this;
     const type = checker.getTypeAtLocation(owner);
     const members = type.getProperties();
-    const isData = !hasDecorator(checker, owner, PROVIDERS) && !type.getProperty('stack');
+    const isDto = hasDecoratedFields(type) && !hasDecorator(checker, owner, PROVIDERS);
     const methods = members.flatMap((member) => {
       const method = this.method(member);
       return method ? [[member.name, method] as const] : [];
     });
-    const fields = (isData && methods.length === 0 ? members : [])
+    const fields = (isDto ? members : [])
       .filter((member) => isPublic(member) && !isOnPrototype(member))
       .map((member) => [member.name, this.field(member)] as const);
     if (methods.length + fields.length === 0) return undefined;
@@ -64,7 +67,6 @@ class ClassReader {
     return {
       schema: this.inputs.schemaOf(type, member.declarations?.[0] ?? this.owner),
       description: docComment(this.checker, member),
-      optional: isOptional(member, type) || undefined,
     };
   }
 
@@ -105,21 +107,13 @@ class ClassReader {
   private parameter(parameter: ts.Symbol, node: ts.ParameterDeclaration, isInput: boolean): TypedValue {
     const { checker } = this;
     const type = checker.getTypeOfSymbol(parameter);
-    const present = checker.getNonNullableType(type);
-    const initial = node.initializer && checker.getTypeAtLocation(node.initializer);
-    const isOptional =
-      Boolean(node.questionToken ?? initial) || mayBeAbsent(type) || isWrittenWith(node, 'undefined');
-    // The compiler's own metadata has a class of the same file, exported or not.
-    const isRecorded =
-      present.isClass() &&
-      node.type?.getText() === present.symbol.name &&
-      present.symbol.valueDeclaration?.getSourceFile() === node.getSourceFile();
-    const hasSchema = isInput && !isRecorded && !node.dotDotDotToken && typeNameOf(present) !== 'McpContext';
+    const hasSchema =
+      isInput && !node.dotDotDotToken && typeNameOf(checker.getNonNullableType(type)) !== 'McpContext';
     return {
       schema: hasSchema ? this.inputs.schemaOf(type, node) : undefined,
       description: docComment(checker, parameter),
-      optional: isOptional || undefined,
-      default: initial?.isStringLiteral() || initial?.isNumberLiteral() ? initial.value : undefined,
+      optional: isOptional(checker, parameter) || undefined,
+      default: defaultOf(checker, node),
     };
   }
 

@@ -1,6 +1,7 @@
 // What the source says of a declaration, apart from its type.
 import { relative } from 'node:path';
 import ts from 'typescript';
+import { scalarSchema } from './scalar-types.js';
 
 export const decoratorsOf = (node: ts.Node | undefined): readonly ts.Decorator[] =>
   (node && ts.canHaveDecorators(node) && ts.getDecorators(node)) || [];
@@ -66,3 +67,38 @@ export function placeOf(node: ts.Node): string {
   const start = (ts.getNameOfDeclaration(node as ts.Declaration) ?? node).getStart();
   return `${relative('.', file.fileName)}:${file.getLineAndCharacterOfPosition(start).line + 1}`;
 }
+
+export const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
+
+export const isAbsent = ({ flags }: ts.Type): boolean =>
+  (flags & (ts.TypeFlags.Undefined | ts.TypeFlags.Void | ts.TypeFlags.Never)) !== 0;
+
+const initializerOf = (node: ts.Node | undefined): ts.Expression | undefined =>
+  node && (ts.isParameter(node) || ts.isPropertyDeclaration(node)) ? node.initializer : undefined;
+
+/** For a field or a parameter. JSON has no `undefined`, so one that may be undefined may be left out. */
+export function isOptional(checker: ts.TypeChecker, symbol: ts.Symbol): boolean {
+  const node = symbol.valueDeclaration;
+  return (
+    Boolean(symbol.flags & ts.SymbolFlags.Optional || initializerOf(node)) ||
+    (node !== undefined && ts.isParameter(node) && node.questionToken !== undefined) ||
+    membersOf(checker.getTypeOfSymbol(symbol)).some(isAbsent) ||
+    isWrittenWith(node, 'undefined')
+  );
+}
+
+/** The initial value of a field or a parameter, if it is a constant. */
+export function defaultOf(checker: ts.TypeChecker, node: ts.Node | undefined): unknown {
+  const initializer = initializerOf(node);
+  const type = initializer && checker.getTypeAtLocation(initializer);
+  return type && scalarSchema(checker, type)?.enum?.[0];
+}
+
+/** Inherited fields count, and so do those of a mapped type such as `PartialType(CarDto)`. */
+export const hasDecoratedFields = (type: ts.Type): boolean =>
+  type
+    .getProperties()
+    .some(
+      ({ declarations: [first] = [] }) =>
+        first && !ts.isMethodDeclaration(first) && decoratorsOf(first).length > 0,
+    );

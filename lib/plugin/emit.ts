@@ -7,7 +7,6 @@ import { placeOf } from './declarations.js';
 export interface EmittedClass {
   declaration: ts.ClassDeclaration;
   types: ClassTypes;
-  referenced: ts.ClassDeclaration[];
   /** The code of each property of `EmittedTypes`. */
   code: { json: string; classes: string };
 }
@@ -38,7 +37,7 @@ export function emittedClasses(program: ts.Program, file: ts.SourceFile, to: Des
     for (const problem of problems) report(program, problem);
     if (!types) return [];
     const code = { json: JSON.stringify(JSON.stringify(types)), classes: `[${references.code.join(', ')}]` };
-    return [{ declaration, types, referenced: references.classes, code }];
+    return [{ declaration, types, code }];
   });
 }
 

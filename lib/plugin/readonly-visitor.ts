@@ -11,19 +11,6 @@ type Entry = [ts.CallExpression, Record<string, ts.ObjectLiteralExpression>];
 
 const hasMethods = ({ types }: EmittedClass): boolean => Object.keys(types.methods).length > 0;
 
-/** `metadata.ts` imports each class that it describes, so a migration or a script is left out. */
-function wanted(all: EmittedClass[]): Set<EmittedClass> {
-  const byDeclaration = new Map(all.map((emitted) => [emitted.declaration, emitted]));
-  const kept = new Set(
-    all.filter(
-      (it) => hasMethods(it) || it.declaration.members.some((member) => decoratorsOf(member).length > 0),
-    ),
-  );
-  for (const { referenced } of kept)
-    for (const emitted of referenced.flatMap((it) => byDeclaration.get(it) ?? [])) kept.add(emitted);
-  return kept;
-}
-
 /**
  * What the Nest CLI runs for SWC and Rspack, which take no transformers. It writes the result to `metadata.ts`.
  *
@@ -54,7 +41,7 @@ export class ReadonlyVisitor {
       extension: isNodeResolution(program.getCompilerOptions()) || files.some(importsWithExtension),
     };
     const all = files.flatMap((file) => emittedClasses(program, file, to));
-    return { classes: [...wanted(all)].flatMap((emitted) => entryOf(program, emitted, to)) };
+    return { classes: all.flatMap((emitted) => entryOf(program, emitted, to)) };
   }
 }
 

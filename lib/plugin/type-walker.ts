@@ -1,29 +1,28 @@
 import ts from 'typescript';
 import type { TypeSchema } from '../schema/typescript/emitted.js';
 import {
-  decoratorsOf,
+  defaultOf,
+  hasDecoratedFields,
+  isOptional,
   docComment,
   hasDecorator,
   isFromPackage,
   isOnPrototype,
   isPublic,
   isWrittenWith,
+  isAbsent,
+  membersOf,
   placeOf,
 } from './declarations.js';
 import { scalarSchema, unionSchema } from './scalar-types.js';
 
 const { TypeFlags, ElementFlags } = ts;
 
-const ABSENT = TypeFlags.Undefined | TypeFlags.Void | TypeFlags.Never;
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
 
 /** A schema of more objects and lists than this would fill a model's context. It also ends a generic type that expands forever. */
 const MAX_CONTAINERS = { input: 200, output: 60 };
 const TOO_LARGE = new Error('too large');
-
-export const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
-const isAbsent = ({ flags }: ts.Type): boolean => (flags & ABSENT) !== 0;
-export const mayBeAbsent = (type: ts.Type): boolean => membersOf(type).some(isAbsent);
 
 /** What the walkers of one class share. */
 export interface WalkContext {
@@ -75,6 +74,11 @@ export class TypeWalker {
     return { $problem };
   }
 
+  /** An argument cannot be sent in such a type, so a union or an object does without it if it can. */
+  private isRefused(schema: TypeSchema): boolean {
+    return this.side === 'input' && schema.$problem !== undefined;
+  }
+
   private declared(type: ts.Type, declaration: ts.Node | undefined, site: ts.Node): TypeSchema {
     const schema = this.walk(type, site);
     return isWrittenWith(declaration, 'null') ? { ...schema, nullable: true } : schema;
@@ -87,7 +91,11 @@ export class TypeWalker {
     if (type.flags & TypeFlags.NonPrimitive) return { type: 'object' };
     if (type.isUnion()) {
       const present = type.types.filter((member) => !isAbsent(member));
-      return unionSchema(present.map((member) => this.walk(member, site)));
+      const members = present.map((member) => this.walk(member, site));
+      const usable = members.filter((member) => !this.isRefused(member));
+      return usable.every((member) => member.type === 'null')
+        ? (members.find((it) => it.$problem) ?? unionSchema(usable))
+        : unionSchema(usable);
     }
     if (unbranded(type) !== type) return this.walk(unbranded(type), site);
     if (type.flags & TypeFlags.Object || type.isIntersection()) return this.object(type, site);
@@ -118,38 +126,35 @@ export class TypeWalker {
     const item = isSet
       ? checker.getTypeArguments(type as ts.TypeReference)[0]
       : checker.isArrayLikeType(type) && type.getNumberIndexType();
-    if (item) return this.container(type, () => ({ type: 'array', items: this.walk(item, site) }));
+    if (item) return this.container(type, () => this.list([], this.walk(item, site)));
 
-    const declaration = symbol?.declarations?.find(ts.isClassDeclaration);
-    const known = declaration && this.classSchema(type, declaration, site);
-    if (known) return known;
-    const json = this.side === 'output' && !type.getProperty('byteLength') && this.jsonTypeOf(type);
+    const json = this.side === 'output' && !hasDecoratedFields(type) && this.jsonTypeOf(type);
     if (json)
-      return json === type ? this.problem(type, site) : this.container(type, () => this.walk(json, site));
-    return this.hasBehaviour(type)
-      ? this.problem(type, site)
+      return this.container(type, () => (json === type ? this.problem(type, site) : this.walk(json, site)));
+    if (this.hasBehaviour(type)) return this.problem(type, site);
+    const declaration = symbol?.declarations?.find(ts.isClassDeclaration);
+    return declaration
+      ? this.classSchema(type, declaration, site)
       : this.container(type, () => this.fields(type, site));
   }
 
-  /** A class is read at boot, with its decorators. Gives nothing where its fields are walked as an interface's are. */
-  private classSchema(
-    type: ts.Type,
-    declaration: ts.ClassDeclaration,
-    site: ts.Node,
-  ): TypeSchema | undefined {
-    const isDecorated = type.getProperties().some((it) => decoratorsOf(it.declarations?.[0]).length > 0);
-    const isPlainResult = this.side === 'output' && (!isDecorated || declaration.typeParameters);
-    if (isPlainResult || (isFromPackage(declaration) && this.hasBehaviour(type))) return undefined;
-    if (!isDecorated && declaration.typeParameters) return undefined;
-    const $class = this.context.referTo(declaration);
-    if ($class !== undefined) return { $class };
-    return isDecorated && this.side === 'input'
-      ? this.problem(type, site, 'is a class that is not exported, so its decorators cannot be read')
-      : undefined;
+  /** A class with decorators is read at boot. Any other is walked as an interface is, and instantiated for the method. */
+  private classSchema(type: ts.Type, declaration: ts.ClassDeclaration, site: ts.Node): TypeSchema {
+    const isZodDto = this.checker.getTypeOfSymbol(type.symbol).getProperty('isZodDto') !== undefined;
+    const isDto = isZodDto || hasDecoratedFields(type);
+    const isPlainResult = this.side === 'output' && (!isDto || declaration.typeParameters);
+    const $class = isPlainResult ? undefined : this.context.referTo(declaration);
+    if (isDto && $class !== undefined) return { $class };
+    const needsInstance =
+      isDto || declaration.members.some((it) => !ts.isPropertyDeclaration(it) || it.initializer);
+    if ($class === undefined && needsInstance && this.side === 'input' && !isFromPackage(declaration))
+      return this.problem(type, site, 'is a class that is not exported, so the plugin cannot refer to it');
+    return { ...this.container(type, () => this.fields(type, site)), $class };
   }
 
   private jsonTypeOf(type: ts.Type): ts.Type | undefined {
-    const toJSON = type.getProperty('toJSON');
+    // A Buffer is not sent as what its `toJSON` gives.
+    const toJSON = type.getProperty('byteLength') ? undefined : type.getProperty('toJSON');
     return toJSON && this.checker.getTypeOfSymbol(toJSON).getCallSignatures()[0]?.getReturnType();
   }
 
@@ -177,8 +182,9 @@ export class TypeWalker {
     if (schema.type !== 'object' && !this.defined.has(type)) return schema;
     const $ref = this.defined.get(type) ?? define();
     const name = (type.aliasSymbol ?? type.getSymbol())?.name;
+    if (schema.$problem) this.defined.delete(type);
     definitions[$ref] = { ...schema, $name: name?.startsWith('__') ? undefined : name };
-    return { $ref };
+    return schema.$problem ? schema : { $ref };
   }
 
   private tuple(type: ts.TupleTypeReference, site: ts.Node): TypeSchema {
@@ -188,13 +194,15 @@ export class TypeWalker {
       return this.problem(type, site, 'has elements after its rest element');
     const elements = this.checker.getTypeArguments(type).slice(0, elementFlags.length);
     const prefixItems = elements.map((element) => this.walk(element, site));
-    const rest = hasRest ? { items: prefixItems.pop() } : { maxItems: fixedLength };
-    return {
-      type: 'array',
-      ...(fixedLength > 0 && { prefixItems }),
-      minItems: minLength || undefined,
-      ...rest,
-    };
+    const list = this.list(prefixItems, hasRest ? prefixItems.pop() : undefined);
+    return list.$problem
+      ? list
+      : { ...list, minItems: minLength || undefined, maxItems: hasRest ? undefined : fixedLength };
+  }
+
+  private list(leading: TypeSchema[], items: TypeSchema | undefined): TypeSchema {
+    const refused = [...leading, items ?? {}].find((item) => this.isRefused(item));
+    return refused ?? { type: 'array', prefixItems: leading.length > 0 ? leading : undefined, items };
   }
 
   private fields(type: ts.Type, site: ts.Node): TypeSchema {
@@ -208,8 +216,12 @@ export class TypeWalker {
         this.side === 'output' && (isFunction(held) || hasDecorator(checker, declaration, /^Exclude$/));
       if (isHidden || membersOf(held).every(isAbsent)) continue;
       const schema = this.declared(held, declaration, declaration ?? site);
-      properties.push([property.name, { ...schema, description: docComment(checker, property) }]);
-      if (this.side === 'input' && !isOptional(property, held)) required.push(property.name);
+      const isRequired = this.side === 'input' && !isOptional(checker, property);
+      if (this.isRefused(schema) && isRequired) return schema;
+      if (this.isRefused(schema)) continue;
+      const told = { description: docComment(checker, property), default: defaultOf(checker, declaration) };
+      properties.push([property.name, { ...schema, ...told }]);
+      if (isRequired) required.push(property.name);
     }
     const schema: TypeSchema = { type: 'object', properties: Object.fromEntries(properties) };
     if (required.length > 0) schema.required = required;
@@ -221,14 +233,9 @@ export class TypeWalker {
     if (!key || key.$template)
       return this.problem(type, site, 'has keys that are neither strings nor numbers');
     schema.additionalProperties = this.walk(index.type, index.declaration ?? site);
+    if (this.isRefused(schema.additionalProperties)) return schema.additionalProperties;
     return key.type === 'number' ? { ...schema, $numericKeys: true } : schema;
   }
-}
-
-/** JSON has no `undefined`, so a field that may be undefined may be left out. */
-export function isOptional(property: ts.Symbol, type: ts.Type): boolean {
-  const isMarked = (property.flags & ts.SymbolFlags.Optional) !== 0;
-  return isMarked || mayBeAbsent(type) || isWrittenWith(property.valueDeclaration, 'undefined');
 }
 
 const isFunction = (type: ts.Type): boolean =>

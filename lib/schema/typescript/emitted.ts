@@ -37,6 +37,7 @@ export interface TypedValue {
 export interface TypeSchema {
   type?: string;
   description?: string;
+  default?: unknown;
   enum?: unknown[];
   nullable?: boolean;
   anyOf?: TypeSchema[];
@@ -49,7 +50,7 @@ export interface TypeSchema {
   additionalProperties?: TypeSchema;
   /** A position in `definitions`. */
   $ref?: number;
-  /** A position in `classes`. */
+  /** A position in `classes`. With a `$ref`, the class has no decorators that the compiler could see. */
   $class?: number;
   $builtIn?: 'Date' | 'BigInt';
   $name?: string;
