@@ -12,9 +12,10 @@ const MAX_TEXT_DEPTH = 8;
 const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*[[{"])/;
 /** A port is followed by a query or another host, either of which may have an `@`. */
 const URL_PASSWORD = /(:\/\/[^\s/:"]*:)(?!\d+[?#,;])[^\s/"]+(?=@)/g;
+const SECRET_ENDING = '(?:pass|password|pwd|secret|token|key|jwt)';
 /** `X-Amz-Security-Token` is part of a signed link, which was made to be handed out. */
-const URL_PARAMETER =
-  /([?&;#](?!x-amz-)([\w.-]{0,40}(?:pass|password|pwd|secret|token|key|jwt))=)([^\s&#;"'<>)]+)/gi;
+const URL_PARAMETER = new RegExp(`([?&;#](?!x-amz-)([\\w.-]{0,40}${SECRET_ENDING})=)([^\\s&#;"'<>)]+)`, 'gi');
+const MAY_HAVE_SECRET = new RegExp(`@|=(?<=${SECRET_ENDING}=)`, 'i');
 /** What validation says of a field, in place of its value: `incorrectPassword`, `must be longer`. */
 const FAULT =
   /\b(?:incorrect[oa]?|inv[aá]lid[eoa]?|wrong|required|must|should|cannot|not|too|weak|missing|empty|expired|mismatch|exists|already|at least)\b/;
@@ -90,11 +91,12 @@ export class Redactor {
 
   /** Redacts the passwords and secret parameters of the URLs in a text. */
   urls(text: string): string {
-    const shown = text.includes('@') ? text.replace(URL_PASSWORD, `$1${REDACTED}`) : text;
-    if (!shown.includes('=')) return shown;
-    return shown.replace(URL_PARAMETER, (whole, opening: string, name: string, value: string) =>
-      this.secrecyOf(name)?.hidesText(value) ? opening + REDACTED : whole,
-    );
+    if (!MAY_HAVE_SECRET.test(text)) return text;
+    return text
+      .replace(URL_PASSWORD, `$1${REDACTED}`)
+      .replace(URL_PARAMETER, (whole, opening: string, name: string, value: string) =>
+        this.secrecyOf(name)?.hidesText(value) ? opening + REDACTED : whole,
+      );
   }
 
   number<T extends number | bigint>(value: T, secrecy: Secrecy | undefined): T | typeof REDACTED {

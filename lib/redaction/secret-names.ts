@@ -17,7 +17,7 @@ const CREDENTIAL_FORMAT =
 export const hasCredentialFormat = (text: string): boolean => CREDENTIAL_FORMAT.test(text);
 
 const never = (): boolean => false;
-const anyText = (text: string): boolean => text !== '' && !ISO_TIMESTAMP.test(text);
+const anyText = (text: string): boolean => text !== '' && !(text[10] === 'T' && ISO_TIMESTAMP.test(text));
 const possibleCredential = (text: string): boolean => anyText(text) && !NO_CREDENTIAL.test(text);
 
 function nesting(rules: Omit<Secrecy, 'inside'>): Secrecy {
