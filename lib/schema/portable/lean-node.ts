@@ -4,7 +4,7 @@ import type { SchemaNode } from '../model/schema-node.js';
 /** Zod writes a format out as a pattern too, of up to 400 characters. A short one is the app's own. */
 const LONGEST_PATTERN_BESIDE_FORMAT = 60;
 
-export const isEmpty = (held: unknown): boolean => isRecord(held) && Object.keys(held).length === 0;
+const isEmpty = (held: unknown): boolean => isRecord(held) && Object.keys(held).length === 0;
 
 const isOnly = (held: unknown, keyword: string, test: (value: unknown) => boolean): boolean =>
   isRecord(held) && Object.keys(held).length === 1 && test(held[keyword]);
@@ -14,8 +14,9 @@ const isBlank = (value: unknown): boolean => value === null || value === '';
 /** For each keyword, the values that a model would assume anyway. The server enforces them all the same. */
 const ASSUMED: Record<string, (value: unknown, node: SchemaNode) => boolean> = {
   $comment: () => true,
-  additionalProperties: (value, { properties = {} }) => value === false && !isEmpty(properties),
+  additionalProperties: (value) => value === false,
   description: (value) => value === '',
+  exclusiveMinimum: (value, { minimum }) => (minimum as number) > (value as number),
   maximum: (value) => value === Number.MAX_SAFE_INTEGER,
   minimum: (value) => value === Number.MIN_SAFE_INTEGER,
   minItems: (value) => value === 0,
@@ -45,6 +46,5 @@ export function usualVariants(node: SchemaNode): SchemaNode {
 
 /** In a result it means anything, since clients throw on a value that does not fit. */
 export function withoutOpenUnion(node: SchemaNode): SchemaNode {
-  if (node.anyOf?.some(isEmpty)) delete node.anyOf;
-  return node;
+  return node.anyOf?.some(isEmpty) ? { ...node, anyOf: undefined } : node;
 }
