@@ -18,15 +18,15 @@ export function unwrapped(value: unknown, returned: unknown, schema: ObjectSchem
   const added = Object.keys(value).filter(
     (key) => !declared.includes(key) && !(isRecord(returned) && key in returned),
   );
-  const holder =
+  const wrapperKey =
     added.find((key) => returned !== undefined && value[key] === returned) ??
-    // A serializer or a cache has copied it, so it is known only by its looks.
+    // A serializer or a cache has copied the value, so take the field with the most declared properties.
     added
       .filter((key) => likeness(value[key]) > likeness(value))
       .sort(
         (a, b) => likeness(value[b]) - likeness(value[a]) || Number(b === 'data') - Number(a === 'data'),
       )[0];
-  return holder === undefined ? value : value[holder];
+  return wrapperKey === undefined ? value : value[wrapperKey];
 }
 
 type Content = McpResult | StreamableFile | Buffer;
@@ -50,6 +50,6 @@ export function contentIn(value: unknown, returned: Content, wrappers = 3): Cont
   if (isCopyOf(returned, value)) return returned;
   if (wrappers === 0) return undefined;
   return Object.values(value)
-    .map((held) => contentIn(held, returned, wrappers - 1))
+    .map((field) => contentIn(field, returned, wrappers - 1))
     .find(Boolean);
 }

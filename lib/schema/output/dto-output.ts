@@ -28,7 +28,7 @@ function isRequired(field: Field): boolean {
   return verdict === 'unknown' ? field.swagger?.required === true : verdict === 'refused';
 }
 
-/** How classes read as results, under one `@SerializeOptions`. */
+/** Describes DTOs and entities as they are serialized, under one `@SerializeOptions`. */
 export class DtoOutput {
   private readonly transformer: TransformerView;
 
@@ -78,7 +78,7 @@ export class DtoOutput {
     return isDtoClass(type) ? type : undefined;
   }
 
-  /** The same, if a plain object can stand as an instance of it: its JSON is then still its own fields. */
+  /** `nestedClass`, unless its `toJSON` or a discriminator would change a plain object's JSON. */
   plainClass(target: Class, property: string): Class | undefined {
     const type = this.nestedClass(target, property);
     const isOne = !discriminatorOf(this.typeOf(target, property));
@@ -90,7 +90,7 @@ export class DtoOutput {
     return this.transformer.excluded(target);
   }
 
-  /** The `@Expose()`d getters, which `JSON.stringify` would pass over. */
+  /** The `@Expose()`d getters, which `JSON.stringify` would skip. */
   exposedGetters(target: Class): string[] {
     const { always } = this.transformer.exposure(target);
     return fieldsOfClass(target)
@@ -114,13 +114,13 @@ export class DtoOutput {
       // Whether a transform has run depends on the app's interceptors, and what it gives is not known.
       loose: transformed || isConditional(field) || typed.$notes?.lenient === true,
     });
-    const told = swagger && annotations(swagger);
-    node.title = told?.title;
-    node.description = told?.description ?? column?.comment;
+    const documented = swagger && annotations(swagger);
+    node.title = documented?.title;
+    node.description = documented?.description ?? column?.comment;
     return node;
   }
 
-  /** The driver decides what a column holds, whatever the property's type says. */
+  /** The driver decides the type of a column's value, whatever the property's type says. */
   private columnNode({ entity, types, many }: Column, declared: SchemaNode): SchemaNode {
     if (!entity && !types)
       return declared.$link || declared.type === 'array' || declared.enum
