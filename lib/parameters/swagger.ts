@@ -13,16 +13,66 @@ export interface SwaggerParameter extends Typed {
   required?: boolean;
   description?: string;
   schema?: JsonSchema;
+  style?: string;
+  explode?: boolean;
+  /** By media type, in place of `schema`. */
+  content?: Record<string, { schema?: JsonSchema }>;
 }
 
-const LOCATIONS = { arguments: 'body', body: 'body', query: 'query', param: 'path' };
+interface SwaggerOperation {
+  summary?: string;
+  description?: string;
+  operationId?: string;
+  deprecated?: boolean;
+  tags?: string[];
+}
+
+const LOCATIONS = { arguments: 'body', body: 'body', query: 'query', param: 'path', header: 'header' };
 
 const read = <T>(name: string, target: object): T | undefined =>
   Reflect.getMetadata(`swagger/${name}`, target) as T | undefined;
 
+export const swaggerOperation = (handler: Handler): SwaggerOperation =>
+  read<SwaggerOperation>('apiOperation', handler.method) ?? {};
+
 export function swaggerDescription(handler: Handler): string | undefined {
-  const operation = read<{ summary?: string; description?: string }>('apiOperation', handler.method);
-  return [...new Set([operation?.summary, operation?.description])].filter(Boolean).join('\n\n') || undefined;
+  const { summary, description } = swaggerOperation(handler);
+  return [...new Set([summary, description])].filter(Boolean).join('\n\n') || undefined;
+}
+
+/** The controller's `@ApiTags`, and then the method's. */
+export function swaggerTags(handler: Handler): string[] {
+  const tags = [handler.type, handler.method].flatMap(
+    (holder) => read<unknown[]>('apiUseTags', holder) ?? [],
+  );
+  return [...new Set([...tags, ...(swaggerOperation(handler).tags ?? [])])].filter(
+    (tag) => typeof tag === 'string',
+  );
+}
+
+/** Whether `@ApiExcludeEndpoint` or `@ApiExcludeController` keeps the route out of Swagger's document. */
+export function isHiddenFromSwagger({ type, method }: Handler): boolean {
+  return Boolean(
+    read<{ disable: boolean }>('apiExcludeEndpoint', method)?.disable ||
+    read<boolean[]>('apiExcludeController', type)?.[0],
+  );
+}
+
+/** The media types of `@ApiConsumes`. */
+export function swaggerConsumes({ type, method }: Handler): string[] {
+  return read<string[]>('apiConsumes', method) ?? read<string[]>('apiConsumes', type) ?? [];
+}
+
+/** The method's come first, and may repeat the controller's. */
+export function swaggerParameters(
+  { type, method }: Handler,
+  source: ArgumentSource | 'header',
+): SwaggerParameter[] {
+  return [
+    ...(read<SwaggerParameter[]>('apiParameters', method) ?? []),
+    ...(read<SwaggerParameter[]>('apiParameters', type) ?? []),
+    ...(source === 'header' ? (read<SwaggerParameter[]>('apiHeaders', type) ?? []) : []),
+  ].filter((parameter) => parameter.in === LOCATIONS[source]);
 }
 
 export function swaggerParameter(
@@ -30,9 +80,7 @@ export function swaggerParameter(
   source: ArgumentSource,
   name?: string,
 ): SwaggerParameter | undefined {
-  return [handler.method, handler.type]
-    .flatMap((holder) => read<SwaggerParameter[]>('apiParameters', holder) ?? [])
-    .find((parameter) => parameter.in === LOCATIONS[source] && (parameter.name || undefined) === name);
+  return swaggerParameters(handler, source).find((parameter) => (parameter.name || undefined) === name);
 }
 
 /** The class that a decorator's `type` names, which may be given lazily, and whether it is a list of them. */

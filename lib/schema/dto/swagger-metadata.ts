@@ -2,11 +2,13 @@ import { isRecord } from '../../utils/values.js';
 import { attempt } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { lineage, metadataOf } from './reflection.js';
+import { noteExtraModels } from './swagger-models.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';
 
 /** What `@ApiProperty` and the Swagger CLI plugin say of each property. */
 export function swaggerProperties(target: Class): Map<string, JsonObject> {
+  noteExtraModels(target);
   const prototype = target.prototype as object;
   const properties = new Map<string, JsonObject>();
   for (const owner of lineage(target).filter((owner) => Object.hasOwn(owner, FACTORY))) {

@@ -1,9 +1,10 @@
 import { isRecord } from '../../utils/values.js';
 import { attempt, mapValues, typeOfValues } from '../model/json.js';
-import { withNotes, type SchemaNode } from '../model/schema-node.js';
+import { flatten, withNotes, type SchemaNode } from '../model/schema-node.js';
 import type { JsonObject } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 import { enumValues } from './swagger-metadata.js';
+import { modelOfRef } from './swagger-models.js';
 import { isKnown, typeNode, type ClassReader } from './type-node.js';
 
 const SWAGGER_KEYWORDS = new Set(
@@ -11,10 +12,17 @@ const SWAGGER_KEYWORDS = new Set(
    maxProperties`.split(/\s+/),
 );
 
-/** The type and limits that Swagger's options give. References by name cannot be followed, so say nothing. */
+/** An `allOf` as one node. With several members it describes no one class, so it has none of their notes. */
+function intersection(members: SchemaNode[]): SchemaNode {
+  if (members.length === 1) return members[0]!;
+  const merged = { ...flatten({ allOf: members }), $notes: {} };
+  return members.every(isKnown) ? merged : { ...merged, additionalProperties: true };
+}
+
+/** The type and limits that Swagger's options give. */
 export function swaggerNode(options: JsonObject, readClass: ClassReader): SchemaNode {
   const nested = (schema: unknown): SchemaNode => (isRecord(schema) ? swaggerNode(schema, readClass) : {});
-  const type = resolveLazy(options.type);
+  const type = modelOfRef(options.$ref) ?? resolveLazy(options.type);
   let node = typeNode(type, readClass);
   const values = enumValues(options.enum);
   if (values?.length) {
@@ -24,7 +32,9 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader): Schema
   if (isRecord(options.items)) node = { type: 'array', items: nested(options.items) };
   const properties = options.properties ?? (isRecord(type) ? type : undefined);
   if (isRecord(properties) && Object.values(properties).every(isRecord)) {
-    const fields = mapValues(properties, (field) => withNotes(nested(field), { nullable: true }));
+    const fields = mapValues(properties, (field) =>
+      withNotes({ ...nested(field), ...annotations(field as JsonObject) }, { nullable: true }),
+    );
     node = { type: 'object', properties: fields, additionalProperties: true };
   }
   if (isRecord(options.additionalProperties)) {
@@ -33,6 +43,8 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader): Schema
   const union = options.oneOf ?? options.anyOf;
   const anyOf = Array.isArray(union) ? union.map(nested) : undefined;
   if (anyOf) node = anyOf.every(isKnown) ? { anyOf } : {};
+  if (Array.isArray(options.allOf))
+    node = intersection([...options.allOf.map(nested), ...(properties ? [node] : [])]);
   if (options.isArray && node.type !== 'array') node = { type: 'array', items: node };
 
   for (const keyword in options) {

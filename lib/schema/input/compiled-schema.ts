@@ -7,6 +7,7 @@ import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-val
 import { cached } from '../model/json.js';
 import { link } from '../model/link.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
+import { DocumentedSchema } from './documented-schema.js';
 import { typedCopy } from './repair.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { checkStandard } from './standard-check.js';
@@ -60,6 +61,7 @@ export function compileSchema(
   declared: DeclaredSchema | [DeclaredSchema],
   part: ArgumentDescriptor,
 ): CompiledSchema {
+  if (declared instanceof DocumentedSchema) return declared;
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);

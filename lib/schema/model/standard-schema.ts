@@ -4,6 +4,7 @@ import { link } from './link.js';
 import type { Findings } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
 import type { Checked, JsonObject, JsonSchema, StandardSchema } from './types.js';
+import { isZod3, zod3JsonSchema } from './zod3.js';
 
 interface Outcome {
   value?: unknown;
@@ -83,12 +84,13 @@ export function assertSchema(declared: unknown): asserts declared is object {
 const nodes = { input: new WeakMap<object, SchemaNode>(), output: new WeakMap<object, SchemaNode>() };
 
 export function readStandardSchema(schema: StandardSchema, side: 'input' | 'output'): SchemaNode {
+  if (isZod3(schema)) return cached(nodes[side], schema, () => link(zod3JsonSchema(schema, side, DATE_NODE)));
   const { vendor, jsonSchema } = propsOf(schema);
   if (!jsonSchema) {
     const fix =
       vendor === 'valibot'
         ? 'Wrap it in toStandardJsonSchema() from @valibot/to-json-schema.'
-        : 'Use a version that has Standard JSON Schema (for Zod, 4.2 or later, and not zod/mini).';
+        : 'Use a version that has Standard JSON Schema (for Zod 4, 4.2 or later, and not zod/mini).';
     throw new Error(`this ${vendor} schema cannot give its JSON Schema. ${fix}`);
   }
   return cached(nodes[side], schema, () =>
