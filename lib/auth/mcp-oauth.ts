@@ -17,6 +17,10 @@ export interface McpOAuth {
 export interface OAuthHost {
   httpAdapter: HttpServer;
   moduleRef: ModuleRef;
+  /** The endpoint's path in the app, global prefix included, such as `/api/mcp/:server`. */
+  path?: string;
+  /** The server's key in `servers`, where the module has named servers. */
+  server?: string;
   store?: McpStore;
   secret?: string;
   /** The module's `permissionsOf`. */
@@ -27,20 +31,20 @@ export interface OAuthGate {
   /** The scope that reaches tools without `@McpPermissions`. */
   defaultScope?: string;
   /**
-   * Gives `undefined` where the token is not this issuer's, so that the endpoint's other authentication decides.
+   * Returns `undefined` where the token is not this issuer's, so that the endpoint's other authentication decides.
    * Throws a 401 `HttpException` for a bad token of this issuer, and a 503 where it cannot be checked.
    */
   authenticate(bearerToken: string, request: McpRequest): Promise<OAuthCaller | undefined>;
   /** The `WWW-Authenticate` value of a 401. */
-  challenge(sentToken: boolean): string;
+  challenge(sentToken: boolean, requestUrl?: string): string;
   /** The `WWW-Authenticate` value of a 403, or `undefined` where no consent could grant what is `required`. */
-  stepUpChallenge(caller: OAuthCaller, required: readonly string[]): string | undefined;
+  stepUpChallenge(caller: OAuthCaller, required: readonly string[], requestUrl?: string): string | undefined;
 }
 
 export interface OAuthCaller {
   user: unknown;
   /** The token's scopes, cut to those on offer and to the user's own permissions. */
   permissions: readonly string[];
-  /** Whether the token holds `defaultScope`, which need not be a permission of the user. */
+  /** Whether the token has `defaultScope`, which need not be a permission of the user. */
   holdsDefaultScope: boolean;
 }

@@ -1,6 +1,6 @@
 import { HttpException } from '@nestjs/common';
 
-/** Runs one of the app's lookups. Nest code says "nobody" by throwing as often as by returning nothing. */
+/** Runs one of the app's lookups. A thrown `HttpException` with one of these statuses means that it found no user. */
 export async function orNobody<T>(lookup: () => T, statuses = [401, 404]): Promise<Awaited<T> | undefined> {
   try {
     return await lookup();

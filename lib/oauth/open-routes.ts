@@ -1,5 +1,7 @@
 import type { HttpServer } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { moveLastLayerFirst } from '../http/express-layers.js';
+import { splitUrl } from './urls.js';
 
 /** Both platforms set `ip`, following the app's own trust in proxies. */
 export type RawRequest = IncomingMessage & { ip?: string };
@@ -23,14 +25,11 @@ export function openRoutes(adapter: HttpServer): Map<string, OpenRoute> {
   const routes = new Map<string, OpenRoute>();
   routesByApp.set(adapter, routes);
   adapter.use((request: RawRequest, response: ServerResponse, next: () => void) => {
-    const route = routes.get(splitTarget(request).path);
+    const route = routes.get(splitUrl(request.url).path);
     if (route) dispatch(route, request, response);
     else next();
   });
-  if (adapter.getType() === 'express') {
-    const layers = expressLayers(adapter);
-    layers.unshift(layers.pop());
-  }
+  if (adapter.getType() === 'express') moveLastLayerFirst(adapter.getInstance());
   return routes;
 }
 
@@ -60,14 +59,4 @@ export function documentRoute(document: object): OpenRoute {
 
 export function sendJson(response: ServerResponse, status: number, body: object): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-}
-
-export function splitTarget({ url = '' }: IncomingMessage): { path: string; query: string } {
-  const mark = url.indexOf('?');
-  return mark < 0 ? { path: url, query: '' } : { path: url.slice(0, mark), query: url.slice(mark) };
-}
-
-/** Express's middleware and routes, in the order in which it tries them. */
-export function expressLayers(adapter: HttpServer): unknown[] {
-  return (adapter.getInstance() as { router: { stack: unknown[] } }).router.stack;
 }

@@ -20,17 +20,18 @@ export type OwnRules<Options> = Record<Exclude<keyof Options, keyof ResourceOpti
 /** For an option that has a check of its own, with a better message. */
 export const CHECKED_APART: Rule = ['anything', () => true];
 
-/** Fails the boot on a mistake in an issuer's options, and gives the resource's URL. */
+/** Fails the boot on a mistake in an issuer's options, and returns the resource's URL. */
 export function checkIssuerOptions(
   place: string,
   options: ResourceOptions,
   ownRules: Record<string, Rule>,
+  needsScopes = true,
 ): URL {
   const rules = { resource: CHECKED_APART, scopes: CHECKED_APART, defaultScope: TEXT, ...ownRules };
   checkAt(place, () => checkOptions(options, rules));
   const url = identifierUrl(`${place}: resource`, options.resource, 'https://example.com/mcp');
   const scopes = Object.entries(options.scopes ?? {});
-  if (Array.isArray(options.scopes) || scopes.length === 0) {
+  if (Array.isArray(options.scopes) || (needsScopes && scopes.length === 0)) {
     throw new Error(
       `${place}: scopes must map each scope to a sentence, such as { 'car:read': 'See cars in stock' }.`,
     );

@@ -1,35 +1,39 @@
 import type { HttpServer } from '@nestjs/common';
 import type { OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
 import { publishResource, resourceGate, type TokenSource } from './protected-resource.js';
+import { publicAddress } from './public-address.js';
 import type { ResourceOptions } from './resource-options.js';
 
 /**
  * An issuer's `start`. Named servers may share an issuer: its routes are mounted once for the app, while each server
- * gets a gate of its own, which holds tokens to that server's `permissionsOf`.
+ * gets a gate of its own, which applies that server's `permissionsOf`. `serverUrls` grows as the servers start.
  */
 export function issuerStart(
   options: ResourceOptions,
-  mount: (host: OAuthHost) => Promise<TokenSource>,
+  mount: (host: OAuthHost, serverUrls: readonly string[]) => Promise<TokenSource>,
 ): (server: OAuthHost) => Promise<OAuthGate> {
-  const apps = new WeakMap<HttpServer, { servers: OAuthHost[]; source: Promise<TokenSource> }>();
+  const apps = new WeakMap<HttpServer, ReturnType<typeof mountFor>>();
 
   function mountFor(first: OAuthHost) {
     const servers: OAuthHost[] = [];
-    // A person may consent to what they hold on any of the servers.
+    const serverUrls: string[] = [];
+    // A person may consent to a permission that they have on any of the servers.
     const permissionsOf: OAuthHost['permissionsOf'] = async (user, request) =>
       (await Promise.all(servers.map((server) => server.permissionsOf(user, request)))).flat();
-    const source = mount({ ...first, permissionsOf }).then((mounted) => {
+    const source = mount({ ...first, permissionsOf }, serverUrls).then((mounted) => {
       publishResource(first.httpAdapter, options, mounted);
       return mounted;
     });
-    return { servers, source };
+    return { servers, serverUrls, source };
   }
 
   return async (server) => {
     const app = apps.get(server.httpAdapter) ?? mountFor(server);
     apps.set(server.httpAdapter, app);
+    const source = await app.source;
     app.servers.push(server);
-    return resourceGate(server, options, await app.source);
+    app.serverUrls.push(publicAddress(options.resource, server).url);
+    return resourceGate(server, options, source);
   };
 }
 

@@ -1,19 +1,23 @@
-const MAX_TOKENS = 10_000;
+import { LRUCache } from 'lru-cache';
 
-/** What was learnt about valid tokens, so that a caller's next request is spared the work. */
+const MAX_TOKENS = 10_000;
+/** A JWT can be as long as a header, so the count alone would not bound the memory. */
+const MAX_CHARACTERS = 16_000_000;
+
+/** Tokens that have been verified, so that a caller's next request skips that work. */
 export class TokenCache<T extends { expiresAt: number }> {
-  readonly #entries = new Map<string, T>();
+  readonly #entries = new LRUCache<string, T>({
+    max: MAX_TOKENS,
+    maxSize: MAX_CHARACTERS,
+    sizeCalculation: (_entry, token) => token.length,
+  });
 
   get(token: string): T | undefined {
     const entry = this.#entries.get(token);
-    if (!entry || Date.now() < entry.expiresAt) return entry;
-    this.#entries.delete(token);
-    return undefined;
+    return entry && Date.now() < entry.expiresAt ? entry : undefined;
   }
 
   set(token: string, entry: T): T {
-    // Starting afresh costs each caller one more check, and needs no bookkeeping on a hit.
-    if (this.#entries.size >= MAX_TOKENS) this.#entries.clear();
     this.#entries.set(token, entry);
     return entry;
   }

@@ -17,6 +17,18 @@ export function withoutTrailingSlash(text: string): string {
   return text.endsWith('/') ? text.slice(0, -1) : text;
 }
 
+/** Splits a request's target. The query keeps its question mark. */
+export function splitUrl(url = ''): { path: string; query: string } {
+  const mark = url.indexOf('?');
+  return mark < 0 ? { path: url, query: '' } : { path: url.slice(0, mark), query: url.slice(mark) };
+}
+
+/** What identifies a resource. Clients differ in the letter case of the host, in a final slash and in the query. */
+export function resourceId(text: unknown): string | undefined {
+  const url = parseUrl(text);
+  return url && withoutTrailingSlash(splitUrl(url.href).path);
+}
+
 /** Reads an option that identifies a server, and fails the boot where it cannot. */
 export function identifierUrl(place: string, value: unknown, example: string): URL {
   const url = parseUrl(value);

@@ -1,6 +1,7 @@
 import { UnauthorizedException } from '@nestjs/common';
 import fc from 'fast-check';
 import { html } from 'nestjs-mcp-tools/oauth';
+import { displayName } from '../../lib/oauth/built-in/client-name.js';
 import { advanceClock, closeApps, PLATFORMS, SCOPES, startIssuerApp } from './support/app.js';
 import type { IssuerApp } from './support/app.js';
 import { call, Flow, read, REDIRECT_URI, ticketOf } from './support/flow.js';
@@ -138,10 +139,56 @@ describe.each(PLATFORMS)('authorization on %s', (platform) => {
     expect((await flow.decide(text)).status).toBe(400);
   });
 
-  it('survives a double click on Allow', async () => {
+  it('makes one connection of a double click on Allow, whichever answer reaches the client', async () => {
     const { text } = await flow.authorize();
-    await flow.decide(text);
-    expect((await flow.redeem((await flow.decide(text)).answer.code!)).status).toBe(200);
+    const answers = await Promise.all([flow.decide(text), flow.decide(text)]);
+    for (const { answer } of answers) {
+      const { body } = await flow.redeem(answer.code!);
+      expect((await call(app.resource, body.access_token)).status).toBe(200);
+    }
+    expect(await app.issuer.listGrants('manager')).toHaveLength(1);
+    expect(await flow.decide(text)).toMatchObject({
+      status: 200,
+      text: expect.stringContaining('is connected'),
+    });
+  });
+
+  it('withdraws a code that is denied before the client redeems it', async () => {
+    const code = await flow.code();
+    expect((await flow.decide((await flow.authorize()).text, 'deny')).answer.error).toBe('access_denied');
+    expect((await flow.redeem(code)).body.error).toBe('invalid_grant');
+  });
+
+  it('keeps a connection whose request for more is denied, as the screen says', async () => {
+    const { access_token } = await flow.tokens({ scope: 'car:read' });
+    const { text } = await flow.authorize({ state: 'step up' });
+    expect(text).toContain('already connected');
+    expect((await flow.decide(text, 'deny')).answer.error).toBe('access_denied');
+    expect((await call(app.resource, access_token)).status).toBe(200);
+  });
+
+  it('grants only the chosen scopes among those shown, and nothing where none is chosen', async () => {
+    const { text } = await flow.authorize({ scope: 'car:read' });
+    for (const scopes of [[''], ['', 'car:write']]) {
+      expect(await flow.choose(text, scopes)).toMatchObject({ status: 400, location: null });
+    }
+    const { answer } = await flow.choose(text, ['', 'car:read', 'car:write', 'car:delete']);
+    expect((await flow.redeem(answer.code!)).body.scope).toBe('car:read');
+  });
+
+  it('answers a reloaded /consent and a final slash with a page', async () => {
+    const headers = { cookie: flow.cookie };
+    for (const url of [
+      `${app.base}/consent`,
+      `${app.base}/connections/`,
+      flow.authorizeUrl().replace('?', '/?'),
+    ]) {
+      const response = await read(fetch(url, { headers }));
+      expect([response.status, response.headers.get('content-type')]).toEqual([
+        200,
+        'text/html; charset=utf-8',
+      ]);
+    }
   });
 
   it('sets no cookie of its own, and forbids framing and caching', async () => {
@@ -169,6 +216,11 @@ describe('the login', () => {
     const loginUrl = (path: string) => `/enter?next=${encodeURIComponent(path)}`;
     const { answer, url, app } = await authorize({ loginUrl });
     expect(app.origin + answer.next).toBe(url);
+  });
+
+  it('may have another page for "Not you?"', async () => {
+    const flow = await Flow.registered(await startIssuerApp({ issuer: { switchAccountUrl: '/logout' } }));
+    expect((await flow.authorize()).text).toMatch(/\/logout\?returnTo=[^"]+">Not you\?/);
   });
 
   it('may say that nobody is signed in by throwing a 401', async () => {
@@ -214,6 +266,9 @@ describe("an app's own consent screen", () => {
       redirectHost: 'client.example',
       redirectsToDevice: false,
       scopes: [{ name: 'car:read', description: SCOPES['car:read'] }],
+      isConnected: false,
+      connectionsUrl: '/oauth/mcp/connections',
+      switchAccountUrl: expect.stringContaining(`${app.origin}/login?returnTo=`),
       action: '/oauth/mcp/consent',
       ticket: expect.any(String),
     });
@@ -234,6 +289,38 @@ describe("an app's own consent screen", () => {
         expect(markup).not.toMatch(/[<>"']/);
         expect(markup.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code))).toBe(value);
       }),
+      { seed: 6 },
+    );
+  });
+});
+
+describe("a client's name", () => {
+  it.each(['\u3164', '\u2800 \uffa0', '\u200d\u200c', '\u115f\u1160\ufe0f', '\u0301', '\u{e0041}'])(
+    'falls back where %j shows nothing',
+    (name) => expect(displayName(name, 'id')).toBe('An unnamed application'),
+  );
+
+  it.each(['می\u200cخواهم', 'ශ්\u200dරී', '👩\u200d💻 ❤\ufe0f', 'Tiếng Việt', '助手'])(
+    'keeps the spelling of %s',
+    (name) => expect(displayName(name, 'id')).toBe(name),
+  );
+
+  it('is always short, visible and free of direction marks', () => {
+    const tricky = fc.constantFrom('\u202e', '\u2066', '\u3164', '\u200c', '\n', ' ', '\u0301', 'a');
+    fc.assert(
+      fc.property(
+        fc.string({
+          unit: fc.oneof(tricky, fc.string({ unit: 'binary', maxLength: 1 })),
+          maxLength: 200,
+          size: 'max',
+        }),
+        (name) => {
+          const shown = displayName(name, 'id');
+          expect(Array.from(shown).length).toBeLessThanOrEqual(61);
+          expect(shown).toMatch(/[\p{L}\p{N}\p{P}\p{S}]/u);
+          expect(shown).not.toMatch(/[\p{Bidi_Control}\p{Cc}\u3164]/u);
+        },
+      ),
       { seed: 6 },
     );
   });

@@ -1,5 +1,5 @@
 import type { Page } from 'playwright-core';
-import { closeApps, SCOPES, startIssuerApp, type IssuerApp } from './support/app.js';
+import { advanceClock, closeApps, SCOPES, startIssuerApp, type IssuerApp } from './support/app.js';
 import { answer, describeWithBrowser, signIn } from './support/browser.js';
 import { call, Flow } from './support/flow.js';
 import { closeServers, serve } from './support/loopback.js';
@@ -29,6 +29,7 @@ describeWithBrowser('the consent screen', (newPage) => {
     redirect_uri = `${otherSite}/callback`;
   });
   beforeEach(() => void (otherPage = 'The client'));
+  afterEach(() => jest.restoreAllMocks());
   afterAll(async () => {
     closeServers();
     await closeApps();
@@ -60,8 +61,8 @@ describeWithBrowser('the consent screen', (newPage) => {
   });
 
   it.each([
-    [1, 'error'],
-    [2, 'code'],
+    [4, 'error'],
+    [5, 'code'],
   ])('is answered by keyboard: %i tabs and Enter give the %s', async (tabs, field) => {
     const page = await newPage();
     await open(page);
@@ -70,6 +71,69 @@ describeWithBrowser('the consent screen', (newPage) => {
     await page.keyboard.press('Enter');
     await page.waitForURL((url) => url.pathname === '/callback');
     expect(new URL(page.url()).searchParams.has(field)).toBe(true);
+  });
+
+  /** Allows, and plays the client that redeems the code. */
+  async function allow(page: Page, flow: Flow) {
+    return (await flow.redeem((await answer(page, 'Allow')).get('code')!, { redirect_uri })).body;
+  }
+
+  it('lets the person allow reading but not writing', async () => {
+    const page = await newPage();
+    const flow = await open(page);
+    await page.getByLabel(SCOPES['car:write']).uncheck();
+    const { scope, access_token } = await allow(page, flow);
+    expect(scope).toBe('car:read');
+    expect((await call(app.resource, access_token, 'add_car')).status).toBe(403);
+  });
+
+  it('ends on a page, where a second click comes after the client has stopped listening', async () => {
+    const page = await newPage();
+    const flow = await open(page);
+    // The first click, whose answer the browser drops when it sends the second.
+    const first = await flow.decide(await page.content());
+    const sent = page.waitForRequest(`${app.base}/consent`);
+    const clicked = page.getByRole('button', { name: 'Allow' }).click();
+    await sent;
+    await Promise.all([flow.redeem(first.answer.code!, { redirect_uri }), clicked]);
+    expect(await page.locator('h1').innerText()).toBe('Connected');
+    const grants = await app.issuer.listGrants('manager');
+    expect(grants.filter(({ clientId }) => clientId === flow.clientId)).toHaveLength(1);
+  });
+
+  it('tells the truth after Allow, Back and Deny, and leads to where it can be disconnected', async () => {
+    const page = await newPage({ javaScriptEnabled: false });
+    const { access_token } = await allow(page, await open(page, 'Regretted'));
+    await page.goBack();
+    expect(await page.getByRole('status').innerText()).toContain('already connected');
+    await page.getByRole('button', { name: 'Deny' }).click();
+    expect(await page.locator('h1').innerText()).toBe('Still connected');
+    expect((await call(app.resource, access_token)).status).toBe(200);
+
+    await page.getByRole('link', { name: 'connected assistants' }).click();
+    const entry = page.locator('section', { hasText: 'Regretted' });
+    expect(await entry.innerText()).toMatch(/Last used just now[^]*See the cars[^]*Add cars/);
+    await entry.getByRole('button', { name: 'Disconnect' }).click();
+    await entry.waitFor({ state: 'detached' });
+    expect((await call(app.resource, access_token)).status).toBe(401);
+  });
+
+  it('offers a way on when it has expired, when another account has signed in, and by "Not you?"', async () => {
+    const page = await newPage();
+    const flow = await open(page);
+    const allowAndStartAgain = async () => {
+      await page.getByRole('button', { name: 'Allow' }).click();
+      await page.getByRole('link', { name: 'Start again' }).click();
+    };
+    advanceClock(31 * 60_000);
+    await allowAndStartAgain();
+    await page.context().addCookies([{ name: 'user', value: 'viewer', url: app.origin }]);
+    await allowAndStartAgain();
+    expect(await page.locator('main').innerText()).toContain('viewer@example.com');
+
+    await page.getByRole('link', { name: 'Not you?' }).click();
+    await signIn(page, 'manager');
+    expect((await call(app.resource, (await allow(page, flow)).access_token)).output).toBe('manager');
   });
 
   it('fits a narrow phone, even with a long name', async () => {
@@ -133,11 +197,8 @@ describeWithBrowser('the consent screen', (newPage) => {
   it('asks a second person in the same browser anew, and gives each their own token', async () => {
     const page = await newPage();
     const flow = await open(page);
-    async function allowAndCall() {
-      const code = (await answer(page, 'Allow')).get('code')!;
-      const { body } = await flow.redeem(code, { redirect_uri });
-      return (await call(app.resource, body.access_token)).output;
-    }
+    const allowAndCall = async () =>
+      (await call(app.resource, (await allow(page, flow)).access_token)).output;
     expect(await allowAndCall()).toBe('manager');
 
     await page.context().clearCookies({ name: 'user' });

@@ -111,7 +111,7 @@ describe.each(PLATFORMS)('an external issuer on %s', (platform) => {
 describe("an external issuer's token", () => {
   it.each<[string, () => Promise<string> | string, string]>([
     ['is for another audience', () => issued('car:read', 'https://other.example/mcp'), 'another audience'],
-    ['has no audience', () => signed({ aud: undefined }), 'another audience'],
+    ['has no audience', () => signed({ aud: undefined }), 'has no aud claim'],
     ['has just expired', () => signed({ exp: inSeconds(-1) }), 'has expired'],
     ['never expires', () => signed({ exp: undefined }), 'exp claim'],
     ['is not yet valid', () => signed({ nbf: inSeconds(300) }), 'nbf claim'],
@@ -205,6 +205,28 @@ describe("an external issuer's token", () => {
   });
 });
 
+describe("an external issuer with permissions: 'user'", () => {
+  it("gives a token without custom scopes its user's permissions, and asks for no scope", async () => {
+    const users = newUsers();
+    const endpoint = await start({
+      permissions: 'user',
+      scopes: undefined,
+      audience: 'authenticated',
+      userOf: ({ sub }) => users.get(sub),
+    });
+    const token = await signed({ sub: 'viewer', aud: 'authenticated', scope: 'email car:write' });
+    expect((await call(endpoint, token)).output).toBe('viewer');
+    expect((await call(endpoint, token, 'opening_hours')).output).toBe('9 to 5');
+    expect(await call(endpoint, token, 'add_car')).toMatchObject({ status: 403, challenge: null });
+    users.get('viewer')!.permissions.push('car:write');
+    expect((await call(endpoint, token, 'add_car')).output).toBe('added');
+
+    expect((await call(endpoint, undefined)).challenge).not.toContain('scope');
+    const { body } = await read(fetch(new URL('/.well-known/oauth-protected-resource', endpoint)));
+    expect(body).not.toHaveProperty('scopes_supported');
+  });
+});
+
 describe("an external issuer's keys", () => {
   const keyFetches = () => requests.filter((url) => url === '/jwks').length;
 
@@ -231,6 +253,32 @@ describe("an external issuer's keys", () => {
     runProvider(nextKey);
     advanceClock(11 * 60_000);
     expect((await call(endpoint, old)).status).toBe(401);
+  });
+
+  it('are asked for less and less often while they are down, and within 30 seconds of coming back', async () => {
+    const [endpoint, token] = [await start({ jwksUri: `${issuer}/jwks` }), await signed({})];
+    const provider = listener;
+    listener = (_request, response) => response.writeHead(502).end();
+    let now = Date.now();
+    jest.spyOn(Date, 'now').mockImplementation(() => now);
+    for (let second = 0; second < 60; second++, now += 1000)
+      expect((await call(endpoint, token)).status).toBe(503);
+    expect(keyFetches()).toBe(7);
+
+    listener = provider;
+    now += 30_000;
+    expect((await call(endpoint, token)).status).toBe(200);
+  });
+
+  it('that are cached keep working while the fetch of an unknown one fails', async () => {
+    const endpoint = await start();
+    await call(endpoint, await signed({}));
+    runProvider(nextKey);
+    const unknown = await issued();
+    listener = (_request, response) => response.end('<html>');
+    advanceClock(1001);
+    for (let tries = 0; tries < 3; tries++) expect((await call(endpoint, unknown)).status).toBe(503);
+    expect((await call(endpoint, await signed({ jti: 'new' }))).status).toBe(200);
   });
 
   it('come from jwksUri without discovery, and an error there is a 503', async () => {
@@ -268,6 +316,9 @@ it.each([
   [{ jwksUri: 'http://login.example/keys' }, /`jwksUri` must be an https URL/],
   [{ audience: '' }, /`audience` must be a string that is not empty/],
   [{ scopePrefix: '"' }, /scopePrefix/],
+  [{ scopes: undefined }, /scopes must map each scope/],
+  [{ permissions: 'user' } as const, /permissions: 'user' needs userOf/],
+  [{ permissions: 'all' } as object, /`permissions` must be 'scopes' or 'user'/],
   [
     { userof: () => undefined } as object,
     /externalIssuer: `userof` is no option here. Did you mean `userOf`/,

@@ -43,7 +43,7 @@ describe.each(PLATFORMS)('the routes on %s', (platform) => {
       token_endpoint: `${origin}/api/oauth/mcp/token`,
       scopes_supported: ['car:read', 'car:write', 'offline_access'],
       code_challenge_methods_supported: ['S256'],
-      token_endpoint_auth_methods_supported: ['none'],
+      token_endpoint_auth_methods_supported: ['none', 'client_secret_basic', 'client_secret_post'],
       client_id_metadata_document_supported: true,
       authorization_response_iss_parameter_supported: true,
     });
@@ -227,6 +227,7 @@ describe('the boot', () => {
     [{ issuer: { loginUrl: undefined } }, /give loginUrl/],
     [{ issuer: { userOf: undefined } }, /give userOf/],
     [{ issuer: { signedInUserId: undefined } }, /give signedInUserId/],
+    [{ issuer: { verifyLogin: () => 'id' } }, /Remove it, or remove signedInUserId/],
     [{ issuer: { tokenPrefix: '' } }, /`tokenPrefix` must be/],
     [{ issuer: { path: '/oauth/:tenant' } }, /`path` must be plain/],
     [{ issuer: { accessTokenTtlMs: 60 } }, /`accessTokenTtlMs` must be/],

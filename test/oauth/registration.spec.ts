@@ -14,7 +14,7 @@ afterEach(async () => {
 describe.each(PLATFORMS)('registration on %s', (platform) => {
   it.each([
     {},
-    { token_endpoint_auth_method: 'client_secret_post' },
+    { token_endpoint_auth_method: 'private_key_jwt' },
     { application_type: 'web', scope: 'unknown', logo_uri: '', client_uri: null },
     { grant_types: ['authorization_code', 'refresh_token', 'urn:ietf:params:oauth:grant-type:device_code'] },
     { client_id: 'https://client.example/chosen.json', client_secret: 'chosen' },
@@ -30,6 +30,37 @@ describe.each(PLATFORMS)('registration on %s', (platform) => {
     expect(body.client_secret).toBeUndefined();
     expect((await new Flow(app, body.client_id).tokens()).refresh_token).toBeDefined();
   });
+
+  it.each(['client_secret_post', 'client_secret_basic'])(
+    'gives a secret for %s, and stores its hash',
+    async (method) => {
+      const store = memoryStore();
+      const set = jest.spyOn(store, 'set');
+      const app = await startIssuerApp({ platform, mcp: { store } });
+      const { body } = await register(app, { token_endpoint_auth_method: method, client_secret: 'chosen' });
+      const { client_id, client_secret } = body;
+      expect(body).toMatchObject({ token_endpoint_auth_method: method, client_secret_expires_at: 0 });
+      expect(set.mock.calls[0]![1]).not.toContain(client_secret);
+
+      const flow = new Flow(app, client_id);
+      const code = await flow.code();
+      const storedHash = JSON.parse(set.mock.calls[0]![1]).payload.client_secret;
+      for (const wrong of [undefined, 'chosen', storedHash]) {
+        expect((await flow.redeem(code, { client_secret: wrong })).body.error).toBe('invalid_client');
+      }
+      const { refresh_token } = (await flow.redeem(code, { client_secret })).body;
+      const headers = {
+        authorization: `Basic ${btoa(`${client_id}:${client_secret}`)}`,
+        origin: 'https://web.example',
+      };
+      expect((await flow.post('token', { grant_type: 'refresh_token', refresh_token }, headers)).status).toBe(
+        200,
+      );
+      expect(
+        (await flow.authorize({ code_challenge: undefined, code_challenge_method: undefined })).status,
+      ).toBe(400);
+    },
+  );
 
   it('answers a body that is malformed or too large with an OAuth error', async () => {
     const app = await startIssuerApp({ platform });
@@ -173,12 +204,28 @@ describe('registration', () => {
     expect(Object.keys(await flow.tokens())).not.toContain('refresh_token');
   });
 
+  it('keeps a client that was denied, up to 20 a day for a person', async () => {
+    const app = await startIssuerApp();
+    const flows = [];
+    for (let made = 0; made < 21; made++) {
+      const flow = await Flow.registered(app);
+      await flow.decide((await flow.authorize()).text, 'deny');
+      flows.push(flow);
+    }
+    advanceClock(30 * DAY);
+    expect((await flows[19]!.tokens()).access_token).toBeDefined();
+    expect((await flows[20]!.authorize()).status).toBe(400);
+  });
+
   it('forgets an unused client after a day, and keeps a used one', async () => {
     const app = await startIssuerApp();
     const [unused, used] = [await Flow.registered(app), await Flow.registered(app)];
     await used.tokens();
     advanceClock(DAY + 1);
-    expect((await unused.authorize()).status).toBe(400);
+    expect(await unused.authorize()).toMatchObject({
+      status: 400,
+      text: expect.stringContaining('remove this server'),
+    });
     advanceClock(300 * DAY);
     expect((await used.authorize()).status).toBe(200);
   });

@@ -135,6 +135,14 @@ describe.each(PLATFORMS)('tokens on %s', (platform) => {
     expectRefusal(await flow.refresh(refresh_token, { scope: 'car:write' }), 'invalid_scope');
   });
 
+  it.each(['car:read car:write', 'openid profile car:write car:read offline_access', 'offline_access'])(
+    'are refreshed with what was granted, where the client asks for %j',
+    async (scope) => {
+      const { refresh_token } = await flow.as('viewer').tokens({ scope });
+      expect((await flow.refresh(refresh_token, { scope })).body.scope).toBe('car:read');
+    },
+  );
+
   it('expire, though the server has just seen them', async () => {
     const { access_token } = await flow.tokens();
     expect(await statusOf(access_token)).toBe(200);
@@ -223,17 +231,19 @@ describe('grants', () => {
     const flow = await Flow.registered(app);
     const older = await flow.tokens();
     advanceClock(1000);
-    const newer = await flow.tokens({ scope: 'car:read' });
+    const other = await Flow.registered(app);
+    const newer = await other.tokens({ scope: 'car:read' });
 
     const grants = await app.issuer.listGrants('manager');
     expect(grants).toHaveLength(2);
     expect(grants[0]).toEqual({
       id: expect.any(String),
-      clientId: flow.clientId,
+      clientId: other.clientId,
       clientName: 'Test client',
       redirectHost: 'client.example',
       scopes: ['car:read'],
       createdAt: expect.any(Date),
+      lastUsedAt: expect.any(Date),
       expiresAt: expect.any(Date),
     });
     expect(await app.issuer.listGrants('viewer')).toEqual([]);
@@ -246,12 +256,46 @@ describe('grants', () => {
     expect(await app.issuer.listGrants('manager')).toEqual([grants[1]]);
   });
 
-  it('stop at 100 for a user, and the longest idle one goes', async () => {
+  it('are one for a client that connects again, whose other devices stay signed in with no more than the last choice', async () => {
     const app = await startIssuerApp();
     const flow = await Flow.registered(app);
-    const idle = await flow.tokens();
-    const { text } = await flow.authorize();
-    for (let made = 0; made < 100; made++) await flow.redeem((await flow.decide(text)).answer.code!);
+    const laptop = await flow.tokens();
+    expect((await call(app.resource, laptop.access_token, 'add_car')).status).toBe(200);
+    const desktop = await flow.tokens({ scope: 'car:read' });
+
+    const grants = await app.issuer.listGrants('manager');
+    expect(grants).toMatchObject([{ scopes: ['car:read'] }]);
+    expect((await call(app.resource, laptop.access_token)).status).toBe(200);
+    expect((await call(app.resource, laptop.access_token, 'add_car')).status).toBe(403);
+    expect((await flow.refresh(laptop.refresh_token)).body.scope).toBe('car:read');
+
+    await flow.tokens();
+    expect((await call(app.resource, desktop.access_token, 'add_car')).status).toBe(403);
+    await app.issuer.revokeGrant('manager', grants[0]!.id);
+    for (const { access_token } of [laptop, desktop])
+      expect((await call(app.resource, access_token)).status).toBe(401);
+    expect(await app.issuer.listGrants('manager')).toEqual([]);
+  });
+
+  it('record their last use, and serve the call even where that cannot be written', async () => {
+    const store = memoryStore();
+    const app = await startIssuerApp({ mcp: { store } });
+    const { access_token } = await (await Flow.registered(app)).tokens();
+    advanceClock(10 * MINUTE);
+    const before = Date.now();
+    jest.spyOn(store, 'swap').mockRejectedValueOnce(new Error('full'));
+    const lastUses = [];
+    for (let calls = 0; calls < 2; calls++) {
+      expect((await call(app.resource, access_token)).status).toBe(200);
+      lastUses.push((await app.issuer.listGrants('manager'))[0]!.lastUsedAt!.getTime());
+    }
+    expect(lastUses.map((time) => time >= before)).toEqual([false, true]);
+  });
+
+  it('stop at 100 for a user, and the longest idle one goes', async () => {
+    const app = await startIssuerApp({ issuer: { registrationsPerHour: { perAddress: 101 } } });
+    const idle = await (await Flow.registered(app)).tokens();
+    for (let made = 0; made < 100; made++) await (await Flow.registered(app)).tokens();
     expect(await app.issuer.listGrants('manager')).toHaveLength(100);
     expect((await call(app.resource, idle.access_token)).status).toBe(401);
   });
@@ -317,7 +361,7 @@ describe('one user cannot fill the store', () => {
   it('by consenting', async () => {
     const flow = await Flow.registered(await startIssuerApp());
     await flow.tokens();
-    const { text } = await flow.authorize();
+    const { text } = await flow.authorize({ state: 'another request' });
     for (let made = 1; made < 200; made++) expect((await flow.decide(text)).status).toBe(303);
 
     expect(await flow.decide(text)).toMatchObject({ status: 429, location: null });
@@ -481,7 +525,11 @@ describeWithRedis('two replicas on Redis', () => {
   });
 
   it('list every grant of those made at the same moment', async () => {
-    await Promise.all([flow, twin, flow, twin, flow, twin].map((replica) => replica.tokens()));
+    await Promise.all(
+      [...replicas, ...replicas, ...replicas].map(async (replica) =>
+        (await Flow.registered(replica)).tokens(),
+      ),
+    );
     expect(await replicas[1]!.issuer.listGrants('manager')).toHaveLength(6);
   });
 

@@ -1,9 +1,8 @@
 import { UnauthorizedException } from '@nestjs/common';
 import { TokenCache } from '../token-cache.js';
-import type { PayloadRecord } from './adapters.js';
-import type { Grants } from './grants.js';
+import { isUseOutdated, type Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { Records } from './records.js';
+import { Records, type PayloadRecord } from './records.js';
 
 interface AccessToken {
   grantId: string;
@@ -13,13 +12,13 @@ interface AccessToken {
 }
 
 /**
- * Checks an access token with one read of the store. A token never changes, so it is remembered; its grant is read
- * every time, which is what makes a revocation hold at once on every replica.
+ * Checks an access token with one read of the store. A token never changes, so it is cached. Its grant is read
+ * every time, so that revoking or narrowing it takes effect at once on every replica.
  */
 export function accessTokenChecker(
   settings: Settings,
   grants: Grants,
-): (token: string) => Promise<AccessToken> {
+): (token: string) => Promise<Pick<AccessToken, 'userId' | 'scopes'>> {
   const stored = new Records<PayloadRecord>(settings, 'access');
   const known = new TokenCache<AccessToken>();
 
@@ -37,7 +36,12 @@ export function accessTokenChecker(
 
   return async (token) => {
     const found = known.get(token) ?? (await load(token));
-    if (found && (await grants.get(found.grantId))) return found;
+    const grant = found && (await grants.get(found.grantId));
+    if (grant) {
+      // The store has logged its failure, and a missing timestamp is no reason to fail the call.
+      if (isUseOutdated(grant)) await grants.markUsed(found.grantId).catch(() => {});
+      return { userId: found.userId, scopes: found.scopes.filter((scope) => grant.scopes.includes(scope)) };
+    }
     throw new UnauthorizedException(
       found
         ? 'The access token has been revoked.'

@@ -1,21 +1,14 @@
-import { errors, type Adapter, type AdapterPayload } from 'oidc-provider';
-import { DAY_MS } from '../../utils/durations.js';
+import { errors, Provider, type Adapter, type AdapterPayload } from 'oidc-provider';
+import { PROTOCOL_SCOPES } from './authorization-request.js';
+import type { Clients } from './clients.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { Records, type Expiring } from './records.js';
+import { Records, type PayloadRecord } from './records.js';
 import type { RefreshTokens } from './refresh-tokens.js';
-
-export interface PayloadRecord extends Expiring {
-  payload: AdapterPayload;
-}
 
 interface CodeRecord extends PayloadRecord {
   consumed: boolean;
 }
-
-const UNUSED_CLIENT_TTL_MS = DAY_MS;
-/** Clients remember their id long after their tokens, and a forgotten id strands the person on an error page. */
-const USED_CLIENT_GRACE_MS = 365 * DAY_MS;
 
 const keepsNothing: Adapter = {
   upsert: async () => {},
@@ -28,22 +21,20 @@ const keepsNothing: Adapter = {
 };
 
 /**
- * Keeps oidc-provider's models in the module's store. Its sessions and interactions are not kept: the app's login is
- * the only one, so none can outlive it.
+ * Keeps oidc-provider's models in the module's store. Its sessions and interactions are not kept: the pages do
+ * the signing in, and a session here could outlive theirs.
  */
 export function storeAdapters(
   settings: Settings,
-  grants: Grants,
-  refreshTokens: RefreshTokens,
+  { clients, grants, refreshTokens }: { clients: Clients; grants: Grants; refreshTokens: RefreshTokens },
 ): (model: string) => Adapter {
-  const clients = new Records<PayloadRecord>(settings, 'client');
   const codes = new Records<CodeRecord>(settings, 'code');
   const accessTokens = new Records<PayloadRecord>(settings, 'access');
 
   const clientAdapter: Adapter = {
     ...keepsNothing,
-    upsert: (id, payload) => clients.set(id, { payload, expiresAt: Date.now() + UNUSED_CLIENT_TTL_MS }),
-    find: async (id) => (await clients.get(id))?.payload,
+    upsert: (id, payload) => clients.register(id, payload),
+    find: (id) => clients.find(id),
   };
 
   const grantAdapter: Adapter = {
@@ -57,7 +48,7 @@ export function storeAdapters(
     destroy: (id) => grants.revoke(id),
   };
 
-  /** `destroy` stays idle: a token ends with its grant, and a retried revocation must still find it. */
+  /** `destroy` does nothing: a token ends with its grant, and a retried revocation must still find it. */
   function tokenAdapter(
     save: (token: string, payload: AdapterPayload, expiresAt: number) => Promise<void>,
     find: Adapter['find'],
@@ -71,7 +62,7 @@ export function storeAdapters(
         await Promise.all([
           save(token, payload, expiresAt),
           grants.extend(payload.grantId as string, expiresAt),
-          clients.extend(payload.clientId as string, expiresAt + USED_CLIENT_GRACE_MS),
+          clients.keep(payload.clientId as string, expiresAt),
         ]);
       },
     };
@@ -102,7 +93,10 @@ export function storeAdapters(
     Grant: grantAdapter,
     AuthorizationCode: codeAdapter,
     AccessToken: tokenAdapter(
-      (token, payload, expiresAt) => accessTokens.set(token, { payload, expiresAt }),
+      async (token, payload, expiresAt) => {
+        await accessTokens.set(token, { payload, expiresAt });
+        await grants.markUsed(payload.grantId as string);
+      },
       async (token) => {
         const record = await accessTokens.get(token);
         return record && { ...record.payload, jti: token };
@@ -110,8 +104,24 @@ export function storeAdapters(
     ),
     RefreshToken: tokenAdapter(
       (token, payload, expiresAt) => refreshTokens.save(token, payload, expiresAt),
-      (token) => refreshTokens.find(token),
+      async (token) => {
+        const found = await refreshTokens.find(token);
+        // The only hook between the parsing of a refresh and the check of its scope.
+        if (found) dropUngrantedScopes(Provider.ctx?.oidc.params, found.scope);
+        return found;
+      },
     ),
   };
   return (model) => adapters[model] ?? keepsNothing;
+}
+
+/**
+ * Some clients refresh with the scopes that they first asked for, and sign out on `invalid_scope`. They get the part
+ * that was granted. A request for nothing that was granted is left for oidc-provider to refuse.
+ */
+function dropUngrantedScopes(params: { scope?: unknown } | undefined, granted = ''): void {
+  if (typeof params?.scope !== 'string') return;
+  const asked = params.scope.split(' ').filter((scope) => !PROTOCOL_SCOPES.has(scope));
+  const kept = asked.filter((scope) => granted.split(' ').includes(scope));
+  if (asked.length === 0 || kept.length > 0) params.scope = kept.join(' ') || undefined;
 }

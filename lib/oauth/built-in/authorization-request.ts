@@ -1,7 +1,9 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { Socket } from 'node:net';
 import type { KoaContextWithOIDC, Provider } from 'oidc-provider';
-import { parseUrl } from '../urls.js';
+import { sha256 } from '../../utils/sha256.js';
+import { isLoopback } from '../urls.js';
+import { displayName } from './client-name.js';
 import type { Settings } from './options.js';
 
 /** A request whose client, redirect URI, resource and PKCE challenge have passed. */
@@ -14,14 +16,15 @@ export interface AuthorizationRequest {
   scopes: string[];
 }
 
-export type Verdict =
-  | { request: AuthorizationRequest }
+export type Rejection =
   /** An error that goes back to the client. */
   | { location: string }
   /** An error with no client that can be trusted to receive it. */
   | { status: number; problem: string };
 
-/** The rest is OpenID Connect's, which clients send by habit and which would be refused without `openid`. */
+export type Verdict = { request: AuthorizationRequest } | Rejection;
+
+/** Only these reach oidc-provider. Clients also send OpenID Connect's, which it would refuse without `openid`. */
 const OAUTH_PARAMETERS = new Set([
   'client_id',
   'redirect_uri',
@@ -31,12 +34,11 @@ const OAUTH_PARAMETERS = new Set([
   'resource',
   'state',
 ]);
-const PROTOCOL_SCOPES = new Set(['', 'openid', 'offline_access']);
-const MAX_NAME_LENGTH = 60;
+export const PROTOCOL_SCOPES = new Set(['', 'openid', 'offline_access']);
 
 /**
- * Has oidc-provider judge an authorization request, away from the browser's own: it sees no cookie and sets none,
- * and is stopped where it would ask for a login.
+ * Has oidc-provider validate an authorization request. It receives a copy without cookies, its response is discarded,
+ * and a request is valid if it gets as far as asking for a login.
  */
 export function authorizationChecker(
   provider: Provider,
@@ -113,14 +115,17 @@ function errorOf(request: AuthorizationRequest, query: URLSearchParams, settings
   return undefined;
 }
 
-/** One short line, without the characters that hide or reorder the text around them. */
-function displayName(name: string | undefined, clientId: string): string {
-  const visible = (name ?? '')
-    .replace(/\s+/g, ' ')
-    .replace(/[\p{Cc}\p{Cf}]/gu, '')
-    .replace(/(\p{M}{3})\p{M}+/gu, '$1')
-    .trim();
-  const characters = Array.from(visible || (parseUrl(clientId)?.host ?? 'An unnamed application'));
-  const shown = characters.slice(0, MAX_NAME_LENGTH).join('');
-  return characters.length > MAX_NAME_LENGTH ? `${shown}…` : shown;
+/** The same for each showing of one request, since a client makes a new challenge and state for the next. */
+export function requestIdOf({ codeChallenge, state }: AuthorizationRequest): string {
+  return sha256(`${codeChallenge} ${state}`);
+}
+
+export function describeRedirect(uri: string): { redirectHost: string; redirectsToDevice: boolean } {
+  const url = new URL(uri);
+  const isWeb = url.protocol === 'https:' || url.protocol === 'http:';
+  return {
+    // With another scheme, the scheme picks the program, and the host can say anything.
+    redirectHost: isWeb ? url.host : `${url.protocol}//${url.host}`,
+    redirectsToDevice: !isWeb || isLoopback(url),
+  };
 }

@@ -3,46 +3,73 @@ import type { OAuthHost } from '../../auth/mcp-oauth.js';
 import { orNobody } from '../lookup.js';
 import { openRoutes } from '../open-routes.js';
 import type { TokenSource } from '../protected-resource.js';
+import { resourceId } from '../urls.js';
 import { accessTokenChecker } from './access-tokens.js';
-import { authorizationChecker } from './authorization-request.js';
-import { clientRoutes } from './client-routes.js';
-import { consentRoutes, describeRedirect } from './pages/consent-routes.js';
+import { storeAdapters } from './adapters.js';
+import { authorizationChecker, describeRedirect, requestIdOf } from './authorization-request.js';
+import { clientRoutes, ROOT_METADATA_PATH } from './client-routes.js';
+import { Clients } from './clients.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
+import { connectionsRoutes } from './pages/connections.js';
+import { consentRoutes, type Ticket } from './pages/consent-routes.js';
+import { formLogin } from './pages/login-form.js';
+import { appLogin } from './pages/login.js';
 import { mountPages } from './pages/mount-pages.js';
 import { CODE_TTL_S, createProvider } from './provider.js';
-import type { Ticket } from './pages/signed-values.js';
+import { RefreshTokens } from './refresh-tokens.js';
 
-/** Mounts the issuer's routes on the app, and gives the way to check its tokens. */
-export function mountAuthorizationServer(host: OAuthHost, settings: Settings, grants: Grants): TokenSource {
-  const { origin, path, tokenPrefix } = settings;
+/** Mounts the issuer's routes on the app, and returns the way to check its tokens. */
+export function mountAuthorizationServer(
+  host: OAuthHost,
+  settings: Settings,
+  grants: Grants,
+  serverUrls: readonly string[],
+): TokenSource {
+  const { origin, path, publicPath, tokenPrefix } = settings;
   const routes = openRoutes(host.httpAdapter);
   if (routes.has(`${path}/token`)) {
     throw new Error(`builtInIssuer: two issuers use the path ${path}. Give each its own path.`);
   }
-  // Clients of revision 2025-03-26 look only at the origin's root, so the app's first issuer takes it.
-  const issuer = routes.has('/.well-known/oauth-authorization-server') ? origin + path : origin;
+  // Clients of revision 2025-03-26 look only at the origin's root, so the app's first issuer takes it. Behind a prefix,
+  // the root may belong to another app.
+  const ownsRoot = !routes.has(ROOT_METADATA_PATH);
+  const issuer = ownsRoot && publicPath === path ? origin : origin + publicPath;
 
   const userOf = (id: string) => orNobody(() => settings.userOf(id, host.moduleRef));
-  const provider = createProvider(issuer, settings, grants, async (id) => !!(await userOf(id)));
+  const clients = new Clients(settings);
+  const refreshTokens = new RefreshTokens(settings);
+  const provider = createProvider(issuer, settings, {
+    adapter: storeAdapters(settings, { clients, grants, refreshTokens }),
+    refreshTokens,
+    userExists: async (id) => !!(await userOf(id)),
+    isOwnResource: (indicator) =>
+      [settings.resource, ...serverUrls].some((url) => resourceId(url) === resourceId(indicator)),
+  });
+  // It adds middleware to the provider, which must happen before `clientRoutes` takes the provider's handler.
   const check = authorizationChecker(provider, settings);
-  for (const [routePath, route] of Object.entries(clientRoutes(provider, settings))) {
+  for (const [routePath, route] of Object.entries(clientRoutes(provider, settings, ownsRoot))) {
     routes.set(routePath, route);
   }
-  mountPages(
-    host.httpAdapter,
-    consentRoutes(host, settings, {
+
+  const login = settings.verifyLogin ? formLogin(host, settings) : appLogin(host, settings);
+  const context = { host, settings, login, grants, userOf };
+  mountPages(host.httpAdapter, settings, [
+    ...login.routes,
+    ...connectionsRoutes(context),
+    ...consentRoutes(context, {
       issuer,
+      clients,
       check,
-      userOf,
       issueCode: (ticket) => issueCode(provider, settings, grants, ticket),
     }),
-  );
+  ]);
 
   const checkAccessToken = accessTokenChecker(settings, grants);
   return {
     issuer,
-    loadsUsers: true,
+    permissions: 'both',
+    acceptsQuery: true,
     async identify(token) {
       if (!token.startsWith(tokenPrefix)) return undefined;
       const { userId, scopes } = await checkAccessToken(token);
@@ -55,7 +82,7 @@ async function issueCode(
   provider: Provider,
   { resource }: Settings,
   grants: Grants,
-  { userId, request }: Ticket,
+  { id: ticketId, userId, request }: Ticket,
 ): Promise<string> {
   const { clientId, clientName, redirectUri, codeChallenge, scopes } = request;
   const grantId = await grants.create({
@@ -64,6 +91,8 @@ async function issueCode(
     clientName,
     redirectHost: describeRedirect(redirectUri).redirectHost,
     scopes,
+    ticketId,
+    requestId: requestIdOf(request),
     createdAt: Date.now(),
     expiresAt: Date.now() + CODE_TTL_S * 1000,
   });
@@ -75,8 +104,7 @@ async function issueCode(
     resource,
     codeChallenge,
     codeChallengeMethod: 'S256',
-    // A client may name `offline_access` when it refreshes, which must then be within the code's scope.
-    scope: [...scopes, 'offline_access'].join(' '),
+    scope: scopes.join(' '),
   };
   // The types want the client's model, of which only the id is read.
   return new provider.AuthorizationCode(code as never).save();

@@ -4,7 +4,7 @@ import { Grants, type OAuthGrant } from './grants.js';
 import { resolveSettings, type BuiltInIssuerOptions } from './options.js';
 
 /**
- * What `builtInIssuer` gives: the value of `auth.oauth`, and the app's handle on its users' grants. The class also
+ * What `builtInIssuer` returns: the value of `auth.oauth`, and the app's handle on its users' grants. The class also
  * serves as an injection token.
  *
  * @example
@@ -15,18 +15,18 @@ export class BuiltInIssuer implements McpOAuth {
   private grants?: Grants;
 
   constructor(options: BuiltInIssuerOptions) {
-    this.start = issuerStart(options, async (host) => {
+    this.start = issuerStart(options, async (host, serverUrls) => {
       const settings = resolveSettings(options, host);
       const { mountAuthorizationServer } = await import('./authorization-server.js').catch(
         missingPeer('builtInIssuer', 'oidc-provider'),
       );
       this.grants = new Grants(settings);
-      return mountAuthorizationServer(host, settings, this.grants);
+      return mountAuthorizationServer(host, settings, this.grants, serverUrls);
     });
   }
 
   /**
-   * The clients that a user has let in, newest first.
+   * The clients that a user has connected, newest first, each once.
    *
    * @example
    * const grants = await issuer.listGrants(user.id);
@@ -36,15 +36,16 @@ export class BuiltInIssuer implements McpOAuth {
   }
 
   /**
-   * Ends a grant and all of its tokens, at once on every replica. Gives `false` where this user has no such grant.
+   * Disconnects a grant's client and ends its tokens, at once on every replica. Returns `false` where this user has no such grant.
    *
    * @example
    * if (!(await issuer.revokeGrant(user.id, grantId))) throw new NotFoundException();
    */
   async revokeGrant(userId: string | number, grantId: string): Promise<boolean> {
     const grants = this.started();
-    if ((await grants.get(grantId))?.userId !== String(userId)) return false;
-    await grants.revoke(grantId);
+    const grant = await grants.get(grantId);
+    if (grant?.userId !== String(userId)) return false;
+    await grants.disconnect(grant.userId, grant.clientId);
     return true;
   }
 
@@ -57,7 +58,7 @@ export class BuiltInIssuer implements McpOAuth {
 }
 
 /**
- * Makes the app its own authorization server: people sign in with the app's login and approve a consent screen.
+ * Makes the app its own authorization server: people sign in, with the app's login or a form, and approve a consent screen.
  * Needs `oidc-provider`, and the module's `store` and `secret`.
  *
  * @example

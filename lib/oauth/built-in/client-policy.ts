@@ -2,6 +2,8 @@ import { errors } from 'oidc-provider';
 import { isLoopback, isSecure, parseUrl } from '../urls.js';
 
 export const GRANT_TYPES = ['authorization_code', 'refresh_token'];
+const SECRET_METHODS = ['client_secret_basic', 'client_secret_post'] as const;
+export const AUTH_METHODS = ['none', ...SECRET_METHODS] as const;
 
 /** Small enough that a day's registrations, at the default rate, leave room in a default memory store. */
 const MAX_STORED_BYTES = 2048;
@@ -10,6 +12,8 @@ const MAX_STORED_BYTES = 2048;
 const KEPT_FIELDS = new Set([
   'client_id',
   'client_id_issued_at',
+  'client_secret',
+  'client_secret_expires_at',
   'client_name',
   'redirect_uris',
   'grant_types',
@@ -18,7 +22,7 @@ const KEPT_FIELDS = new Set([
   'token_endpoint_auth_methods_supported',
 ]);
 
-/** Cuts a client's metadata, in place, to what a public client needs. oidc-provider validates what is left. */
+/** Cuts a client's metadata, in place, to what this issuer uses. oidc-provider validates what is left. */
 export function applyClientPolicy(metadata: Record<string, unknown>, redirectSchemes: string[]): void {
   for (const [field, value] of Object.entries(metadata)) {
     if (!KEPT_FIELDS.has(field) || value === null || value === '') delete metadata[field];
@@ -30,9 +34,13 @@ export function applyClientPolicy(metadata: Record<string, unknown>, redirectSch
     );
   }
 
-  // RFC 7591 lets the server choose, and tell the client. A metadata document cannot be told, so one that
+  // RFC 7591 lets the server choose the method and answer with it. A metadata document gets no answer, so one that
   // authenticates only with a key is refused rather than weakened.
-  if (!isDocument) metadata.token_endpoint_auth_method = 'none';
+  if (!isDocument && !SECRET_METHODS.some((method) => method === metadata.token_endpoint_auth_method)) {
+    metadata.token_endpoint_auth_method = 'none';
+    delete metadata.client_secret;
+    delete metadata.client_secret_expires_at;
+  }
   if (Array.isArray(metadata.grant_types) && metadata.grant_types.includes('authorization_code')) {
     metadata.grant_types = metadata.grant_types.filter((type) => GRANT_TYPES.includes(type));
   }
@@ -42,7 +50,7 @@ export function applyClientPolicy(metadata: Record<string, unknown>, redirectSch
     const url = parseUrl(uri);
     return url && (isSecure(url) || redirectSchemes.includes(url.protocol.slice(0, -1)));
   });
-  // A client sends one list to every server, so it may hold more than this one takes.
+  // A client sends one list to every server, so it may have URIs that this one refuses.
   if (usable.length === 0) {
     throw new errors.InvalidClientMetadata(
       `redirect_uris must use ${['https', ...redirectSchemes].join(', ')}, or http on localhost`,

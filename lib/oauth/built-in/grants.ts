@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { MINUTE_MS } from '../../utils/durations.js';
+import { displayName } from './client-name.js';
 import type { Settings } from './options.js';
 import { Records, type Expiring } from './records.js';
 
 /**
- * One person's consent to one client. Every token belongs to a grant, and ends with it.
+ * One client that a person has connected, however often they allowed it. Its tokens end with it.
  *
  * @example
  * const grants: OAuthGrant[] = await issuer.listGrants(user.id);
@@ -16,11 +18,18 @@ export interface OAuthGrant {
   /** Where the person was sent back to. */
   redirectHost: string;
   scopes: string[];
+  /** When the person last allowed it. */
   createdAt: Date;
+  /** When the client last called the endpoint or got a token, to the minute. */
+  lastUsedAt?: Date;
   /** When it ends, unless the client refreshes its token first. */
   expiresAt: Date;
 }
 
+/**
+ * One press of Allow. A client can have several, since one id may serve many devices, and a new one must not sign out
+ * the others. People and the app see them merged into one `OAuthGrant`.
+ */
 export interface GrantRecord extends Expiring {
   userId: string;
   clientId: string;
@@ -28,13 +37,21 @@ export interface GrantRecord extends Expiring {
   redirectHost: string;
   scopes: string[];
   createdAt: number;
+  /** Absent until the client redeems its code. */
+  lastUsedAt?: number;
+  /** Identify the consent form and the authorization request, to recognise a second answer to either. */
+  ticketId?: string;
+  requestId?: string;
 }
+
+export type StoredGrant = GrantRecord & { id: string };
 
 interface UserGrants extends Expiring {
   grants: { id: string; expiresAt: number }[];
 }
 
 const MAX_GRANTS_PER_USER = 100;
+const USE_PRECISION_MS = MINUTE_MS;
 
 export class Grants {
   readonly #grants: Records<GrantRecord>;
@@ -49,7 +66,15 @@ export class Grants {
     return this.#grants.get(id);
   }
 
+  /** The person's latest choice of scopes also narrows what the same client was granted before. */
   async create(grant: GrantRecord): Promise<string> {
+    const narrowed = ({ scopes }: GrantRecord) => scopes.filter((scope) => grant.scopes.includes(scope));
+    const earlier = await this.ofClient(grant.userId, grant.clientId);
+    await Promise.all(
+      earlier
+        .filter((old) => narrowed(old).length < old.scopes.length)
+        .map(({ id }) => this.#grants.update(id, (old) => old && { ...old, scopes: narrowed(old) })),
+    );
     const id = randomUUID();
     await this.#index(grant.userId, id, grant.expiresAt);
     await this.#grants.set(id, grant);
@@ -64,6 +89,12 @@ export class Grants {
     await this.#grants.extend(id, expiresAt);
   }
 
+  async markUsed(id: string): Promise<void> {
+    await this.#grants.update(id, (grant) =>
+      grant && isUseOutdated(grant) ? { ...grant, lastUsedAt: Date.now() } : undefined,
+    );
+  }
+
   async revoke(id: string): Promise<void> {
     const grant = await this.get(id);
     if (!grant) return;
@@ -74,15 +105,32 @@ export class Grants {
     );
   }
 
+  /** Revokes everything that a user has granted a client. */
+  async disconnect(userId: string, clientId: string): Promise<void> {
+    for (const { id } of await this.ofClient(userId, clientId)) await this.revoke(id);
+  }
+
+  async ofClient(userId: string, clientId: string): Promise<StoredGrant[]> {
+    return (await this.#ofUser(userId)).filter((grant) => grant.clientId === clientId);
+  }
+
+  /** One entry for each client, newest first. */
   async list(userId: string): Promise<OAuthGrant[]> {
+    const grants = await this.#ofUser(userId);
+    const clientIds = new Set(grants.map(({ clientId }) => clientId));
+    return [...clientIds].map((id) => merge(grants.filter(({ clientId }) => clientId === id)));
+  }
+
+  /** Newest first. */
+  async #ofUser(userId: string): Promise<StoredGrant[]> {
     const entries = (await this.#byUser.get(userId))?.grants ?? [];
     const found = await Promise.all(
       entries.map(async ({ id }) => {
         const grant = await this.get(id);
-        return grant ? [describe(id, grant)] : [];
+        return grant ? [{ ...grant, id }] : [];
       }),
     );
-    return found.flat().sort((a, b) => b.createdAt.getTime() - a.createdAt.getTime());
+    return found.flat().sort((a, b) => b.createdAt - a.createdAt);
   }
 
   /** Runs before the grant itself is written, so that a failure between the two hides no live grant. */
@@ -103,14 +151,28 @@ export class Grants {
   }
 }
 
-function describe(id: string, grant: GrantRecord): OAuthGrant {
+/** Whether the client has its tokens. Release 0.1.0 stored neither field, and its grants count as redeemed. */
+export function isRedeemed({ lastUsedAt, ticketId }: GrantRecord): boolean {
+  return lastUsedAt !== undefined || ticketId === undefined;
+}
+
+export function isUseOutdated({ lastUsedAt = 0 }: GrantRecord): boolean {
+  return Date.now() - lastUsedAt >= USE_PRECISION_MS;
+}
+
+/** Takes one client's grants, newest first. The id is that of the longest-lived, so it stays good for `revokeGrant`. */
+function merge(grants: StoredGrant[]): OAuthGrant {
+  const { clientId, clientName, redirectHost, createdAt } = grants[0]!;
+  const { id, expiresAt } = grants.reduce((a, b) => (b.expiresAt > a.expiresAt ? b : a));
+  const lastUsedAt = Math.max(...grants.map((grant) => grant.lastUsedAt ?? 0));
   return {
     id,
-    clientId: grant.clientId,
-    clientName: grant.clientName,
-    redirectHost: grant.redirectHost,
-    scopes: grant.scopes,
-    createdAt: new Date(grant.createdAt),
-    expiresAt: new Date(grant.expiresAt),
+    clientId,
+    clientName: displayName(clientName, clientId),
+    redirectHost,
+    scopes: [...new Set(grants.flatMap((grant) => grant.scopes))],
+    createdAt: new Date(createdAt),
+    ...(lastUsedAt > 0 && { lastUsedAt: new Date(lastUsedAt) }),
+    expiresAt: new Date(expiresAt),
   };
 }

@@ -1,15 +1,17 @@
 import type { ModuleRef } from '@nestjs/core';
 import type { OAuthHost } from '../../auth/mcp-oauth.js';
 import type { Unchecked } from '../../mcp-request.js';
-import { FUNCTION, listOf, TEXT, type Rule } from '../../utils/option-rules.js';
+import { DAY_MS, HOUR_MS } from '../../utils/durations.js';
+import { FUNCTION, isFunction, listOf, TEXT, type Rule } from '../../utils/option-rules.js';
 import { isRecord } from '../../utils/values.js';
+import { publicAddress } from '../public-address.js';
 import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
-import { DAY_MS, HOUR_MS } from '../../utils/durations.js';
 import type { Html } from './pages/html.js';
 import type { ConsentView } from './pages/consent-page.js';
 
 type UserId = string | number | null | undefined;
+export type LoginUrl = string | ((returnTo: string) => string);
 
 /**
  * The options of `builtInIssuer`.
@@ -19,14 +21,24 @@ type UserId = string | number | null | undefined;
  */
 export interface BuiltInIssuerOptions extends ResourceOptions {
   /** Reads the app's own login from the platform's request, after the app's middleware. No guard has run. */
-  signedInUserId(request: Unchecked, moduleRef: ModuleRef): UserId | Promise<UserId>;
+  signedInUserId?(request: Unchecked, moduleRef: ModuleRef): UserId | Promise<UserId>;
   /** Where a signed-out person goes, with `returnTo` added to its query. A function builds the URL itself. */
-  loginUrl: string | ((returnTo: string) => string);
+  loginUrl?: LoginUrl;
+  /** Where "Not you?" leads, with `returnTo`. Default `loginUrl`. Set it if that page skips a signed-in person. */
+  switchAccountUrl?: LoginUrl;
+  /**
+   * In place of `signedInUserId` and `loginUrl`, for an app without a cookie login: the issuer shows a sign-in form, and
+   * this returns the user's id. Nothing, or a thrown 400, 401, 403, 404 or 422, means a wrong username or password.
+   */
+  verifyLogin?(
+    credentials: { username: string; password: string },
+    moduleRef: ModuleRef,
+  ): UserId | Promise<UserId>;
   /** Loads the app's user on each request; no user means 401. */
   userOf(id: string, moduleRef: ModuleRef): unknown;
-  /** Where the issuer's endpoints are, from the origin's root. Default `/oauth/mcp`. */
+  /** Where the issuer's endpoints are. No global prefix is added. Default `/oauth/mcp`. */
   path?: string;
-  /** Starts every token, and tells them from the app's other bearer tokens. Default `mcpo_`. */
+  /** Starts every token, and distinguishes them from the app's other bearer tokens. Default `mcpo_`. */
   tokenPrefix?: string;
   /** What the consent screen calls the app. Default: the host of `resource`. */
   appName?: string;
@@ -55,13 +67,16 @@ const LIFETIME: Rule = [
   (value) => Number.isSafeInteger(value) && (value as number) >= 1000,
 ];
 
+const PAGE: Rule = [
+  "a path such as '/login', a full URL or a function",
+  (value) => isFunction(value) || matching(/^\//)(value) || !!parseUrl(value)?.protocol.startsWith('http'),
+];
+
 const RULES: OwnRules<BuiltInIssuerOptions> = {
   signedInUserId: FUNCTION,
-  loginUrl: [
-    "a path such as '/login', a full URL or a function",
-    (value) =>
-      typeof value === 'function' || matching(/^\//)(value) || !!parseUrl(value)?.protocol.startsWith('http'),
-  ],
+  loginUrl: PAGE,
+  switchAccountUrl: PAGE,
+  verifyLogin: FUNCTION,
   userOf: FUNCTION,
   path: ["plain, such as '/oauth/mcp'", matching(/^\/?[\w~-][\w.~-]*(\/[\w~-][\w.~-]*)*\/?$/)],
   tokenPrefix: ["letters, digits, - and _, such as 'mcpo_'", matching(/^[\w-]+$/)],
@@ -94,22 +109,22 @@ export function resolveSettings(options: BuiltInIssuerOptions, host: OAuthHost) 
     host.secret,
     'give McpModule a secret, the same on every replica. `openssl rand -base64 32` makes one.',
   );
-  demand(
-    options.signedInUserId !== undefined,
-    "give signedInUserId, a function that reads the app's login from a request.",
-  );
   demand(options.userOf !== undefined, 'give userOf, a function that loads a user by id.');
-  demand(
-    options.loginUrl,
-    "give loginUrl, the app's sign-in page, as a path such as '/login' or as a full URL.",
-  );
+  checkLogin(options);
 
+  const { prefix } = publicAddress(options.resource, host);
+  const given = withoutTrailingSlash(options.path ?? '/oauth/mcp').replace(/^\/?/, '/');
+  // `path` may be written with the proxy's prefix or without.
+  const path = options.path && given.startsWith(`${prefix}/`) ? given.slice(prefix.length) : given;
   return {
     ...options,
     origin,
     store: host.store,
     secret: host.secret,
-    path: withoutTrailingSlash(options.path ?? '/oauth/mcp').replace(/^\/?/, '/'),
+    /** As the app sees it. */
+    path,
+    /** As browsers and clients see it. */
+    publicPath: prefix + path,
     tokenPrefix: options.tokenPrefix ?? 'mcpo_',
     appName: options.appName ?? hostName,
     accessTokenTtlMs: options.accessTokenTtlMs ?? HOUR_MS,
@@ -120,6 +135,21 @@ export function resolveSettings(options: BuiltInIssuerOptions, host: OAuthHost) 
       total: options.registrationsPerHour?.total ?? 1200,
     },
   };
+}
+
+function checkLogin(options: BuiltInIssuerOptions): void {
+  if (options.verifyLogin !== undefined) {
+    const clash = (['signedInUserId', 'loginUrl', 'switchAccountUrl'] as const).find((name) => options[name]);
+    return demand(!clash, `verifyLogin brings its own sign-in form. Remove it, or remove ${clash}.`);
+  }
+  demand(
+    options.signedInUserId !== undefined,
+    "give signedInUserId, a function that reads the app's cookie login from a request, or else verifyLogin, which checks a password.",
+  );
+  demand(
+    options.loginUrl,
+    "give loginUrl, the app's sign-in page, as a path such as '/login' or as a full URL.",
+  );
 }
 
 function demand(condition: unknown, fix: string): asserts condition {

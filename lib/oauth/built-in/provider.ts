@@ -1,43 +1,60 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { errors, Provider, type Configuration, type JWK } from 'oidc-provider';
-import type { RawRequest } from '../open-routes.js';
-import { parseUrl, withoutTrailingSlash } from '../urls.js';
-import { storeAdapters } from './adapters.js';
-import { applyClientPolicy, GRANT_TYPES } from './client-policy.js';
 import { MINUTE_MS } from '../../utils/durations.js';
-import type { Grants } from './grants.js';
+import type { RawRequest } from '../open-routes.js';
+import { applyClientPolicy, AUTH_METHODS, GRANT_TYPES } from './client-policy.js';
+import { matchesSecret } from './clients.js';
 import type { Settings } from './options.js';
 import { rewordErrors } from './provider-errors.js';
 import { fetchFromPublicHost } from './public-fetch.js';
 import { addressLimit, tooMany, userLimit } from './rate-limit.js';
-import { RefreshTokens } from './refresh-tokens.js';
+import type { RefreshTokens } from './refresh-tokens.js';
 
 export const CODE_TTL_S = 60;
 const DOCUMENT_FETCHES_PER_MINUTE = { perAddress: 30, total: 3000 };
 /** For each user in the lifetime of an access token, which is how long each refresh takes a key in the store. */
 const REFRESHES_PER_LIFETIME = 500;
 
-/** oidc-provider, set up as a plain OAuth 2.1 server for public clients of one resource. */
+const MODELS = [
+  'AccessToken',
+  'AuthorizationCode',
+  'Client',
+  'Grant',
+  'Interaction',
+  'RefreshToken',
+  'Session',
+] as const;
+
+interface ProviderParts {
+  adapter: Configuration['adapter'];
+  refreshTokens: RefreshTokens;
+  userExists: (id: string) => Promise<boolean>;
+  isOwnResource: (indicator: unknown) => boolean;
+}
+
+/** oidc-provider, set up as a plain OAuth 2.1 server for one resource. */
 export function createProvider(
   issuer: string,
   settings: Settings,
-  grants: Grants,
-  userExists: (id: string) => Promise<boolean>,
+  { adapter, refreshTokens, userExists, isOwnResource }: ProviderParts,
 ): Provider {
   const { path, resource, fetchClientMetadata = fetchFromPublicHost } = settings;
-  const refreshTokens = new RefreshTokens(settings);
   const refreshLimit = userLimit(settings, 'refresh', REFRESHES_PER_LIFETIME, settings.accessTokenTtlMs);
   const provider = new Provider(issuer, {
-    adapter: storeAdapters(settings, grants, refreshTokens),
+    adapter,
     routes: {
       authorization: `${path}/authorize`,
       token: `${path}/token`,
       registration: `${path}/register`,
       revocation: `${path}/revoke`,
     },
-    features: features(settings),
+    features: features(settings, isOwnResource),
     responseTypes: ['code'],
-    clientAuthMethods: ['none'],
+    clientAuthMethods: [...AUTH_METHODS],
+    // By default, a client with a secret may skip PKCE.
+    pkce: { required: () => true },
+    // No cookie is read at these endpoints, so every origin may call.
+    clientBasedCORS: () => true,
     clientDefaults: {
       // Lets a loopback redirect use any port (RFC 8252), and still allows https.
       application_type: 'native',
@@ -59,7 +76,7 @@ export function createProvider(
       Interaction: 1,
     },
     issueRefreshToken: (_ctx, client) => client.grantTypeAllowed('refresh_token'),
-    // Asked once a refresh has passed every check, and before anything is written.
+    // Runs once a refresh has passed every check, and before anything is written.
     async rotateRefreshToken(ctx) {
       const wait = await refreshLimit(ctx.oidc.entities.RefreshToken?.accountId);
       if (!wait) return true;
@@ -70,7 +87,7 @@ export function createProvider(
     revokeGrantPolicy: () => true,
     async findAccount({ oidc: { params } }, accountId) {
       // The last hook before the token request's resource is compared, letter for letter, with the grant's.
-      if (params && isSameResource(params.resource, resource)) params.resource = resource;
+      if (params && isOwnResource(params.resource)) params.resource = resource;
       if (!(await userExists(accountId))) return undefined;
       return { accountId, claims: () => ({ sub: accountId }) };
     },
@@ -79,13 +96,21 @@ export function createProvider(
     },
   });
 
+  // oidc-provider picks a model's storage and lifetime by its class name, which a minifier changes.
+  for (const name of MODELS) Object.defineProperty(provider[name], 'name', { value: name });
+  provider.Client.prototype.compareClientSecret = function (sent) {
+    return matchesSecret(this.clientSecret!, sent);
+  };
   mintWith(provider.AccessToken, () => settings.tokenPrefix + randomBytes(32).toString('base64url'));
   mintWith(provider.RefreshToken, () => refreshTokens.mint(Provider.ctx?.oidc.entities.RotatedRefreshToken));
   rewordErrors(provider);
   return provider;
 }
 
-function features(settings: Settings): Configuration['features'] {
+function features(
+  settings: Settings,
+  isOwnResource: ProviderParts['isOwnResource'],
+): Configuration['features'] {
   const { resource } = settings;
   const fetchLimit = addressLimit(settings, 'fetch', DOCUMENT_FETCHES_PER_MINUTE, MINUTE_MS);
   return {
@@ -114,19 +139,13 @@ function features(settings: Settings): Configuration['features'] {
       defaultResource: () => resource,
       useGrantedResource: () => true,
       getResourceServerInfo(_ctx, indicator) {
-        if (!isSameResource(indicator, resource)) {
+        if (!isOwnResource(indicator)) {
           throw new errors.InvalidTarget(`tokens are issued only for ${resource}`);
         }
         return { scope: Object.keys(settings.scopes).join(' '), accessTokenFormat: 'opaque' };
       },
     },
   };
-}
-
-/** Clients differ in the letter case of the host, and in a final slash. */
-function isSameResource(indicator: unknown, resource: string): boolean {
-  const [asked, served] = [indicator, resource].map((url) => parseUrl(url)?.href ?? '');
-  return withoutTrailingSlash(asked as string) === withoutTrailingSlash(served as string);
 }
 
 /** Each provider has model classes of its own, so this touches no other. */

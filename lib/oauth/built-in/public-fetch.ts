@@ -27,8 +27,8 @@ export function isPublicAddress(address: string): boolean {
 }
 
 /**
- * Fetches a URL that a stranger chose, following no redirect. The addresses that are judged are the ones that are
- * then dialled, and nothing is dialled before. oidc-provider's own guard connects first, and rests on internals of
+ * Fetches a URL that a stranger chose, following no redirect. It checks the resolved addresses before it
+ * connects, and connects to those same addresses. oidc-provider's own guard connects first, and relies on internals of
  * Node's `fetch`: where they differ, it lets everything through.
  */
 export function fetchFromPublicHost(

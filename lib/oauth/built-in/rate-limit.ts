@@ -1,4 +1,5 @@
 import { isIPv6 } from 'node:net';
+import { MINUTE_MS } from '../../utils/durations.js';
 import type { Settings } from './options.js';
 import { Records, type Expiring } from './records.js';
 
@@ -6,10 +7,12 @@ interface Window extends Expiring {
   count: number;
 }
 
-/** Counts one use by a subject, across replicas. Gives the seconds to wait, or 0 where it is within the limit. */
+/** Counts one use by a subject, across replicas. Returns the seconds to wait, or 0 where it is within the limit. */
 export type RateLimit = (subject: string | undefined) => Promise<number>;
 
 const EVERYONE = 'everyone';
+/** Wrong passwords for an account and from an address. The total counts every attempt, and bounds the keys stored. */
+const LOGINS = { perAccount: 10, perAddress: 30, total: 5000, windowMs: 15 * MINUTE_MS };
 
 /** The body of a 429. */
 export function tooMany(what: string, waitSeconds: number) {
@@ -34,9 +37,24 @@ export function addressLimit(
   // The total is read first, so that it also bounds how many addresses are remembered. It is counted last, so that
   // one address cannot use it up.
   return async (address) =>
-    (await peek(EVERYONE, total)) ||
-    (await count(`from ${networkOf(address)}`, perAddress)) ||
-    count(EVERYONE, total);
+    (await peek(EVERYONE, total)) || (await count(subjectOf(address), perAddress)) || count(EVERYONE, total);
+}
+
+/** Counts a sign-in before the password is checked, so that a burst cannot outrun the limit. A right one is refunded. */
+export function loginLimit(settings: Settings) {
+  const byAddress = addressLimit(settings, 'login', LOGINS, LOGINS.windowMs);
+  const { count, refund } = counter(settings, 'login', LOGINS.windowMs);
+  return async (username: string, address: string | undefined) => {
+    // A database may ignore case and accents, so such spellings count as one account.
+    const account = `as ${username
+      .normalize('NFKD')
+      .replace(/[\p{M}\p{C}\s]/gu, '')
+      .toLowerCase()}`;
+    return {
+      waitSeconds: (await byAddress(address)) || (await count(account, LOGINS.perAccount)),
+      refund: () => Promise.all([account, subjectOf(address)].map(refund)),
+    };
+  };
 }
 
 /** Fixed windows, each starting at its subject's first use. */
@@ -56,10 +74,14 @@ function counter(settings: Settings, name: string, windowMs: number) {
     });
     return wait;
   }
-  return { peek, count };
+  const refund = (subject: string) =>
+    windows.update(subject, (window) => window && { ...window, count: Math.max(0, window.count - 1) });
+  return { peek, count, refund };
 }
 
-/** One subscriber holds a whole IPv6 /64, so that counts as one address. */
+const subjectOf = (address: string | undefined) => `from ${networkOf(address)}`;
+
+/** One subscriber has a whole IPv6 /64, so that counts as one address. */
 function networkOf(address = ''): string {
   if (!isIPv6(address) || address.includes('.')) return address.replace(/^::ffff:/, '');
   const [head = [], tail = []] = address.split('::').map((half) => (half ? half.split(':') : []));

@@ -1,4 +1,5 @@
 import { ServiceUnavailableException } from '@nestjs/common';
+import type { AdapterPayload } from 'oidc-provider';
 import { logUnexpected } from '../../utils/logger.js';
 import { sha256 } from '../../utils/sha256.js';
 import type { McpStore } from '../../store/mcp-store.js';
@@ -6,6 +7,11 @@ import type { McpStore } from '../../store/mcp-store.js';
 export interface Expiring {
   /** Milliseconds since the epoch. */
   expiresAt: number;
+}
+
+/** One of oidc-provider's models. */
+export interface PayloadRecord extends Expiring {
+  payload: AdapterPayload;
 }
 
 /** The body of a 503 at an OAuth endpoint. */
@@ -22,7 +28,7 @@ export class StoreUnavailable extends ServiceUnavailableException {
 }
 
 /**
- * One kind of record in the store. Keys hold only the hash of an id, since most ids are secrets, and are kept apart
+ * One kind of record in the store. Keys have only the hash of an id, since most ids are secrets, and are kept apart
  * by resource, so that a token means nothing to another audience on the same store.
  */
 export class Records<T extends Expiring> {
@@ -35,29 +41,29 @@ export class Records<T extends Expiring> {
   }
 
   async get(id: string): Promise<T | undefined> {
-    return this.#parse(await this.#ask((store) => store.get(this.#key(id))));
+    return this.#parse(await this.#run((store) => store.get(this.#key(id))));
   }
 
   set(id: string, record: T): Promise<void> {
-    return this.#ask((store) => store.set(this.#key(id), JSON.stringify(record), remainingMs(record)));
+    return this.#run((store) => store.set(this.#key(id), JSON.stringify(record), remainingMs(record)));
   }
 
   delete(id: string): Promise<void> {
-    return this.#ask((store) => store.delete(this.#key(id)));
+    return this.#run((store) => store.delete(this.#key(id)));
   }
 
   /**
    * Writes what `change` makes of the record, atomically: it runs again whenever another writer came first.
-   * Gives what it wrote, or `undefined` where `change` declined.
+   * Returns what it wrote, or `undefined` where `change` declined.
    */
   async update(id: string, change: (record?: T) => T | undefined): Promise<T | undefined> {
     const key = this.#key(id);
     for (;;) {
-      const current = await this.#ask((store) => store.get(key));
+      const current = await this.#run((store) => store.get(key));
       const record = change(this.#parse(current));
       if (!record) return undefined;
       const next = { value: JSON.stringify(record), ttlMs: remainingMs(record) };
-      const written = await this.#ask(async (store) =>
+      const written = await this.#run(async (store) =>
         current === undefined
           ? (await store.add(key, next.value, next.ttlMs)) === undefined
           : store.swap(key, current, next),
@@ -66,14 +72,14 @@ export class Records<T extends Expiring> {
     }
   }
 
-  /** Puts off the expiry of a record that still exists. A deleted one is never brought back. */
+  /** Delays the expiry of a record that still exists. A deleted one is never brought back. */
   async extend(id: string, expiresAt: number): Promise<void> {
     await this.update(id, (record) =>
       record && record.expiresAt < expiresAt ? { ...record, expiresAt } : undefined,
     );
   }
 
-  async #ask<R>(operation: (store: McpStore) => Promise<R>): Promise<R> {
+  async #run<R>(operation: (store: McpStore) => Promise<R>): Promise<R> {
     try {
       return await operation(this.#store);
     } catch (cause) {

@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import type { AdapterPayload } from 'oidc-provider';
-import { sha256 } from '../../utils/sha256.js';
 import { MINUTE_MS } from '../../utils/durations.js';
+import { sha256 } from '../../utils/sha256.js';
 import type { Settings } from './options.js';
 import { Records, type Expiring } from './records.js';
 
@@ -28,7 +28,7 @@ const SETTLING_MS = MINUTE_MS;
 const PART_BYTES = 24;
 const CHECK_LENGTH = 8;
 
-/** Rotates refresh tokens, and tells a client that repeats itself from a second holder of its token. */
+/** Rotates refresh tokens, and distinguishes a client's own retry from the reuse of a stolen token. */
 export class RefreshTokens {
   readonly #settings: Settings;
   readonly #families: Records<Family>;
@@ -38,7 +38,7 @@ export class RefreshTokens {
     this.#families = new Records(settings, 'refresh');
   }
 
-  /** The token to answer with: a grant's first, or the one that follows what `find` gave. */
+  /** The token to answer with: a grant's first, or the one that follows what `find` returned. */
   mint(found?: Generation & { jti: string }): string {
     if (found) return isSettling(found) ? found.jti : this.#successorOf(found.jti);
     const family = this.#settings.tokenPrefix + randomBytes(PART_BYTES).toString('base64url');
@@ -60,7 +60,7 @@ export class RefreshTokens {
     const unusedHash = sha256(token);
     await this.#families.update(familyOf(token), (family) => {
       if (family?.unusedHash === unusedHash) {
-        // The generation stays, or repeats could put off the next rotation for ever.
+        // The generation stays, or repeats could delay the next rotation for ever.
         return { ...family, payload: { ...family.payload, exp: payload.exp }, expiresAt };
       }
       const isOvertaken = family && (family.payload.rotations ?? 0) >= (payload.rotations ?? 0);
@@ -68,7 +68,7 @@ export class RefreshTokens {
     });
   }
 
-  /** Derived, so that replicas which rotate the same token at once agree, though the store holds only hashes. */
+  /** Derived, so that replicas which rotate the same token at once agree, though the store has only hashes. */
   #successorOf(token: string): string {
     const digest = createHmac('sha256', this.#settings.secret).update(`oauth-refresh:v1 ${token}`).digest();
     return assemble(familyOf(token), digest.subarray(0, PART_BYTES));

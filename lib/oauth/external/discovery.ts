@@ -1,16 +1,13 @@
 import { isSecure, parseUrl, wellKnownPath, withoutTrailingSlash } from '../urls.js';
 
-const TIMEOUT_MS = 5000;
-
 /** Finds an issuer's key set in its metadata, trying the locations in the order that MCP gives. */
-export async function discoverKeysUrl(issuer: string): Promise<URL> {
+export async function discoverKeysUrl(issuer: string, signal: AbortSignal): Promise<string> {
   const url = new URL(issuer);
   const locations = new Set([
     url.origin + wellKnownPath('oauth-authorization-server', url),
     url.origin + wellKnownPath('openid-configuration', url),
     `${withoutTrailingSlash(url.href)}/.well-known/openid-configuration`,
   ]);
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
 
   for (const location of locations) {
     const response = await fetch(location, { signal, redirect: 'manual' });
@@ -23,7 +20,7 @@ export async function discoverKeysUrl(issuer: string): Promise<URL> {
       );
     }
     if (!isSecure(keysUrl)) throw new Error(`${location} gives a jwks_uri that is not https.`);
-    return keysUrl;
+    return keysUrl.href;
   }
   throw new Error(`No jwks_uri at ${[...locations].join(' or ')}. Check issuer, or set jwksUri.`);
 }

@@ -32,7 +32,14 @@ export interface TokenClaims {
  * @example
  * const options: ExternalIssuerOptions = { resource, issuer, scopes: { 'car:read': 'See cars in stock' } };
  */
-export interface ExternalIssuerOptions extends ResourceOptions {
+export interface ExternalIssuerOptions extends Omit<ResourceOptions, 'scopes'> {
+  /** Each scope on offer, with a sentence that describes it. Required, unless `permissions` is `'user'`. */
+  scopes?: Record<string, string>;
+  /**
+   * `'user'` is for an issuer without custom scopes: a caller has all the permissions of `userOf`'s user, and `scopes`
+   * only tells clients what to request. Default `'scopes'`.
+   */
+  permissions?: 'scopes' | 'user';
   /** The `iss` claim of the issuer's tokens, to the last slash. */
   issuer: string;
   /** Where the issuer's keys are. By default they are found by discovery. */
@@ -55,6 +62,7 @@ const RULES: OwnRules<ExternalIssuerOptions> = {
     },
   ],
   userOf: FUNCTION,
+  permissions: ["'scopes' or 'user'", (value) => value === 'scopes' || value === 'user'],
   audience: ['a string that is not empty, or left out to require `resource`', isName],
   scopePrefix: [
     'a string without spaces, quotes or backslashes',
@@ -77,19 +85,28 @@ const RULES: OwnRules<ExternalIssuerOptions> = {
  * });
  */
 export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
+  const resourceOptions = { ...options, scopes: options.scopes ?? {} };
+  const ignoresScopes = options.permissions === 'user';
   return {
-    start: issuerStart(options, async (host) => {
-      checkIssuerOptions('externalIssuer', options, RULES);
+    start: issuerStart(resourceOptions, async (host) => {
+      checkIssuerOptions('externalIssuer', resourceOptions, RULES, !ignoresScopes);
       identifierUrl('externalIssuer: issuer', options.issuer, 'https://login.example.com/');
+      if (ignoresScopes && !options.userOf) {
+        throw new Error(
+          "externalIssuer: permissions: 'user' needs userOf, a function that loads the token's user.",
+        );
+      }
       const { jwtVerifier } = await import('./jwt-verifier.js').catch(missingPeer('externalIssuer', 'jose'));
-      const verify = jwtVerifier({ ...options, audience: options.audience ?? options.resource });
+      const verify = jwtVerifier(options);
 
       return {
         issuer: options.issuer,
         scopePrefix: options.scopePrefix,
-        loadsUsers: options.userOf !== undefined,
-        async identify(token) {
-          const verified = await verify(token);
+        permissions: ignoresScopes ? 'user' : options.userOf ? 'both' : 'scopes',
+        // Hosted issuers compare `resource` with a registered identifier, letter for letter.
+        acceptsQuery: false,
+        async identify(token, url) {
+          const verified = await verify(token, url);
           if (!verified) return undefined;
           // Parsed for each request, so that what one does to its user reaches no other.
           const claims = JSON.parse(verified.claimsJson) as TokenClaims;

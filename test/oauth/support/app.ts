@@ -168,6 +168,13 @@ export async function startIssuerApp(setup: IssuerSetup = {}) {
   return { origin, base, resource: options.resource, issuer, users };
 }
 
+/** The options that replace the cookie login with the issuer's form. Each user's password is `<id>-password`. */
+export const FORM_LOGIN: Partial<BuiltInIssuerOptions> = {
+  signedInUserId: undefined,
+  loginUrl: undefined,
+  verifyLogin: ({ username, password }) => (password === `${username}-password` ? username : undefined),
+};
+
 /** Moves `Date.now` on, for this process, until the mocks are restored. */
 export function advanceClock(ms: number): void {
   const offset = Date.now() - new Date().getTime() + ms;

@@ -106,6 +106,13 @@ export class Flow {
     return this.visit(`${this.issuer.base}/consent`, { method: 'POST', body, headers });
   }
 
+  /** Allows, with these `scope` fields. */
+  choose(page: string, scopes: string[]) {
+    const body = form({ ticket: ticketOf(page), decision: 'allow' });
+    for (const scope of scopes) body.append('scope', scope);
+    return this.visit(`${this.issuer.base}/consent`, { method: 'POST', body });
+  }
+
   async code(fields?: Fields): Promise<string> {
     return (await this.decide((await this.authorize(fields)).text)).answer.code!;
   }
@@ -129,12 +136,12 @@ export class Flow {
     return this.post('token', { grant_type: 'refresh_token', refresh_token: token, ...fields });
   }
 
-  post(endpoint: string, fields: Fields) {
+  post(endpoint: string, fields: Fields, headers = {}) {
     const body = form({ client_id: this.clientId, ...fields });
-    return read(fetch(`${this.issuer.base}/${endpoint}`, { method: 'POST', body }));
+    return read(fetch(`${this.issuer.base}/${endpoint}`, { method: 'POST', body, headers }));
   }
 
-  private visit(url: string, init: RequestInit & { headers: object }) {
+  visit(url: string, init: RequestInit = {}) {
     const headers = { cookie: this.cookie, ...(init.headers as object) };
     return read(fetch(url, { ...init, headers, redirect: 'manual' }));
   }

@@ -1,9 +1,10 @@
 import { html, type Html } from './html.js';
-import { pageStyle } from './style.js';
+import { oauthPage, signedInAs } from './layout.js';
 
 /**
  * What a consent screen shows. Every string is plain text, to be escaped. The screen posts a form to `action` with
- * the fields `ticket` and `decision`, which is `allow` or `deny`.
+ * the fields `ticket` and `decision`, which is `allow` or `deny`. To let the person choose, add a `scope` checkbox for
+ * each name, and one hidden, empty `scope`: a form with no `scope` field allows them all.
  *
  * @example
  * const consentPage = (view: ConsentView) => html`
@@ -27,6 +28,12 @@ export interface ConsentView {
   redirectsToDevice: boolean;
   /** What the client asked for and this person can grant. */
   scopes: { name: string; description: string }[];
+  /** Whether the person has already allowed this client. Allowing again replaces its scopes; denying changes nothing. */
+  isConnected: boolean;
+  /** The page that lists the person's connected clients. */
+  connectionsUrl: string;
+  /** Where "Not you?" leads. */
+  switchAccountUrl: string;
   action: string;
   ticket: string;
 }
@@ -34,69 +41,41 @@ export interface ConsentView {
 export function consentPage(view: ConsentView): Html {
   const { appName, clientHost, redirectsToDevice } = view;
   const client = html`<bdi>${view.clientName}</bdi>`;
-  return page(
+  return oauthPage(
     appName,
     'Allow access?',
     html`<h1>Allow ${client} to use your account?</h1>
-      <p class="quiet">
-        Signed in as <strong><bdi>${view.accountName}</bdi></strong>
-      </p>
-      <h2>It will be able to</h2>
-      <ul>
-        ${view.scopes.map(({ description }) => html`<li>${description}</li>`)}
-      </ul>
-      <div class="destination">
-        <p>You will be sent back to <strong>${view.redirectHost}</strong></p>
-        ${clientHost && html`<p>Its details come from <strong>${clientHost}</strong></p>`}
-        <p class="quiet">
-          ${
-            redirectsToDevice
-              ? 'That is a program on this device. Allow it only if you have just asked it to connect.'
-              : 'The application chose its own name. Allow it only if you trust this address.'
-          }
-        </p>
-      </div>
+      ${signedInAs(view.accountName, view.switchAccountUrl)}
+      ${view.isConnected && html`<p class="box" role="status">It is already connected. Allow replaces its permissions with those below, and Deny does not disconnect it.</p>`}
       <form method="post" action="${view.action}">
         <input type="hidden" name="ticket" value="${view.ticket}" />
-        <button type="submit" name="decision" value="deny">Deny</button>
-        <button type="submit" name="decision" value="allow" class="primary">Allow</button>
-      </form>`,
+        ${scopeChoice(view)}
+        <div class="box destination">
+          <p>You will be sent back to <strong>${view.redirectHost}</strong></p>
+          ${clientHost && html`<p>Its details come from <strong>${clientHost}</strong></p>`}
+          <p class="quiet">
+            ${
+              redirectsToDevice
+                ? 'That is a program on this device. Allow it only if you have just asked it to connect.'
+                : 'The application chose its own name. Allow it only if you trust this address.'
+            }
+          </p>
+        </div>
+        <div class="actions">
+          <button type="submit" name="decision" value="deny">Deny</button>
+          <button type="submit" name="decision" value="allow" class="primary">Allow</button>
+        </div>
+      </form>
+      <p class="quiet">
+        You can disconnect it at any time under <a href="${view.connectionsUrl}">connected assistants</a>.
+      </p>`,
   );
 }
 
-export interface Problem {
-  title: string;
-  advice: string;
-  /** For the client's developer. */
-  detail?: string;
-  back?: { url: string; host: string };
-}
-
-export function problemPage(appName: string, { title, advice, detail, back }: Problem): Html {
-  return page(
-    appName,
-    title,
-    html`<h1>${title}</h1>
-      <p>${advice}</p>
-      ${detail && html`<p class="destination quiet">${detail}</p>`}
-      ${back && html`<p><a href="${back.url}">Go back to ${back.host}</a></p>`}`,
-  );
-}
-
-function page(appName: string, title: string, content: Html): Html {
-  return html`<!doctype html>
-    <html lang="en">
-      <head>
-        <meta charset="utf-8" />
-        <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <title>${title} · ${appName}</title>
-        ${pageStyle}
-      </head>
-      <body>
-        <main>
-          <p class="app">${appName}</p>
-          ${content}
-        </main>
-      </body>
-    </html>`;
+function scopeChoice({ scopes }: ConsentView): Html {
+  return html`<fieldset>
+    <legend>It will be able to</legend>
+    <input type="hidden" name="scope" value="" />
+    ${scopes.map(({ name, description }) => html`<label><input type="checkbox" name="scope" value="${name}" checked /> ${description}</label>`)}
+  </fieldset>`;
 }

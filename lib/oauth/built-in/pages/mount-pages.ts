@@ -1,23 +1,15 @@
 import type { HttpServer } from '@nestjs/common';
-import type { ServerResponse } from 'node:http';
-import getRawBody from 'raw-body';
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import { keepLayerLast } from '../../../http/express-layers.js';
 import type { McpRequest } from '../../../mcp-request.js';
-import { expressLayers, splitTarget, type RawRequest } from '../../open-routes.js';
-
-export interface Visit {
-  /** The platform's request, after the app's middleware. */
-  request: McpRequest;
-  raw: RawRequest;
-}
-
-export type Answer = { location: string } | { status: number; page: string };
-
-export interface PageRoute {
-  method: 'GET' | 'POST';
-  path: string;
-  /** Never rejects. */
-  serve(visit: Visit): Promise<Answer>;
-}
+import { onModuleMiddleware } from '../../../nest/module-middleware.js';
+import { logUnexpected } from '../../../utils/logger.js';
+import type { RawRequest } from '../../open-routes.js';
+import { splitUrl, withoutTrailingSlash } from '../../urls.js';
+import type { Settings } from '../options.js';
+import { StoreUnavailable } from '../records.js';
+import { failurePage, messagePage } from './layout.js';
+import type { PageAnswer, PageRequest, PageRoute } from './page-route.js';
 
 interface FastifyScope {
   register(plugin: (scope: FastifyScope) => Promise<void>): unknown;
@@ -26,11 +18,12 @@ interface FastifyScope {
   route(options: {
     method: string;
     url: string;
-    handler(request: McpRequest & { raw: RawRequest }, reply: { raw: ServerResponse; hijack(): void }): void;
+    handler(
+      request: McpRequest & { raw: RawRequest },
+      reply: { hijack(): { raw: ServerResponse }; callNotFound(): void },
+    ): void;
   }): void;
 }
-
-const MAX_FORM_BYTES = 64 * 1024;
 
 // `form-action` is left out because browsers also apply it to the redirect back to the client.
 const PAGE_HEADERS = {
@@ -44,71 +37,79 @@ const PAGE_HEADERS = {
 };
 
 /** Serves what a person's browser visits: after all of the app's middleware, and before its routes and guards. */
-export function mountPages(adapter: HttpServer, routes: PageRoute[]): void {
-  if (adapter.getType() === 'express') mountOnExpress(adapter, routes);
-  else mountOnFastify(adapter.getInstance() as FastifyScope, routes);
-}
+export function mountPages(adapter: HttpServer, settings: Settings, routes: PageRoute[]): void {
+  const pathOf = (route: PageRoute) => `${settings.path}/${route.name}`;
 
-function mountOnExpress(adapter: HttpServer, routes: PageRoute[]): void {
-  adapter.use((raw: RawRequest, response: ServerResponse, next: () => void) => {
-    const { path } = splitTarget(raw);
-    const route = routes.find((each) => each.path === path && each.method === raw.method);
-    if (route) void respond(route, { request: raw, raw }, response);
-    else next();
-  });
-
-  // Nest has yet to mount the middleware of the app's modules, and offers no hook between those and its routes.
-  // So this layer steps behind each of them as it arrives.
-  const layers = expressLayers(adapter);
-  const layer = layers.at(-1);
-  const createFactory = adapter.createMiddlewareFactory.bind(adapter);
-  adapter.createMiddlewareFactory = async (method) => {
-    const mount = await createFactory(method);
-    return (path, middleware) => {
-      mount(path, middleware);
-      layers.push(...layers.splice(layers.indexOf(layer), 1));
-    };
+  const handle = (route: PageRoute, request: McpRequest, raw: RawRequest, response: ServerResponse) => {
+    const query = new URLSearchParams(splitUrl(raw.url).query);
+    void answerOf(route, { request, raw, query }, settings).then((answer) =>
+      send(response, answer, settings),
+    );
   };
-}
 
-function mountOnFastify(app: FastifyScope, routes: PageRoute[]): void {
-  app.register(async (scope) => {
+  if (adapter.getType() === 'express') {
+    const byTarget = new Map(routes.map((route) => [`${route.method} ${pathOf(route)}`, route]));
+    adapter.use((raw: RawRequest, response: ServerResponse, next: () => void) => {
+      const route =
+        raw.url!.startsWith(settings.path) &&
+        byTarget.get(`${raw.method} ${withoutTrailingSlash(splitUrl(raw.url).path)}`);
+      if (route) handle(route, raw, raw, response);
+      else next();
+    });
+    onModuleMiddleware(adapter, keepLayerLast(adapter.getInstance()));
+    return;
+  }
+
+  (adapter.getInstance() as FastifyScope).register(async (scope) => {
     // The app may have no parser for forms, so the body is left for `readForm`.
     scope.removeAllContentTypeParsers();
     scope.addContentTypeParser('*', async () => undefined);
     for (const route of routes) {
       scope.route({
         method: route.method,
-        url: route.path,
+        // The optional parameter admits a final slash. A second route would clash under `ignoreTrailingSlash`.
+        url: `${pathOf(route)}/:rest?`,
         handler(request, reply) {
-          reply.hijack();
-          void respond(route, { request, raw: request.raw }, reply.raw);
+          if ((request.params as { rest?: string }).rest) reply.callNotFound();
+          else handle(route, request, request.raw, reply.hijack().raw);
         },
       });
     }
   });
 }
 
-async function respond(route: PageRoute, visit: Visit, response: ServerResponse): Promise<void> {
-  const answer = await route.serve(visit);
-  if (response.headersSent) return;
-  // The app's CORS settings must not let another site read a consent form.
-  response.removeHeader('access-control-allow-origin');
-  if ('location' in answer) {
-    response.writeHead(303, { ...PAGE_HEADERS, location: answer.location }).end();
-  } else {
-    const headers = { ...PAGE_HEADERS, 'content-type': 'text/html; charset=utf-8' };
-    response.writeHead(answer.status, headers).end(answer.page);
+async function answerOf(route: PageRoute, page: PageRequest, { origin }: Settings): Promise<PageAnswer> {
+  if (route.method === 'POST' && isCrossOrigin(page.raw.headers, origin)) {
+    const text = `Nothing was changed. This form works only at ${origin}.`;
+    return { status: 403, message: { title: 'This form was sent from another site', text } };
+  }
+  try {
+    return await route.serve(page);
+  } catch (error) {
+    const isOutage = error instanceof StoreUnavailable;
+    if (!isOutage) logUnexpected(`The OAuth ${route.name} page`, error);
+    return failurePage(isOutage ? 503 : 500);
   }
 }
 
-/** The fields of a posted form, whether or not the app's parser has read it. An oversized one has none. */
-export async function readForm({ request, raw }: Visit): Promise<Record<string, unknown>> {
-  if (raw.readableEnded) return { ...(request.body as object) };
-  const text = await getRawBody(raw, { limit: MAX_FORM_BYTES, encoding: true }).catch(() => {
-    // Discard the rest, so that the browser can finish sending and read the refusal.
-    raw.resume();
-    return '';
-  });
-  return Object.fromEntries(new URLSearchParams(text));
+/** Every current browser sends one of these headers with a form, and a page cannot forge either. */
+function isCrossOrigin(headers: IncomingHttpHeaders, origin: string): boolean {
+  const site = headers['sec-fetch-site'];
+  return site ? site !== 'same-origin' : (headers.origin ?? origin) !== origin;
+}
+
+function send(response: ServerResponse, answer: PageAnswer, { appName }: Settings): void {
+  if (response.headersSent) return;
+  // The app's CORS settings must not let another site read a form.
+  response.removeHeader('access-control-allow-origin');
+  // Appended, to keep the cookies of the app's middleware.
+  for (const [name, value] of Object.entries(answer.headers ?? {})) response.appendHeader(name, value);
+  if ('location' in answer) {
+    response.writeHead(303, { ...PAGE_HEADERS, location: answer.location }).end();
+    return;
+  }
+  const page = 'page' in answer ? answer.page : messagePage(appName, answer.message);
+  response
+    .writeHead(answer.status, { ...PAGE_HEADERS, 'content-type': 'text/html; charset=utf-8' })
+    .end(page.toString());
 }

@@ -1,34 +1,31 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { AuthorizationRequest } from '../authorization-request.js';
 import { MINUTE_MS } from '../../../utils/durations.js';
 import type { Settings } from '../options.js';
 
-/** What a consent screen showed, and to whom. The form carries it, so nothing is stored until the person allows. */
-export interface Ticket {
-  userId: string;
-  request: AuthorizationRequest;
-}
+/** How long a form or a sign-in lasts. */
+export const LIFETIME_MS = 30 * MINUTE_MS;
 
-const TICKET_TTL_MS = 30 * MINUTE_MS;
+/** State that the browser carries in a form or a cookie, so that nothing is stored. It can be read, but not altered. */
+export function signedValues<T>({ secret, resource }: Settings, purpose: string) {
+  const signatureOf = (body: string) =>
+    createHmac('sha256', secret).update(`oauth-${purpose}:v2 ${resource} ${body}`).digest();
 
-export function signTicket(settings: Settings, ticket: Ticket): string {
-  const json = JSON.stringify({ ...ticket, expiresAt: Date.now() + TICKET_TTL_MS });
-  const body = Buffer.from(json).toString('base64url');
-  return `${body}.${signature(settings, body).toString('base64url')}`;
-}
+  return {
+    sign(value: T): string {
+      const json = JSON.stringify({ value, expiresAt: Date.now() + LIFETIME_MS });
+      const body = Buffer.from(json).toString('base64url');
+      return `${body}.${signatureOf(body).toString('base64url')}`;
+    },
 
-/** Gives `undefined` for a ticket that was altered or has expired. */
-export function readTicket(settings: Settings, signed: unknown): Ticket | undefined {
-  const [body = '', sent = ''] = typeof signed === 'string' ? signed.split('.') : [];
-  const expected = signature(settings, body);
-  const actual = Buffer.from(sent, 'base64url');
-  if (actual.length !== expected.length || !timingSafeEqual(actual, expected)) return undefined;
+    /** Returns `undefined` for text that was not signed for this purpose. */
+    read(signed: string | null | undefined): { value: T; isExpired: boolean } | undefined {
+      const [body = '', sent = ''] = signed?.split('.') ?? [];
+      const [expected, actual] = [signatureOf(body), Buffer.from(sent, 'base64url')];
+      if (actual.length !== expected.length || !timingSafeEqual(actual, expected)) return undefined;
 
-  const json = Buffer.from(body, 'base64url').toString();
-  const ticket = JSON.parse(json) as Ticket & { expiresAt: number };
-  return Date.now() < ticket.expiresAt ? ticket : undefined;
-}
-
-function signature({ secret, resource }: Settings, body: string): Buffer {
-  return createHmac('sha256', secret).update(`oauth-consent:v1 ${resource} ${body}`).digest();
+      const json = Buffer.from(body, 'base64url').toString();
+      const { value, expiresAt } = JSON.parse(json) as { value: T; expiresAt: number };
+      return { value, isExpired: Date.now() >= expiresAt };
+    },
+  };
 }

@@ -9,6 +9,7 @@ export const pageStyle = html`<style>
     --text: #171a21;
     --quiet: #545c6b;
     --accent: #1f56d2;
+    --alert: #b3261e;
   }
   @media (prefers-color-scheme: dark) {
     :root {
@@ -18,6 +19,7 @@ export const pageStyle = html`<style>
       --text: #eceef2;
       --quiet: #a6aebc;
       --accent: #8db1ff;
+      --alert: #ffb4ab;
     }
   }
   body {
@@ -47,9 +49,12 @@ export const pageStyle = html`<style>
     font-size: 1.375rem;
     line-height: 1.3;
   }
-  h2 {
-    margin: 1.5rem 0 0.25rem;
+  h2,
+  legend {
+    margin: 0.5rem 0 0;
+    padding: 0;
     font-size: 1rem;
+    font-weight: 700;
   }
   p {
     margin: 0.5rem 0;
@@ -80,8 +85,8 @@ export const pageStyle = html`<style>
     color: var(--quiet);
     font-size: 0.875rem;
   }
-  .destination {
-    margin: 1.5rem 0;
+  .box {
+    margin: 1rem 0;
     padding: 0.5rem 1rem;
     border-radius: 0.5rem;
     background: var(--page);
@@ -89,9 +94,47 @@ export const pageStyle = html`<style>
   .destination strong {
     display: block;
   }
-  form {
+  [role='alert'] {
+    color: var(--alert);
+    font-weight: 600;
+  }
+  fieldset {
+    min-width: 0;
+    margin: 1rem 0;
+    padding: 0;
+    border: 0;
+  }
+  label {
+    display: grid;
+    gap: 0.25rem;
+    margin: 1rem 0;
+  }
+  label input {
+    box-sizing: border-box;
+    width: 100%;
+    min-height: 2.75rem;
+    padding: 0 0.75rem;
+    border: 1px solid var(--quiet);
+    border-radius: 0.5rem;
+    background: none;
+    color: inherit;
+    font: inherit;
+  }
+  fieldset label {
+    grid-template-columns: 1.25rem 1fr;
+    gap: 0.625rem;
+    margin: 0.5rem 0;
+  }
+  fieldset input {
+    height: 1.5rem;
+    min-height: 0;
+    margin: 0;
+    accent-color: var(--accent);
+  }
+  .actions {
     display: flex;
     gap: 0.75rem;
+    margin: 1rem 0 0.75rem;
   }
   button {
     flex: 1;
