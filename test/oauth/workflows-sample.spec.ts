@@ -86,9 +86,21 @@ describe("the workflows sample's login", () => {
       await signIn({ ...ours, email: '"><script>' }),
       await signIn(ours, undefined, { origin: 'https://other.example' }),
     ];
-    expect(attempts.map(({ status }) => status)).toEqual([401, 401, 403]);
-    expect(attempts.map(({ headers }) => headers.get('set-cookie'))).toEqual([null, null, null]);
-    expect(attempts[1]!.text).not.toContain('<script>');
+    expect(attempts.map(({ status }) => status)).toEqual([303, 303, 403]);
+    for (const { headers } of attempts)
+      expect(headers.get('set-cookie') ?? '').not.toContain('workflows_session');
+    expect(attempts[2]!.headers.get('content-type')).toContain('text/html');
+
+    const cookie = attempts[1]!.headers.get('set-cookie')!.split(';')[0]!;
+    const { text } = await read(fetch(attempts[1]!.location!, { headers: { cookie } }));
+    expect(text).toContain('Wrong email or password');
+    expect(text).not.toContain('<script>');
+  });
+
+  it('refuses the eleventh attempt on an account with a page, and lets others sign in', async () => {
+    await Promise.all(Array.from({ length: 10 }, () => signIn({ ...ours, password: 'wrong' })));
+    expect(await signIn(ours)).toMatchObject({ status: 429, text: expect.stringContaining('<h1>') });
+    expect((await signIn(theirs)).headers.get('set-cookie')).toContain('workflows_session');
   });
 
   it('takes a cookie that it did not sign as signed out', async () => {
@@ -99,10 +111,11 @@ describe("the workflows sample's login", () => {
 
   it('signs in with the email in any letter case, and with a returnTo that is no path', async () => {
     const body = form({ email: ours.email.toUpperCase(), password: ours.password });
-    const response = await read(
-      fetch(`${origin}/api/login?returnTo=/a&returnTo=/b`, { method: 'POST', body }),
+    const { location, headers } = await read(
+      fetch(`${origin}/api/login?returnTo=/a&returnTo=/b`, { method: 'POST', body, redirect: 'manual' }),
     );
-    expect(response).toMatchObject({ status: 200, text: expect.stringContaining('You are signed in') });
+    expect(location).toBe(`${origin}/api/login`);
+    expect(headers.get('set-cookie')).toContain('workflows_session');
   });
 
   it('returns to no other site', async () => {
@@ -120,6 +133,26 @@ describe("the workflows sample's login", () => {
 });
 
 describeWithBrowser('the workflows sample in a browser', (newPage) => {
+  it('has a login that survives localhost, a wrong password and Back, notices a session, and signs out', async () => {
+    const page = await newPage();
+    await page.goto(
+      `${origin.replace('127.0.0.1', 'localhost')}/api/login?returnTo=/api/oauth/mcp/connections`,
+    );
+    await page.getByLabel('Email').fill(ours.email);
+    for (const password of ['wrong', ours.password]) {
+      await page.getByLabel('Password').fill(password);
+      await page.getByRole('button', { name: 'Sign in' }).click();
+    }
+    await page.getByRole('heading', { name: 'Connected assistants' }).waitFor();
+
+    await page.goBack();
+    expect(await page.locator('main').innerText()).toContain(`You are signed in\n\nAs ${ours.email}`);
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.getByLabel('Password').waitFor();
+    await page.goto(`${origin}/api/oauth/mcp/connections`);
+    expect(await page.locator('h1').innerText()).toBe('Sign in');
+  });
+
   it.each(['1.x', '2.x'] as const)('connects the %s client from the bare URL', async (version) => {
     const memory = new ClientMemory(`${await serve((_request, response) => response.end())}/callback`);
     const first = OFFICIAL_CLIENTS[version](resource, memory);

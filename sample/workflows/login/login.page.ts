@@ -1,55 +1,46 @@
-import { html, type Html } from 'nestjs-mcp-tools/oauth';
+import { html, oauthPage, type Html } from 'nestjs-mcp-tools/oauth';
 
-function page(content: Html): string {
-  return html`<!doctype html>
-    <html lang="en">
-      <meta charset="utf-8" />
-      <meta name="viewport" content="width=device-width, initial-scale=1" />
-      <title>Sign in · Workflows</title>
-      <style>
-        body {
-          max-width: 22rem;
-          margin: 15vh auto;
-          padding: 1rem;
-          font:
-            1rem/1.5 system-ui,
-            sans-serif;
-        }
-        form,
-        label {
-          display: grid;
-          gap: 0.25rem;
-        }
-        label,
-        button {
-          margin-top: 0.75rem;
-        }
-        input,
-        button {
-          padding: 0.5rem;
-          font: inherit;
-        }
-      </style>
-      <meta name="color-scheme" content="light dark" />
-      <main>${content}</main>
-    </html>`.toString();
-}
+const page = (title: string, content: Html): string =>
+  oauthPage(
+    'Workflows',
+    title,
+    html`<h1>${title}</h1>
+      ${content}`,
+  ).toString();
 
-/** The form has no `action`, so it is posted to the page's own URL, `returnTo` included. */
-export function loginPage(failedEmail?: string): string {
+/** `failedEmail` is that of the attempt that has just failed. */
+export function loginPage(action: string, failedEmail?: string): string {
   return page(
-    html`<h1>Sign in to Workflows</h1>
-      ${failedEmail !== undefined && html`<p role="alert">Wrong email or password.</p>`}
-      <form method="post">
-        <label
-          >Email <input name="email" type="email" autocomplete="username" value="${failedEmail}" required
-        /></label>
-        <label
-          >Password <input name="password" type="password" autocomplete="current-password" required
-        /></label>
-        <button>Sign in</button>
+    'Sign in',
+    html`${failedEmail !== undefined && html`<p role="alert">Wrong email or password.</p>`}
+      <form method="post" action="${action}">
+        <label>
+          Email
+          <input name="email" type="email" autocomplete="username" value="${failedEmail}" required />
+        </label>
+        <label>
+          Password
+          <input name="password" type="password" autocomplete="current-password" required />
+        </label>
+        <div class="actions"><button class="primary">Sign in</button></div>
       </form>`,
   );
 }
 
-export const signedInPage = (): string => page(html`<h1>You are signed in</h1>`);
+export function signedInPage(email: string, signOutAction: string, nextUrl?: string): string {
+  return page(
+    'You are signed in',
+    html`<p class="quiet">As <strong>${email}</strong></p>
+      ${nextUrl && html`<p><a href="${nextUrl}">Continue</a></p>`}
+      <p><a href="/api/oauth/mcp/connections">Connected assistants</a></p>
+      <form method="post" action="${signOutAction}" class="actions"><button>Sign out</button></form>`,
+  );
+}
+
+export function refusalPage(reason: string, loginUrl: string): string {
+  return page(
+    'That did not work',
+    html`<p>${reason}</p>
+      <p><a href="${loginUrl}">Back to signing in</a></p>`,
+  );
+}

@@ -16,7 +16,7 @@ export class LoginService {
     private readonly jwt: JwtService,
   ) {}
 
-  /** Gives the value of the session cookie, or nothing for a wrong email or password. */
+  /** Returns the value of the session cookie, or nothing for a wrong email or password. */
   async signIn(email: string, password: string): Promise<string | undefined> {
     const user = await this.users.findOne({
       where: { email: email.toLowerCase() },
@@ -33,7 +33,7 @@ export class LoginService {
     );
   }
 
-  /** Every user of the sample owns a workspace, and so holds every scope. */
+  /** Every user of the sample owns a workspace, and so has every scope. */
   async callerOf(id: string): Promise<(Caller & { email: string }) | null> {
     const user = await this.users.findOneBy({ id });
     return user && { userId: id, email: user.email, workspaceId: user.workspaceId, scopes: [...SCOPES] };
