@@ -18,8 +18,12 @@ import type {
   McpOptionsFactory,
 } from './mcp.options.js';
 import { McpService } from './mcp.service.js';
+import type { Feature } from './server/mcp-server.js';
 import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
+
+/** The optional parts of the library. Nothing else imports them. */
+const FEATURES: Feature[] = [];
 
 const OPTIONS = Symbol('McpOptions');
 
@@ -84,7 +88,7 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
         given: McpOptions,
       ) {
         const home = [...modules.values()].find((module) => module.controllers.has(controller))!;
-        return new Mount({ config, modules, moduleRef, home }, controller, given);
+        return new Mount({ config, modules, moduleRef, home }, controller, given, FEATURES);
       },
     };
     return {

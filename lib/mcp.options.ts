@@ -25,17 +25,21 @@ export type McpAuthenticate = (
  * Who reaches the endpoint.
  *
  * @example
- * McpModule.forRoot({ auth: { guards: [ApiKeyGuard], replaces: [JwtAuthGuard] } });
+ * McpModule.forRoot({ auth: { guards: [ApiKeyGuard], actAs: (user) => ({ authorization: bearerFor(user) }) } });
  */
 export interface McpAuthOptions {
-  /** Run first on every request, against the endpoint's own handler. */
+  /** Run first on every request, against the endpoint, and again against a method that has decorators of the app's. */
   guards?: (Type<CanActivate> | CanActivate)[];
   /** Runs after `guards`. */
   authenticate?: McpAuthenticate;
   /** Needed to reach the endpoint at all. */
   permissions?: string[];
-  /** Guards that are skipped, by exact class, once the endpoint has set `request.user`. */
+  /** Gives the app's own credential for the caller. The method's request carries it, so no guard is skipped. */
+  actAs?: (user: Unchecked, moduleRef: ModuleRef) => Awaitable<Record<string, string>>;
+  /** Guards whose login is skipped, by exact class, once the endpoint has set `request.user`. */
   replaces?: Type<CanActivate>[];
+  /** Guards of `replaces` or `guards` that enforce no decorator and leave nothing but the user, so they can be skipped whole. */
+  loginOnly?: (Type<CanActivate> | CanActivate)[];
   oauth?: McpOAuth;
 }
 

@@ -21,7 +21,7 @@ export class McpService {
   listTools(): McpToolInfo[] {
     if (this.mount.servers.size === 0)
       throw new Error('The tools are not known yet. Call listTools() after app.init().');
-    const tools = [...this.mount.servers.values()].flatMap(({ catalog }) => [...catalog.tools.values()]);
+    const tools = [...this.mount.servers.values()].flatMap(({ registry }) => [...registry.tools.values()]);
     return tools.map(({ info }) => JSON.parse(JSON.stringify(info)) as McpToolInfo);
   }
 }

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { andThen, type Awaitable } from '../utils/values.js';
@@ -12,8 +13,10 @@ export interface Caller {
   /** The permissions that came with the credential, in place of `permissionsOf`. */
   granted?: readonly string[];
   oauth?: OAuthCaller;
-  /** How many fields the request had before authentication, to tell which ones it added. */
-  fieldsBefore?: number;
+  /** The user that middleware had set before the endpoint's authentication ran. */
+  userBefore?: unknown;
+  /** The headers that the caller sent, where `actAs` has replaced their credential. */
+  ownHeaders?: IncomingHttpHeaders;
 }
 
 export const NOBODY: Caller = {};
@@ -44,6 +47,10 @@ export function permissionsOf(
   if (!caller.bounds) return permissionsOfUser(options, user, request);
   const own = caller.granted ?? permissionsOfUser(options, caller.user, request);
   if (user === caller.user) return own;
+  // After `actAs` it is the same person as the app's login knows them, which may be without any permissions field.
+  const isSilent =
+    !options.permissionsOf && (user as { permissions?: unknown } | null)?.permissions === undefined;
+  if (caller.ownHeaders && isSilent) return own;
   return andThen(own, (bound) =>
     andThen(permissionsOfUser(options, user, request), (held) => held.filter((name) => bound.includes(name))),
   );

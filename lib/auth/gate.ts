@@ -1,25 +1,26 @@
 import { HttpException, UnauthorizedException } from '@nestjs/common';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
+import { runFilters } from '../enhancers/filters.js';
+import { forbidden, type Guard, type GuardStep, passesGuards } from '../enhancers/guards.js';
+import { HandlerContext, serviceContext } from '../enhancers/handler-context.js';
+import { endpointView } from '../enhancers/request-view.js';
+import type { Channel } from '../http/channel.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
-import type { Exchange } from '../http/exchange.js';
 import type { McpAuthOptions, McpServerOptions } from '../mcp.options.js';
-import { globalsOf, isDurable, resolveIn } from '../nest/enhancers.js';
+import { globalsOf, resolveIn } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { RequestScope } from '../nest/request-scope.js';
-import { runFilters } from '../enhancers/filters.js';
-import { forbidden, type Guard, passesGuards } from '../enhancers/guards.js';
-import type { Pipeline } from '../invokers/pipeline.js';
-import { HandlerContext } from '../enhancers/handler-context.js';
-import { serviceContext } from '../enhancers/service-context.js';
 import { Refusal } from '../protocol/answer.js';
+import { replaceCredential } from './act-as.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import type { OAuthGate } from './mcp-oauth.js';
-import { type OwnGuard, ownGuards, passesOwnGuards, withOwnGuards } from './own-guards.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
+import { StandIn } from './stand-in.js';
 
 interface GateGuards {
-  own: OwnGuard[];
+  /** `auth.guards`. */
+  own: Guard[];
   global: Guard[];
   /** From `endpointDecorators`. */
   decorated: Guard[];
@@ -35,38 +36,40 @@ export class Gate {
   readonly authenticates: boolean;
   /** Whether anything is left to check after a method's own guards. */
   readonly checksAfterGuards: boolean;
-  /** Whether one of `auth.guards` is built for each request. */
-  readonly hasScopedGuard: boolean;
-  private readonly auth: McpAuthOptions;
+  /** Whether `auth` says nothing, so that only the app's own guards keep strangers out. */
+  readonly isOmitted: boolean;
+  readonly auth: McpAuthOptions;
+  readonly standIn: StandIn;
+  /** The endpoint under another name, so that a throttler in `auth.guards` counts a call once. */
+  private readonly repeatedEndpoint: Target;
 
   private constructor(
-    private readonly app: NestApp,
+    readonly app: NestApp,
     private readonly options: McpServerOptions,
-    private readonly endpoint: Target,
+    readonly endpoint: Target,
     readonly guards: GateGuards,
     readonly oauth: OAuthGate | undefined,
   ) {
     this.auth = authOptions(options);
     this.authenticates = Boolean(guards.own.length > 0 || this.auth.authenticate || this.auth.oauth);
     this.checksAfterGuards = guards.decorated.length > 0 || Boolean(this.auth.permissions?.length);
-    this.hasScopedGuard = guards.own.some(({ guard }) => guard.wrapper);
+    this.isOmitted = options.auth !== false && !this.authenticates && !this.auth.permissions?.length;
+    this.standIn = new StandIn(app, this.auth, guards.own);
+    this.repeatedEndpoint = { ...endpoint, ...decoratedEndpoint(options.endpointDecorators ?? [], 'repeat') };
   }
 
   static async create(app: NestApp, options: McpServerOptions, oauth: OAuthGate | undefined): Promise<Gate> {
-    const decorators = options.endpointDecorators ?? [];
-    const endpoint = { ...decoratedEndpoint(decorators), module: app.home };
-    if (declaredPermissions(endpoint.type.prototype as object, 'handle').length > 0)
+    const endpoint = { ...decoratedEndpoint(options.endpointDecorators ?? []), module: app.home };
+    if (declaredPermissions(endpoint.type.prototype as object, endpoint.key).length > 0)
       throw new Error('@McpPermissions has no effect in `endpointDecorators`. Use `auth.permissions`.');
     const guards = {
-      own: await ownGuards(app, authOptions(options).guards ?? [], decorators),
+      own: await resolveIn(app, app.home, 'guard', authOptions(options).guards),
       global: options.auth === false ? [] : globalsOf(app, 'guard'),
       decorated: await resolveIn(app, app.home, 'guard', nestMetadata('guard', endpoint.method)),
     };
-    return new Gate(app, options, endpoint, guards, oauth);
-  }
-
-  get hasFunction(): boolean {
-    return this.auth.authenticate !== undefined;
+    const gate = new Gate(app, options, endpoint, guards, oauth);
+    gate.standIn.assertSkipsOnlyLogins([...guards.global, ...guards.decorated], endpoint, true);
+    return gate;
   }
 
   /** Whether a request that calls no method can have a user. */
@@ -74,57 +77,91 @@ export class Gate {
     return this.authenticates || this.guards.global.length > 0 || this.guards.decorated.length > 0;
   }
 
-  async authenticate(exchange: Exchange): Promise<Caller> {
+  /** Runs `auth` on the endpoint's request. */
+  async authenticate(channel: Channel): Promise<Caller> {
     try {
       const caller =
-        (this.oauth && (await this.byToken(exchange))) ?? (await this.byGuardsAndFunction(exchange));
-      if (this.auth.permissions?.length && caller.user) await this.requirePermissions(exchange, caller);
+        (this.oauth && (await this.byToken(channel))) ?? (await this.byGuardsAndFunction(channel));
+      if (this.auth.permissions?.length && caller.user) await this.requirePermissions(channel, caller);
+      if (this.auth.actAs && caller.user) await this.actAs(channel, caller);
+      if (caller.oauth) await this.requireOwnGuards(caller, this.contextOf(channel), this.endpoint);
       return caller;
     } catch (error) {
-      throw await this.refusalOf(error, exchange);
+      throw await this.refusalOf(error, channel);
     }
   }
 
-  /** For a request that calls no method: authenticates it, and has the global guards judge the endpoint. */
-  async admit(exchange: Exchange, known?: Caller): Promise<Caller> {
-    const caller = known ?? (this.authenticates ? await this.authenticate(exchange) : NOBODY);
-    await this.afterGuards(exchange, caller, this.guards.global);
+  /**
+   * Runs `auth` again on a method's request. Nothing else brings all that it leaves behind to the method: fields, and
+   * entries in the objects and async stores that this request's middleware made.
+   */
+  async authenticateAgain(channel: Channel, caller: Caller, handlerContext: HandlerContext): Promise<void> {
+    const headers = caller.oauth ? undefined : caller.ownHeaders;
+    const view = endpointView(handlerContext.request, channel.request, headers);
+    handlerContext.scope.open();
+    // A login may return early for a request that has a user.
+    if (!caller.oauth) view.user = caller.userBefore;
+    await this.requireOwnGuards(caller, handlerContext.withRequest(view), this.repeatedEndpoint);
+    if (!caller.oauth && this.auth.authenticate) view.user = (await this.byFunction(view)).user;
+  }
+
+  /** For a request that calls no method: authenticates it, and runs the global guards against the endpoint. */
+  async admit(channel: Channel, known?: Caller): Promise<Caller> {
+    let caller = known ?? NOBODY;
+    try {
+      if (!known && this.authenticates) caller = await this.authenticate(channel);
+    } catch (error) {
+      const limit = await this.rateLimitOf(this.contextOf(channel), this.endpoint);
+      throw limit ? await this.refusalOf(limit, channel) : error;
+    }
+    await this.checkEndpoint(channel, caller, this.guards.global);
     return caller;
   }
 
-  /** The endpoint's checks that may need a user whom only the app's guards identify. */
-  async afterGuards(exchange: Exchange, caller: Caller, first: Guard[] = []): Promise<void> {
+  /**
+   * The endpoint's checks that may need a user whom only the app's guards identify. `ownRequest` is given where the
+   * method has a request of its own.
+   */
+  async checkEndpoint(
+    channel: Channel,
+    caller: Caller,
+    first: Guard[],
+    ownRequest?: HandlerContext,
+  ): Promise<void> {
+    const view = ownRequest?.withRequest(endpointView(ownRequest.request, channel.request));
     try {
-      const guards = this.withoutReplaced([...first, ...this.guards.decorated], caller);
-      if (guards.length > 0 && !(await passesGuards(guards, this.handlerContext(exchange), this.endpoint)))
+      const guards = this.standIn.inPlaceOf([...first, ...this.guards.decorated], caller);
+      if (guards.length > 0 && !(await passesGuards(guards, view ?? this.contextOf(channel), this.endpoint)))
         throw forbidden();
-      if (this.auth.permissions?.length) await this.requirePermissions(exchange, caller);
+      if (this.auth.permissions?.length) await this.requirePermissions(channel, caller, view?.request);
     } catch (error) {
-      throw await this.refusalOf(error, exchange);
+      throw await this.refusalOf(error, channel);
     }
   }
 
-  withoutReplaced(guards: Guard[], caller: Caller): Guard[] {
-    const replaces: readonly unknown[] | undefined = this.auth.replaces;
-    return replaces && caller.user ? guards.filter((guard) => !replaces.includes(guard.type)) : guards;
+  /**
+   * Shows the global guards a request that was refused before it reached them, and gives the error of one that limits
+   * its rate. Otherwise keys could be guessed without limit.
+   */
+  async rateLimitOf(handlerContext: HandlerContext, target: Target): Promise<HttpException | undefined> {
+    if (this.guards.global.length === 0) return undefined;
+    const refusal: unknown = await passesGuards(this.guards.global, handlerContext, target).catch(
+      (error: unknown) => error,
+    );
+    return refusal instanceof HttpException && refusal.getStatus() === 429 ? refusal : undefined;
   }
 
-  /** The guards that judge this caller's call of a method. A token of the issuer skips `auth.guards`. */
-  guardsOf({ guards, handler }: Pipeline, caller: Caller): Guard[] {
-    const kept = this.withoutReplaced(guards, caller);
-    return caller.oauth ? kept : withOwnGuards(kept, this.guards.own, handler);
-  }
-
-  /** A scoped guard that joins the method's needs the request itself as `REQUEST`, unless it is durable too. */
-  isDurable(pipeline: Pipeline, caller: Caller): boolean {
-    return pipeline.durable && (!this.hasScopedGuard || isDurable(this.guardsOf(pipeline, caller)));
-  }
-
-  private handlerContext({ request, response }: Exchange): HandlerContext {
+  private contextOf({ request, response }: Channel): HandlerContext {
     return new HandlerContext(request, new RequestScope(this.app, request, false), { response });
   }
 
-  private async byToken({ request, bearerToken }: Exchange): Promise<Caller | undefined> {
+  private async requireOwnGuards(caller: Caller, context: HandlerContext, target: Target): Promise<void> {
+    const guards: (Guard | GuardStep)[] = caller.oauth ? this.standIn.pastOwnGuards(caller) : this.guards.own;
+    if (guards.length > 0 && !(await passesGuards(guards, context, target)))
+      throw context.request.user ? forbidden() : new UnauthorizedException();
+  }
+
+  private async byToken({ request, bearerToken }: Channel): Promise<Caller | undefined> {
     const oauth =
       bearerToken === undefined ? undefined : await this.oauth!.authenticate(bearerToken, request);
     if (!oauth && this.guards.own.length === 0 && !this.auth.authenticate) throw new UnauthorizedException();
@@ -133,44 +170,54 @@ export class Gate {
     return { user: oauth.user, bounds: true, granted: oauth.permissions, oauth };
   }
 
-  private async byGuardsAndFunction(exchange: Exchange): Promise<Caller> {
-    const { request } = exchange;
+  private async byGuardsAndFunction(channel: Channel): Promise<Caller> {
+    const { request } = channel;
     const userBefore: unknown = request.user;
-    const fieldsBefore = Object.keys(request).length;
-    if (
-      this.guards.own.length > 0 &&
-      !(await passesOwnGuards(this.guards.own, this.handlerContext(exchange)))
-    ) {
-      throw request.user ? forbidden() : new UnauthorizedException();
-    }
+    if (this.guards.own.length > 0)
+      await this.requireOwnGuards(NOBODY, this.contextOf(channel), this.endpoint);
     if (!this.auth.authenticate)
-      return { user: request.user === userBefore ? undefined : request.user, fieldsBefore };
+      return { user: request.user === userBefore ? undefined : request.user, userBefore };
 
-    const found = await this.auth.authenticate(request, this.app.moduleRef);
-    if (!found || !found.user) throw new UnauthorizedException();
-    request.user = found.user;
-    const granted = found.permissions === undefined ? undefined : asPermissions(found.permissions);
-    return { user: found.user, bounds: true, granted, fieldsBefore };
+    const { user, permissions } = await this.byFunction(request);
+    request.user = user;
+    const granted = permissions === undefined ? undefined : asPermissions(permissions);
+    return { user, bounds: true, granted, userBefore };
   }
 
-  private async requirePermissions(exchange: Exchange, caller: Caller): Promise<void> {
+  private async byFunction(request: object): Promise<{ user: unknown; permissions?: unknown }> {
+    const found = await this.auth.authenticate!(request, this.app.moduleRef);
+    if (!found || !found.user) throw new UnauthorizedException();
+    return found;
+  }
+
+  private async actAs(channel: Channel, caller: Caller): Promise<void> {
+    caller.granted = await permissionsOf(this.options, caller, channel.request);
+    caller.bounds = true;
+    caller.ownHeaders = replaceCredential(channel, await this.auth.actAs!(caller.user, this.app.moduleRef));
+  }
+
+  private async requirePermissions(
+    channel: Channel,
+    caller: Caller,
+    request = channel.request,
+  ): Promise<void> {
     const required = this.auth.permissions!;
-    const held = await permissionsOf(this.options, caller, exchange.request);
+    const held = await permissionsOf(this.options, caller, request);
     if (required.every((name) => held.includes(name))) return;
-    throw new Refusal({ ...lacksPermission(exchange, this.oauth, caller, held, required), status: 403 });
+    throw new Refusal({ ...lacksPermission(channel, this.oauth, caller, held, required), status: 403 });
   }
 
   /** An error that is no `HttpException` is a refusal only if one of the app's global filters makes it one. */
-  private async refusalOf(error: unknown, exchange: Exchange): Promise<unknown> {
+  private async refusalOf(error: unknown, channel: Channel): Promise<unknown> {
     if (error instanceof Refusal) return error;
     if (error instanceof HttpException) {
       const status = error.getStatus() < 400 ? 401 : error.getStatus();
-      return new Refusal(httpRefusal(exchange, this.oauth, status, error.getResponse()));
+      return new Refusal(httpRefusal(channel, this.oauth, status, error.getResponse()));
     }
-    const handlerContext = serviceContext(this.app, exchange, { args: {}, durable: false });
+    const handlerContext = serviceContext(this.app, channel, { args: {} });
     const answered = await runFilters(globalsOf(this.app, 'filter'), error, handlerContext, this.endpoint);
     const status = answered ? handlerContext.recording!.raw.statusCode : 500;
     if (status < 400 || status >= 500) return error;
-    return new Refusal(httpRefusal(exchange, this.oauth, status, handlerContext.recording!.body));
+    return new Refusal(httpRefusal(channel, this.oauth, status, handlerContext.recording!.body));
   }
 }

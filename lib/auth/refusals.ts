@@ -1,5 +1,5 @@
 import { HttpStatus } from '@nestjs/common';
-import type { Exchange } from '../http/exchange.js';
+import type { Channel } from '../http/channel.js';
 import { type Answer, errorAnswer, refusalCode } from '../protocol/answer.js';
 import { isRecord } from '../utils/values.js';
 import type { Caller } from './caller.js';
@@ -13,12 +13,12 @@ export function codeOfStatus(status: number): string {
 
 /** A refusal of the HTTP request itself, with the body that Nest would give it. */
 export function httpRefusal(
-  exchange: Exchange,
+  channel: Channel,
   oauth: OAuthGate | undefined,
   status: number,
   body: unknown,
 ): Answer {
-  const challenge = status === 401 && (oauth?.challenge(exchange.bearerToken !== undefined) ?? 'Bearer');
+  const challenge = status === 401 && (oauth?.challenge(channel.bearerToken !== undefined) ?? 'Bearer');
   return {
     outcome: codeOfStatus(status),
     status,
@@ -35,7 +35,7 @@ export function isPermitted(caller: Caller, held: readonly string[], required: r
 }
 
 export function lacksPermission(
-  exchange: Exchange,
+  channel: Channel,
   oauth: OAuthGate | undefined,
   caller: Caller,
   held: readonly string[],
@@ -47,7 +47,7 @@ export function lacksPermission(
     missing.length > 0
       ? `Token lacks required scope: ${missing.join(', ')}.`
       : 'No OAuth scope reaches this tool.';
-  const error = { code: refusalCode(403, exchange.modern), message };
+  const error = { code: refusalCode(403, channel.modern), message };
   const challenge = caller.oauth && needed.length > 0 && oauth?.stepUpChallenge(caller.oauth, needed);
   return {
     ...errorAnswer(caller.oauth ? 403 : 200, error, codeOfStatus(403)),

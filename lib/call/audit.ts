@@ -1,5 +1,5 @@
 import { callerIdOf } from '../auth/caller.js';
-import type { Exchange } from '../http/exchange.js';
+import type { Channel } from '../http/channel.js';
 import { logger, logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpCallEvent } from '../mcp.options.js';
@@ -31,7 +31,7 @@ function callerOf({ options }: ServerRuntime, request: McpRequest): string | und
 /** Starts the record of a call, where `onCall` or `debug` wants one. The arguments are copied before anything runs. */
 export function startAudit(
   server: ServerRuntime,
-  exchange: Exchange,
+  channel: Channel,
   kind: Operation['kind'],
   name: string,
   sent: JsonObject,
@@ -39,7 +39,7 @@ export function startAudit(
   const { onCall, debug } = server.options;
   if (!onCall && !debug) return undefined;
   const startedAt = performance.now();
-  const token = exchange.bearerToken;
+  const token = channel.bearerToken;
   const args = onCall ? withoutTokenIn(redactSecrets(sent, server.isSecret) as JsonObject, token) : {};
 
   const report = async (request: McpRequest, outcome: string, replayed: boolean): Promise<void> => {

@@ -1,14 +1,17 @@
 import { type Caller, NOBODY } from '../auth/caller.js';
 import { codeOfStatus } from '../auth/refusals.js';
-import type { Exchange } from '../http/exchange.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
+import type { Channel } from '../http/channel.js';
 import type { Lease } from '../idempotency/claim.js';
 import type { McpRequest } from '../mcp-request.js';
+import { logUnexpected } from '../utils/logger.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import { copyJson } from '../schema/input/repair.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { textScrubber, withoutToken } from '../redaction/scrub.js';
 import { type Audit, startAudit } from './audit.js';
+import { CallContext } from './call-context.js';
 import { callArguments } from './call-arguments.js';
 import {
   type ResultContext,
@@ -23,6 +26,17 @@ export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';
 
 /** Thrown in place of going on with a call that already has its answer. */
 export class CallIsOver extends Error {}
+
+/** What a client asks to be run. */
+export interface CallRequest {
+  operation: Operation;
+  args: JsonObject;
+  message: Message;
+  /** Given where the endpoint's authentication has run already. */
+  caller?: Caller;
+  /** A fault of the request that is reported only to a caller who may make the call. */
+  heldRefusal?: Error;
+}
 
 /** What the method has asked of the client. */
 export interface Asking {
@@ -52,11 +66,17 @@ export class Call implements ResultContext {
   readonly idempotencyKey: string | undefined;
   /** A copy from before guards and pipes could change `args`, where a key is bound to them. */
   readonly original?: JsonObject;
+  readonly operation: Operation;
+  readonly message: Message;
+  /** The app's window on the call. */
+  readonly context: CallContext;
   stage: Stage = 'waiting';
   caller: Caller = NOBODY;
   permissions: readonly string[] = [];
-  /** The endpoint's request, until the method's own is there. */
-  request: McpRequest;
+  /** The method's request and response, once they are there. */
+  handlerContext?: HandlerContext;
+  /** Whether that request is not the one that the endpoint authenticated. */
+  hasOwnRequest = false;
   lease?: Lease;
   questions?: Asking;
   replayed = false;
@@ -65,29 +85,34 @@ export class Call implements ResultContext {
   private answered = false;
   private scrub?: (text: string) => string;
   private abortion?: AbortController;
+  private isWatching = false;
   private readonly audit?: Audit;
   private timer?: NodeJS.Timeout;
 
   constructor(
     readonly server: ServerRuntime,
-    readonly operation: Operation,
-    readonly exchange: Exchange,
-    readonly message: Message,
-    sent: JsonObject,
-    /** A fault of the request that is told only to a caller who may make the call. */
-    readonly heldRefusal?: Error,
+    { operation, args: sent, message }: CallRequest,
+    readonly channel: Channel,
+    private readonly onAnswer: (answer: Answer) => void,
   ) {
+    this.operation = operation;
+    this.message = message;
     ({
       args: this.args,
       problems: this.problems,
       idempotencyKey: this.idempotencyKey,
     } = callArguments(operation, sent));
-    this.request = exchange.request;
     const { kind, name, keyed } = operation;
     const args = keyed ? { ...this.args, [IDEMPOTENCY_KEY]: this.idempotencyKey } : this.args;
     if (keyed) this.original = copyJson(args) as JsonObject;
-    this.audit = startAudit(server, exchange, kind, name, args);
+    this.audit = startAudit(server, channel, kind, name, args);
+    this.context = new CallContext(this);
     server.running.add(this);
+  }
+
+  /** The endpoint's request, until the method's own is there. */
+  get request(): McpRequest {
+    return (this.handlerContext ?? this.channel).request;
   }
 
   get modern(): boolean {
@@ -109,22 +134,25 @@ export class Call implements ResultContext {
 
   /** Made on demand: a controller costs more than the rest of a small call. */
   get signal(): AbortSignal {
+    this.abortion ??= new AbortController();
     this.watch();
-    return this.abortion!.signal;
+    return this.abortion.signal;
   }
 
   /** Throws where the call has timed out or been cancelled, or the app has written a response in its place. */
-  assertWanted(response?: { ended: boolean }): void {
-    this.noticeCancellation();
-    if (this.isOver || response?.ended) throw new CallIsOver();
+  assertWanted(): void {
+    if (this.isCancellable && this.channel.clientLeft) this.interrupt(CANCELLED);
+    if (this.isOver || this.handlerContext?.recording?.ended) throw new CallIsOver();
   }
 
   scrubJson(json: string): string {
-    return withoutToken(json, this.exchange.bearerToken);
+    return this.channel.credentials.reduce(withoutToken, json);
   }
 
   scrubText(text: string): string {
-    this.scrub ??= textScrubber(this.operation.isSecret, this.exchange.bearerToken, this.args);
+    // Not kept before the caller is known, since `actAs` adds a credential.
+    if (!this.scrub || this.stage === 'waiting')
+      this.scrub = textScrubber(this.operation.isSecret, this.channel.credentials, this.args);
     return this.scrub(text);
   }
 
@@ -140,28 +168,43 @@ export class Call implements ResultContext {
     this.answered = this.isOver = true;
     clearTimeout(this.timer);
     this.audit?.(this.request, answer.outcome, this.replayed);
-    this.exchange.send(answer);
+    this.onAnswer(answer);
   }
 
   interrupt(failure: Failure, reason = 'AbortError'): void {
     if (this.answered) return;
     this.answer(this.failed(failure));
     (this.abortion ??= new AbortController()).abort(new DOMException(failure.message, reason));
+    // A method under a key goes on, and its middleware must not roll back what the retry will be told was done.
+    if (!this.lease) void this.endResponse(failure.status);
+  }
+
+  /** Ends the method's response, which lets the app's middleware commit or roll back. It never throws. */
+  endResponse(status: number): Promise<boolean> | undefined {
+    try {
+      return this.handlerContext?.end(this.channel.platform, status);
+    } catch (error) {
+      // The app's middleware may have wrapped the response's `end`.
+      logUnexpected(`Ending the response of ${this.operation.name}`, error, (text) => this.scrubText(text));
+      return undefined;
+    }
   }
 
   startTimer(): void {
     if (this.answered) return;
     this.timer = setTimeout(expire, this.operation.timeoutMs, this);
-    if (this.stage === 'waiting') this.noticeOwnRefusal();
+    if (this.stage === 'waiting' && !this.hasOwnRequest) this.noticeOwnRefusal();
+    if (this.handlerContext?.recording || this.channel.isDetached) this.watch();
   }
 
-  /** From here on, a client that leaves cancels the call. */
+  /** From here on, a client that leaves cancels the call, or at least closes the method's response as over HTTP. */
   watch(): void {
-    if (this.abortion) return;
-    this.abortion = new AbortController();
-    if (this.isCancellable && !this.answered)
-      this.exchange.raw.once('close', () => this.interrupt(CANCELLED));
-    this.noticeCancellation();
+    if (this.isWatching || this.answered || this.operation.keyed) return;
+    this.isWatching = true;
+    this.channel.onClientLeft(() => {
+      if (this.isCancellable) this.interrupt(CANCELLED);
+      else this.handlerContext?.recording?.disconnect();
+    });
   }
 
   async giveUp(): Promise<void> {
@@ -173,16 +216,12 @@ export class Call implements ResultContext {
 
   /** A guard of the endpoint has the real response. One that writes its own refusal may never return. */
   private noticeOwnRefusal(): void {
-    const { raw } = this.exchange;
+    const raw = this.channel.platform.rawResponse(this.channel.response);
     const end = (): void => {
       const status = raw.statusCode < 400 ? 403 : raw.statusCode;
-      if (!this.hasStarted) this.answer({ outcome: codeOfStatus(status), status });
+      if (!this.hasStarted && !this.hasOwnRequest) this.answer({ outcome: codeOfStatus(status), status });
     };
     if (raw.writableEnded) end();
     else raw.once('finish', end);
-  }
-
-  private noticeCancellation(): void {
-    if (this.isCancellable && this.exchange.clientLeft) this.interrupt(CANCELLED);
   }
 }

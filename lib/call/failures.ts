@@ -65,7 +65,7 @@ export function answerToStatus(
   const message = call.scrubText(told).slice(0, MAX_MESSAGE_LENGTH);
   // After the method has started, a 401 would have the client sign in and run it again.
   if (status === 401 && !call.hasStarted)
-    return httpRefusal(call.exchange, call.server.gate.oauth, 401, message);
+    return httpRefusal(call.channel, call.server.gate.oauth, 401, message);
   const wait = status === 429 ? waitOf(handlerContext) : '';
   return call.failed({
     code: codeOfStatus(status),
@@ -84,6 +84,11 @@ export function answerToRecording(call: Call, recording: Recording): Answer {
     403,
     `The app answered with status ${status} before the method could run.`,
   );
+}
+
+/** A guard or middleware that writes its own refusal may never return. */
+export function answerEarly(call: Call, recording: Recording): void {
+  if (!call.hasStarted && !call.isOver) call.answer(answerToRecording(call, recording));
 }
 
 /** The call was answered when it was aborted, and what the method then throws is nothing to log. */

@@ -1,14 +1,14 @@
-import type { Server } from 'node:http';
 import type { Gate } from '../auth/gate.js';
 import type { Ledger } from '../idempotency/ledger.js';
-import type { McpContext } from '../mcp-context.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
-import type { Pipeline } from '../invokers/pipeline.js';
+import type { Pipeline } from './pipeline.js';
 import type { Answer } from '../protocol/answer.js';
 import type { MirroredArgument } from '../protocol/mirrored-headers.js';
 import type { JsonObject, ObjectSchema, SecretTest } from '../schema/model/types.js';
 import type { Awaitable } from '../utils/values.js';
+import type { ListGuards } from './list-guards.js';
+import type { Invoker } from './invoker.js';
 import type { RunningCalls } from './running-calls.js';
 
 /** What the calls of one server share. */
@@ -17,8 +17,8 @@ export interface ServerRuntime {
   options: McpServerOptions;
   app: NestApp;
   gate: Gate;
+  listGuards: ListGuards;
   running: RunningCalls;
-  httpServer: Server | undefined;
   ledger: Ledger | undefined;
   /** With no name revealed. */
   isSecret: SecretTest;
@@ -45,6 +45,9 @@ export interface Operation {
   kind: 'tool' | 'resource' | 'prompt' | 'completion';
   name: string;
   pipeline: Pipeline;
+  invoker: Invoker;
+  /** Set at boot where nothing shows that its guards keep strangers out, so that a call needs a user. */
+  needsUser?: boolean;
   permissions: string[];
   timeoutMs: number;
   isSecret: SecretTest;
@@ -56,8 +59,6 @@ export interface Operation {
   /** Whether it needs an idempotency key, and if so whether its own input declares that argument. */
   keyed?: { declared: boolean };
   session?: string | { fromInput: string };
-  /** Runs in place of the interceptors, the validation and the method, once the guards have passed. */
-  instead?: (host: () => Awaitable<object>, context: McpContext) => unknown;
   present(value: unknown, resultContext: ResultContext): Awaitable<Answer | Failure>;
   fail(failure: Failure, resultContext: ResultContext): Answer;
 }

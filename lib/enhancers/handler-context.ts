@@ -1,9 +1,13 @@
 import type { ExecutionContext } from '@nestjs/common';
-import type { Recording } from '../http/recording.js';
+import type { Channel } from '../http/channel.js';
+import type { Platform } from '../http/platform.js';
+import { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
-import type { Target } from '../nest/nest-app.js';
-import { httpContext } from '../nest/nest-internals.js';
-import type { RequestScope } from '../nest/request-scope.js';
+import type { NestApp, Target } from '../nest/nest-app.js';
+import { type HttpArguments, httpContext } from '../nest/nest-internals.js';
+import { RequestScope } from '../nest/request-scope.js';
+import type { JsonObject } from '../schema/model/types.js';
+import { argumentsView } from './request-view.js';
 
 export interface HandlerResponse {
   /** Of the platform's own kind. */
@@ -16,6 +20,8 @@ const next = (): void => undefined;
 
 /** The request and response that a method's enhancers work on. The response is made only if one of them needs it. */
 export class HandlerContext {
+  private latest?: { target: Target; context: ExecutionContext };
+
   constructor(
     readonly request: McpRequest,
     readonly scope: RequestScope,
@@ -33,11 +39,61 @@ export class HandlerContext {
 
   /** Always of type `http`: Passport throws on any other, and role guards would take the arguments for the request. */
   contextFor(target: Target & { isRoute?: boolean }): ExecutionContext {
-    return httpContext(
-      [this.request, this.response, next],
-      target.type,
-      target.method,
-      target.isRoute === false,
-    );
+    if (this.latest?.target === target) return this.latest.context;
+    const args: HttpArguments = [this.request, this.response, next];
+    this.latest = {
+      target,
+      context: httpContext(args, target.type, target.method, target.isRoute === false),
+    };
+    return this.latest.context;
   }
+
+  /** The same scope and response, with another view of the request. */
+  withRequest(request: McpRequest): HandlerContext {
+    return new HandlerContext(request, this.scope, { response: this.response, recording: this.recording });
+  }
+
+  /**
+   * Ends the recording, so that the app's middleware and listeners see how the call went. Gives a promise where they
+   * take time to end it.
+   */
+  end(platform: Platform, status: number): Promise<boolean> | undefined {
+    const { recording } = this;
+    if (!recording || recording.ended) return undefined;
+    recording.onEnd = undefined;
+    if (recording.raw.headersSent) recording.raw.end();
+    else platform.end(this.response, status);
+    return recording.ended ? undefined : recording.settled();
+  }
+}
+
+export interface ServiceContextOptions {
+  args: JsonObject;
+  durable?: boolean;
+  mcp?: unknown;
+  /** Called where the app ends the response by itself. */
+  onEnd?: (recording: Recording) => void;
+}
+
+/** For a method without a route: a view of the endpoint's request that has the arguments in place of the message. */
+export function serviceContext(
+  app: NestApp,
+  { platform, request: real, response }: Pick<Channel, 'platform' | 'request' | 'response'>,
+  { args, durable = false, mcp, onEnd }: ServiceContextOptions,
+  /** Where the request was sent for this call alone, its own response records already. */
+  own?: Recording,
+): HandlerContext {
+  const request = argumentsView(real, args, mcp, () => handlerContext.response);
+  const record = (): HandlerResponse => {
+    const recording = new Recording(platform.rawRequest(real), platform.prototypes().response);
+    recording.onEnd = () => onEnd?.(recording);
+    return { recording, response: platform.wrapResponse(recording.raw, request, response) };
+  };
+  const scope = new RequestScope(app, request, durable, real);
+  const handlerContext: HandlerContext = new HandlerContext(
+    request,
+    scope,
+    own ? { response, recording: own } : record,
+  );
+  return handlerContext;
 }

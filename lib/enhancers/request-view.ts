@@ -7,13 +7,27 @@ type Fields = Record<string | symbol, unknown>;
 
 const REAL = Symbol('real request');
 const RESPONSE = Symbol('response');
+const FALLBACK = Symbol('fallback');
 const ARGUMENTS = Symbol('arguments');
 const UNREAD = Symbol('unread');
+const ENDPOINT_FIELDS = [
+  'method',
+  'url',
+  'originalUrl',
+  'path',
+  'params',
+  'query',
+  'body',
+  'rawBody',
+  'headers',
+];
 
 interface Overlay extends Fields {
   [REAL]: Fields;
-  [RESPONSE]: () => object;
-  [ARGUMENTS]: JsonObject;
+  [RESPONSE]?: () => object;
+  [ARGUMENTS]?: JsonObject;
+  /** Has the fields that `REAL` lacks. */
+  [FALLBACK]?: Fields;
 }
 
 /** Lists of scalars are there too, as a query string gives them: a guard that checks `query.ids` must find them. */
@@ -31,8 +45,9 @@ const holderOf = (overlay: Overlay, key: string | symbol): Fields =>
 
 function get(overlay: Overlay, key: string | symbol): unknown {
   const value = holderOf(overlay, key)[key];
-  if (value === UNREAD) return (overlay[key] = asUrlValues(overlay[ARGUMENTS]));
-  return key === 'res' && value ? overlay[RESPONSE]() : value;
+  if (value === UNREAD) return (overlay[key] = asUrlValues(overlay[ARGUMENTS]!));
+  if (value === undefined && typeof key === 'string' && key !== 'user') return overlay[FALLBACK]?.[key];
+  return key === 'res' && value ? (overlay[RESPONSE]?.() ?? value) : value;
 }
 
 const traps: ProxyHandler<Overlay> = {
@@ -60,7 +75,7 @@ const traps: ProxyHandler<Overlay> = {
  * The endpoint's request as a service method's guards must see it: the arguments in `body`, `params` and `query`,
  * and nothing of the envelope or the endpoint's URL. All else, `user` included, reads and writes the real request.
  */
-export function requestView(
+export function argumentsView(
   real: McpRequest,
   args: JsonObject,
   mcp: unknown,
@@ -78,4 +93,24 @@ export function requestView(
     [ARGUMENTS]: args,
   };
   return new Proxy(overlay, traps) as unknown as McpRequest;
+}
+
+/** A request with some fields replaced. All others read and write the request itself. */
+export function requestWith(request: McpRequest, fields: Partial<McpRequest>): McpRequest {
+  return new Proxy({ ...fields, [REAL]: request as unknown as Fields }, traps) as unknown as McpRequest;
+}
+
+/**
+ * A method's request as the endpoint's guards know it: with the endpoint's URL, body and headers, and with what
+ * middleware for the endpoint alone has set. What they write lands on the method's request.
+ */
+export function endpointView(
+  request: McpRequest,
+  endpointRequest: McpRequest,
+  headers = endpointRequest.headers,
+): McpRequest {
+  const endpoint = endpointRequest as unknown as Fields;
+  const fields: Fields = { [FALLBACK]: endpoint };
+  for (const name of ENDPOINT_FIELDS) fields[name] = endpoint[name];
+  return requestWith(request, Object.assign(fields, { headers }));
 }

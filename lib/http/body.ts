@@ -3,7 +3,8 @@ import getRawBody from 'raw-body';
 import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
-import { sdk } from '../protocol/sdk.js';
+
+const JSON_MEDIA_TYPE = /^\s*application\/json\s*(;[^,]*)?$/i;
 
 // Beside the request, not on it: Express's requests share no shape, so each new field on one is slow.
 const bodies = new WeakMap<object, Refusal | Buffer>();
@@ -16,7 +17,7 @@ const tooLarge = (limit: number): Refusal =>
 /** Form posts need no CORS preflight, so accepting one would open a cookie-authenticated app to other sites. */
 function unsupportedMedia({ headers }: Request): Refusal | null {
   const encoding = headers['content-encoding'] ?? 'identity';
-  if (sdk().isJsonContentType(headers['content-type'] ?? '') && encoding === 'identity') return null;
+  if (JSON_MEDIA_TYPE.test(headers['content-type'] ?? '') && encoding === 'identity') return null;
   return refuse(
     415,
     ErrorCode.invalidRequest,
@@ -65,6 +66,13 @@ export function readBody(request: Request, stream: Readable, limit: number, done
       error.status === 413 ? tooLarge(limit) : refuse(400, ErrorCode.parse, 'The body could not be read.'),
     );
   });
+}
+
+/** Gives a copy of a request the body that was read for the original. */
+export function adoptBody(copy: Request, original: Request): void {
+  bodies.set(copy, bodies.get(original)!);
+  copy.body = original.body as unknown;
+  copy.rawBody = original.rawBody;
 }
 
 /** Its bytes or its fault. `undefined` where it was not read, as when middleware rewrote the URL to the endpoint's. */

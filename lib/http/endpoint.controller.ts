@@ -37,16 +37,26 @@ export function endpointController(path: string): Type<EndpointController> {
   return McpController;
 }
 
-/** The class and method that guards see for the endpoint. Each server has its own, for its own decorators. */
-export function decoratedEndpoint(decorators: MethodDecorator[]): { type: Type; method: Function } {
+/**
+ * The class and method that guards see for the endpoint. Each server has its own, for its own decorators. A throttler
+ * counts by the method's name.
+ */
+export function decoratedEndpoint(
+  decorators: MethodDecorator[],
+  key: 'handle' | 'repeat' = 'handle',
+): { type: Type; method: Function; key: string } {
   class McpController {
     handle(): never {
       return notTakenOver();
     }
+
+    repeat(): never {
+      return notTakenOver();
+    }
   }
   const { prototype } = McpController;
-  const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle')!;
-  const method: unknown = Reflect.decorate(decorators, prototype, 'handle', descriptor).value;
-  if (typeof method === 'function') return { type: McpController, method };
+  const descriptor = Object.getOwnPropertyDescriptor(prototype, key)!;
+  const method: unknown = Reflect.decorate(decorators, prototype, key, descriptor).value;
+  if (typeof method === 'function') return { type: McpController, method, key };
   throw new Error('one of `endpointDecorators` is no method decorator. Call each, as in `SkipThrottle()`.');
 }

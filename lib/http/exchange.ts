@@ -1,49 +1,126 @@
+import type { AsyncResource } from 'node:async_hooks';
 import type { ServerResponse } from 'node:http';
-import { logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
-import { type Answer, refusalCode } from '../protocol/answer.js';
+import { type Answer, Refusal, refusalCode } from '../protocol/answer.js';
 import { idOf, serializeAnswer } from '../protocol/message.js';
 import { withoutToken } from '../redaction/scrub.js';
+import { logUnexpected } from '../utils/logger.js';
+import type { Channel } from './channel.js';
+import { cookieName, cookiesSetOn } from './cookies.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
-import type { Platform } from './platform.js';
+import { JSON_TYPE, type Platform } from './platform.js';
+import type { Recording } from './recording.js';
 
 const BEARER = /^Bearer +(\S+)$/i;
+const BODY_HEADER = /^(content-(type|length|encoding)|transfer-encoding|etag)$/;
+
+/** The client's own response, where its request was kept out of the app. */
+export interface Detachment {
+  client: ServerResponse;
+  /** Of the copy that the app received in its place. Absent where no copy was needed. */
+  recording?: Recording;
+  /** The async context from before any middleware. */
+  scope?: AsyncResource;
+}
+
+/** Gives the client what the app answered to the copy of its request. */
+export function relay({ raw, chunks }: Recording, client: ServerResponse): void {
+  if (!client.headersSent) client.writeHead(raw.statusCode, raw.getHeaders()).end(Buffer.concat(chunks));
+}
+
+/** Sends `sent` in the head, while middleware reads `status` from the response and rolls back by it. */
+function maskStatus(raw: ServerResponse, status: number, sent: number): void {
+  const writeHead = raw.writeHead.bind(raw) as (...args: unknown[]) => ServerResponse;
+  raw.writeHead = (given: number, ...rest: unknown[]) => {
+    writeHead(given === status ? sent : given, ...rest);
+    raw.statusCode = given;
+    return raw;
+  };
+}
 
 /** One HTTP request to the endpoint, and the one answer that it gets. */
-export class Exchange {
+export class Exchange implements Channel {
   /** Set for revision 2026-07-28, whose results name the server. */
   serverMeta?: string;
   readonly bearerToken: string | undefined;
+  readonly credentials: string[];
   private readonly id: string | number | null;
   private events?: EventStream;
   private answered = false;
+  /** Whether the app is done with the request, so that the answer goes straight to the client. */
+  private hasLeftApp: boolean;
 
   constructor(
     readonly platform: Platform,
     readonly request: McpRequest,
     readonly response: object,
+    private readonly detachment?: Detachment,
   ) {
     this.id = idOf(request.body);
     this.bearerToken = BEARER.exec(request.headers.authorization ?? '')?.[1];
-  }
-
-  get raw(): ServerResponse {
-    return this.platform.rawResponse(this.response);
+    this.credentials = this.bearerToken ? [this.bearerToken] : [];
+    this.hasLeftApp = detachment !== undefined && !detachment.recording;
   }
 
   get modern(): boolean {
     return this.serverMeta !== undefined;
   }
 
-  get clientLeft(): boolean {
-    return this.raw.destroyed || this.platform.rawRequest(this.request).socket?.destroyed;
+  get isDetached(): boolean {
+    return this.detachment !== undefined;
   }
 
-  /** Turns the answer into an event stream, unless it has been sent or the client takes only JSON. */
+  get clientLeft(): boolean {
+    return this.client.destroyed || this.platform.rawRequest(this.request).socket?.destroyed;
+  }
+
+  private get client(): ServerResponse {
+    return this.detachment?.client ?? this.platform.rawResponse(this.response);
+  }
+
+  onClientLeft(listener: () => void): void {
+    if (this.clientLeft) listener();
+    else this.client.once('close', () => this.answered || listener());
+  }
+
+  afterRequest<T>(next: () => Promise<T>): Promise<T> {
+    const { recording, scope, client } = this.detachment ?? {};
+    if (!recording || this.hasLeftApp) return scope ? scope.runInAsyncScope(next) : next();
+    return new Promise((resolve, reject) => {
+      const wasEnded = recording.ended;
+      // After the app's own `finish` and `close` listeners.
+      recording.onEnd = () =>
+        process.nextTick(() => {
+          const status = recording.raw.statusCode;
+          if (wasEnded || status >= 400) {
+            relay(recording, client!);
+            return reject(new Refusal({ outcome: 'PERMISSION_DENIED', status }));
+          }
+          this.hasLeftApp = true;
+          for (const [name, value] of Object.entries(recording.raw.getHeaders()))
+            if (!BODY_HEADER.test(name) && !client!.headersSent) client!.setHeader(name, value!);
+          resolve(scope!.runInAsyncScope(next));
+        });
+      if (!wasEnded) this.platform.end(this.response, 200);
+    });
+  }
+
+  setCookies(cookies: string[]): void {
+    const { client } = this;
+    if (cookies.length === 0 || !this.hasLeftApp || client.headersSent) return;
+    const names = cookies.map(cookieName);
+    const kept = cookiesSetOn(client).filter((cookie) => !names.includes(cookieName(cookie)));
+    client.setHeader('set-cookie', [...kept, ...cookies]);
+  }
+
   stream(): EventStream | undefined {
-    if (this.answered || this.clientLeft) return undefined;
+    if (this.answered || this.clientLeft || (this.isDetached && !this.hasLeftApp)) return undefined;
     if (!this.events && /text\/event-stream|\*\/\*/i.test(this.request.headers.accept ?? '*/*')) {
-      this.events = new EventStream(this.platform.openStream(this.response, EVENT_STREAM_HEADERS));
+      this.events = new EventStream(
+        this.hasLeftApp
+          ? this.client.writeHead(200, EVENT_STREAM_HEADERS)
+          : this.platform.openStream(this.response, EVENT_STREAM_HEADERS),
+      );
     }
     return this.events;
   }
@@ -52,31 +129,53 @@ export class Exchange {
     if (this.answered) return;
     this.answered = true;
     try {
-      this.write(answer);
+      if (this.events) this.endStream(this.events, answer);
+      else if (this.hasLeftApp) this.writeToClient(answer);
+      else this.writeThroughApp(answer);
     } catch (error) {
       // The app chose a status or a body that HTTP cannot carry, or wrapped the response in code that throws.
       logUnexpected('Sending an answer', error);
-      this.raw.destroy();
+      this.client.destroy();
     }
   }
 
-  private write(answer: Answer): void {
-    if (this.events) return this.events.end(this.serialize(this.asJsonRpc(answer)));
+  private writeToClient(answer: Answer): void {
+    const { client } = this;
+    const json = this.serialize(answer);
+    const headers = {
+      ...answer.headers,
+      'content-type': JSON_TYPE,
+      'content-length': Buffer.byteLength(json),
+    };
+    client.writeHead(answer.status, headers).end(json);
+  }
+
+  private writeThroughApp(answer: Answer): void {
+    const { status, appStatus = status } = answer;
+    const raw = this.platform.rawResponse(this.response);
     // One of the endpoint's guards may have answered by itself.
-    if (this.raw.headersSent) return;
-    this.platform.send(this.response, answer.status, answer.headers, this.serialize(answer));
+    if (raw.headersSent) return;
+    const isMasked = appStatus !== status && !this.isDetached;
+    if (isMasked) maskStatus(raw, appStatus, status);
+    this.platform.send(this.response, isMasked ? appStatus : status, answer.headers, this.serialize(answer));
+  }
+
+  /** Once a stream is open, its status can no longer say what happened, so a refusal becomes a JSON-RPC error. */
+  private endStream(events: EventStream, answer: Answer): void {
+    const { status, appStatus = status, outcome } = answer;
+    const isJsonRpc = answer.result !== undefined || answer.error;
+    const json = this.serialize(
+      isJsonRpc ? answer : { ...answer, error: { code: refusalCode(status, this.modern), message: outcome } },
+    );
+    this.client.statusCode = appStatus;
+    const hooks = this.hasLeftApp ? undefined : this.platform.beforeStreamEnds(this.response, appStatus);
+    if (hooks) void hooks.then(() => events.end(json));
+    else events.end(json);
   }
 
   private serialize(answer: Answer): string {
     const json = serializeAnswer(answer, this.id, this.serverMeta);
-    // A result was cleared when it was made, since it may be kept.
-    return answer.result === undefined ? withoutToken(json, this.bearerToken) : json;
-  }
-
-  /** Once a stream is open, its status can no longer say what happened. */
-  private asJsonRpc(answer: Answer): Answer {
-    if (answer.result !== undefined || answer.error) return answer;
-    const code = refusalCode(answer.status, this.modern);
-    return { ...answer, error: { code, message: answer.outcome } };
+    // A result was scrubbed when it was made, since it may be stored.
+    return answer.result === undefined ? this.credentials.reduce(withoutToken, json) : json;
   }
 }

@@ -1,40 +1,95 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isScalar } from '../utils/values.js';
-import { JSON_TYPE, type Platform } from './platform.js';
+import { type Interceptor, JSON_TYPE, type Platform, type RequestListener } from './platform.js';
 
-type Request = IncomingMessage & { _body?: boolean };
+type Request = IncomingMessage & { _body?: boolean; baseUrl?: string; app?: ExpressApp };
 
-interface ExpressApp {
+interface Layer {
+  name: string;
+  route?: { path: unknown; methods: Record<string, boolean | undefined> };
+  match(path: string): boolean;
+}
+
+interface ExpressApp extends RequestListener {
   request: object;
   response: object;
-  router: { stack: unknown[] };
+  router: { stack: Layer[] };
+  parent?: ExpressApp;
+  mountpath: unknown;
+  on(event: 'mount', listener: () => void): void;
   get(setting: string): unknown;
-  post(path: string, handler: (request: Request, response: unknown, next: () => void) => void): void;
+  post(path: string, handler: (request: Request, response: object, next: () => void) => void): void;
+}
+
+/** The parsers that Nest adds. They skip a body that has been read. */
+const BODY_PARSERS = ['jsonParser', 'urlencodedParser'];
+
+/** Moves the layer that was added last ahead of all the others. */
+export function runLastLayerFirst(app: unknown): void {
+  const { stack } = (app as ExpressApp).router;
+  stack.unshift(stack.pop()!);
+}
+
+const outermost = (app: ExpressApp): ExpressApp => (app.parent ? outermost(app.parent) : app);
+
+function pathInParent({ mountpath }: ExpressApp): string | undefined {
+  return typeof mountpath === 'string' ? mountpath.replace(/\/$/, '') : undefined;
+}
+
+/** A parent's middleware is the app's too, so the request is intercepted there, whenever the app is mounted. */
+function interceptIn(app: ExpressApp, path: string, interceptor: Interceptor): void {
+  app.post(path, (request, response, next) =>
+    interceptor(request, response, () => {
+      // Later parsers skip a request that has ended, has no length, or (body-parser 1) has this mark.
+      request._body = true;
+      if (!request.readableEnded) {
+        delete request.headers['content-length'];
+        delete request.headers['transfer-encoding'];
+      }
+      next();
+    }),
+  );
+  runLastLayerFirst(app);
+  const interceptInParent = (): void => {
+    const prefix = pathInParent(app);
+    if (app.parent && prefix !== undefined) interceptIn(app.parent, prefix + path, interceptor);
+  };
+  app.on('mount', interceptInParent);
+  interceptInParent();
+}
+
+function hasMiddlewareFor({ router: { stack } }: ExpressApp, path: string): boolean {
+  // Other layers cannot be matched against a pattern.
+  if (/[:*{]/.test(path)) return true;
+  const own = stack.flatMap(({ route }, at) => (route?.path === path && route.methods.post ? [at] : []));
+  if (own.length !== 2) return true;
+  return stack.slice(0, own[1]).some((layer, at) => {
+    const { route, name } = layer;
+    const takesPost = route ? route.methods.post || route.methods._all : !BODY_PARSERS.includes(name);
+    return at !== own[0] && takesPost && (layer.match(path) || layer.match(`${path}/`));
+  });
 }
 
 export function expressPlatform(instance: unknown): Platform {
   const app = instance as ExpressApp;
+  let endpointPath = '';
+  let checked = { layers: 0, hasMiddleware: true };
   return {
     readsBodyOfGet: true,
     rawRequest: (request) => request as IncomingMessage,
     rawResponse: (response) => response as ServerResponse,
     prototypes: () => app,
+    intercept: (path, interceptor) => interceptIn(app, (endpointPath = path), interceptor),
 
-    readBodies(path, read) {
-      app.post(path, (request, _response, next) =>
-        read(request, request, () => {
-          // Later parsers leave a request alone if it has ended, has no length, or (body-parser 1) has this mark.
-          request._body = true;
-          if (!request.readableEnded) {
-            delete request.headers['content-length'];
-            delete request.headers['transfer-encoding'];
-          }
-          next();
-        }),
-      );
-      const { stack } = app.router;
-      stack.unshift(stack.pop());
+    hasMiddleware() {
+      const layers = app.router.stack.length;
+      if (layers !== checked.layers) checked = { layers, hasMiddleware: hasMiddlewareFor(app, endpointPath) };
+      return checked.hasMiddleware || app.parent !== undefined;
     },
+
+    hijack: (request) => ({ url: request.url!, listener: (request as Request).app! }),
+    listener: (request, response) => outermost(app)(request, response),
+    mountPath: (request) => (request as Request).baseUrl ?? '',
 
     // Not `res.send`, which hashes every body for an ETag that no POST needs.
     send(response, status, headers, json) {
@@ -60,5 +115,13 @@ export function expressPlatform(instance: unknown): Platform {
       if (typeof value === 'object' && value !== null) express.json(value);
       else express.send(isScalar(value) ? String(value) : undefined);
     },
+
+    end(response, status) {
+      const raw = response as ServerResponse;
+      raw.statusCode = status;
+      raw.end();
+    },
+
+    beforeStreamEnds: () => undefined,
   };
 }

@@ -1,15 +1,36 @@
 import { IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
+import type { HttpServer } from '@nestjs/common';
 import type { McpRequest } from '../mcp-request.js';
-import { JSON_TYPE, type Platform } from './platform.js';
+import { isIdleAdapterHook } from '../nest/nest-internals.js';
+import { BootError } from '../utils/boot-error.js';
+import { bodyOf } from './body.js';
+import { internalRequestOf } from './internal-request.js';
+import { JSON_TYPE, type Platform, type RequestListener } from './platform.js';
+import { Recording } from './recording.js';
 
 const HIDDEN_HEADERS = Symbol('hidden headers');
 const BODY_HEADERS = ['content-type', 'content-length', 'transfer-encoding'] as const;
+const REQUEST_HOOKS = [
+  'onRequest',
+  'preParsing',
+  'preValidation',
+  'preHandler',
+  'preSerialization',
+  'onSend',
+  'onResponse',
+] as const;
 
-type Request = McpRequest & { raw: IncomingMessage; [HIDDEN_HEADERS]?: (string | undefined)[] };
+type Hooks = Record<(typeof REQUEST_HOOKS)[number], Function[]>;
+
+type Request = McpRequest & {
+  raw: IncomingMessage & { originalUrl?: string };
+  [HIDDEN_HEADERS]?: (string | undefined)[];
+};
 
 interface Reply {
   raw: ServerResponse;
+  request: Request;
   log: unknown;
   code(status: number): Reply;
   header(name: string, value: string): Reply;
@@ -19,31 +40,34 @@ interface Reply {
   send(payload?: unknown): unknown;
 }
 
-interface RouteOptions {
+interface RouteOptions extends Partial<Record<keyof Hooks, unknown>> {
   url: string;
   method: string | string[];
-  preParsing?: unknown;
-  preValidation?: unknown;
 }
 
-interface RouteContext {
-  onSend: unknown;
-  preSerialization: unknown;
+/** Fastify's private record of a route. A list of hooks that would be empty is null. */
+interface RouteContext extends Record<keyof Hooks, Function[] | null> {
+  config: { url?: string; method?: unknown };
   schema?: { response?: unknown };
 }
 
 interface FastifyApp {
   addHook(name: 'onRoute', hook: (route: RouteOptions) => void): void;
+  routing: RequestListener;
 }
 
 const symbolOf = (holder: object, description: string): symbol | undefined =>
   Object.getOwnPropertySymbols(holder).find((key) => key.description === description);
 
+const privateField = <T>(holder: object, description: string): T | undefined =>
+  Reflect.get(holder, symbolOf(holder, description) ?? '') as T | undefined;
+
 /** Fastify parses no body that the headers do not announce. */
-function hideBody(request: Request): void {
+function hideBody(request: Request, _reply: Reply, _payload: Readable, done: () => void): void {
   const { headers } = request.raw;
   request[HIDDEN_HEADERS] = BODY_HEADERS.map((name) => headers[name]);
   for (const name of BODY_HEADERS) if (headers[name] !== undefined) headers[name] = undefined;
+  done();
 }
 
 function restoreHeaders(request: Request, _reply: Reply, done: () => void): void {
@@ -53,28 +77,78 @@ function restoreHeaders(request: Request, _reply: Reply, done: () => void): void
   done();
 }
 
-export function fastifyPlatform(instance: unknown): Platform {
+/** The endpoint has read the stream, and a hook such as fastify-raw-body's would wait for it. */
+function replayBody(request: Request, _reply: Reply, _payload: Readable, done: Function): void {
+  const body = bodyOf(request);
+  done(null, Readable.from(Buffer.isBuffer(body) ? [body] : [], { objectMode: false }));
+}
+
+const OWN_HOOKS = new WeakSet<Function>();
+
+export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platform {
+  const app = instance as FastifyApp;
+  const hooks = privateField<Hooks>(app, 'fastify.hooks');
+  if (!Array.isArray(hooks?.onRequest))
+    throw new BootError('This release of Fastify keeps its hooks elsewhere. Upgrade nestjs-mcp-tools.');
   let routeContext: symbol | undefined;
   let routeSerializer: symbol | undefined;
   let replySerializer: symbol | undefined;
+  let endpointRoute: RouteOptions | undefined;
+  let hasMiddleware: boolean | undefined;
+
+  const routeOf = (request: object): RouteContext =>
+    (request as Record<symbol, RouteContext>)[(routeContext ??= symbolOf(request, 'fastify.context')!)]!;
+  const replyLike = (like: Reply, raw: ServerResponse, request: object): Reply =>
+    Reflect.construct(like.constructor, [raw, request, like.log]) as Reply;
+  const skipHooks = (reply: Reply, names: (keyof Hooks)[]): void => {
+    const value = Object.create(routeOf(reply.request)) as RouteContext;
+    for (const name of names) value[name] = null;
+    Object.defineProperty(reply, routeContext!, { value });
+  };
+  const isIdle = (hook: Function): boolean =>
+    OWN_HOOKS.has(hook) ||
+    isIdleAdapterHook(adapter, hook) ||
+    (hook.name === 'runMiddie' && privateField<unknown[]>(app, 'fastify-middie-middlewares')?.length === 0);
+  const hooksOfEndpoint = (name: keyof Hooks): Function[] =>
+    [hooks[name], (endpointRoute?.[name] ?? []) as Function[]].flat();
+
   return {
     readsBodyOfGet: false,
     rawRequest: (request) => (request as Request).raw,
     rawResponse: (response) => (response as Reply).raw,
     prototypes: () => ({ request: IncomingMessage.prototype, response: ServerResponse.prototype }),
 
-    readBodies(path, read) {
-      const preParsing = (request: Request, _reply: Reply, payload: Readable, done: () => void): void =>
-        read(request, payload, () => {
-          hideBody(request);
-          done();
-        });
-      (instance as FastifyApp).addHook('onRoute', (route) => {
+    intercept(path, interceptor) {
+      const onRequest = (request: Request, reply: Reply, done: () => void): void => {
+        internalRequestOf(request)?.prepare?.(request);
+        const { config, preParsing } = routeOf(request);
+        if (config.url !== path || request.method !== 'POST') return done();
+        if (preParsing && preParsing.length > 1 && preParsing[0] !== replayBody)
+          preParsing.unshift(replayBody);
+        interceptor(request, reply, done);
+      };
+      for (const hook of [onRequest, hideBody, restoreHeaders]) OWN_HOOKS.add(hook);
+      // `addHook` can only put a hook last.
+      hooks.onRequest.unshift(onRequest);
+      app.addHook('onRoute', (route) => {
         if (route.url !== path || route.method !== 'POST') return;
-        route.preParsing = [route.preParsing ?? [], preParsing].flat();
+        endpointRoute = route;
+        route.preParsing = [route.preParsing ?? [], hideBody].flat();
         route.preValidation = [restoreHeaders, route.preValidation ?? []].flat();
       });
     },
+
+    hasMiddleware: () => (hasMiddleware ??= !REQUEST_HOOKS.flatMap(hooksOfEndpoint).every(isIdle)),
+
+    hijack(request, response) {
+      const { raw } = request as Request;
+      (response as Reply).hijack();
+      // They would undo what the skipped onRequest hooks never did.
+      skipHooks(response as Reply, ['onResponse']);
+      return { url: raw.originalUrl ?? raw.url!, listener: app.routing };
+    },
+    listener: (request, response) => app.routing(request, response),
+    mountPath: () => '',
 
     send(response, status, headers, json) {
       const reply = (response as Reply).code(status);
@@ -89,14 +163,17 @@ export function fastifyPlatform(instance: unknown): Platform {
       return reply.raw.writeHead(200, { ...reply.getHeaders(), ...headers });
     },
 
-    wrapResponse: (raw, request, like) =>
-      Reflect.construct(like.constructor, [raw, request, (like as Reply).log]) as Reply,
+    wrapResponse(raw, request, like) {
+      const reply = replyLike(like as Reply, raw, request);
+      // They run once, for the endpoint's own response.
+      if (routeOf((like as Reply).request).onSend) skipHooks(reply, ['onSend']);
+      return reply;
+    },
 
-    // A route's hooks are private to Fastify. Where they cannot be found, assume that there are some.
+    // Where the serializers cannot be found, assume that there are some.
     rewritesResults(request, response) {
-      routeContext ??= symbolOf(request, 'fastify.context');
-      const route = routeContext && (request as Record<symbol, RouteContext>)[routeContext];
-      if (route?.onSend !== null || route.preSerialization !== null || route.schema?.response) return true;
+      const route = routeOf(request);
+      if (route.onSend !== null || route.preSerialization !== null || route.schema?.response) return true;
       routeSerializer ??= symbolOf(route, 'fastify.replySerializerDefault');
       replySerializer ??= symbolOf(response, 'fastify.reply.serializer');
       if (!routeSerializer || !replySerializer) return true;
@@ -104,5 +181,16 @@ export function fastifyPlatform(instance: unknown): Platform {
     },
 
     reply: (response, value) => void (response as Reply).send(value),
+    end: (response, status) => void (response as Reply).code(status).send(),
+
+    beforeStreamEnds(response, status) {
+      const { request } = response as Reply;
+      if (!routeOf(request).onSend) return undefined;
+      const recording = new Recording(request.raw, ServerResponse.prototype);
+      replyLike(response as Reply, recording.raw, request)
+        .code(status)
+        .send();
+      return recording.settled();
+    },
   };
 }

@@ -1,9 +1,11 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Readable } from 'node:stream';
 import type { McpRequest } from '../mcp-request.js';
 
-/** Reads the body of a request to the endpoint, then calls `done`. It never fails: a fault is kept for later. */
-export type BodyReader = (request: McpRequest, stream: Readable, done: () => void) => void;
+/** Receives a POST to the endpoint before any of the app's middleware. `next` lets it into the app. */
+export type Interceptor = (request: McpRequest, response: object, next: () => void) => void;
+
+/** Hands a request to the app. */
+export type RequestListener = (request: IncomingMessage, response: ServerResponse) => void;
 
 /** What differs between Express and Fastify. `response` is the platform's own: a `Response` or a `Reply`. */
 export interface Platform {
@@ -13,17 +15,29 @@ export interface Platform {
   rawResponse(response: object): ServerResponse;
   /** The prototypes that the platform wants on Node's request and response. */
   prototypes(): { request: object; response: object };
-  /** Has `read` take the POSTs to `path` in place of the app's body parsers. */
-  readBodies(path: string, read: BodyReader): void;
+  /** Gives `interceptor` the POSTs to `path` first, and keeps the app's body parsers from them. */
+  intercept(path: string, interceptor: Interceptor): void;
+  /** False only where it is certain that none of the app's middleware or hooks match the endpoint. */
+  hasMiddleware(): boolean;
+  /** Keeps an intercepted request out of the app for good. Gives the URL and the listener for a copy of it. */
+  hijack(request: McpRequest, response: object): { url: string; listener: RequestListener };
+  /** The outermost listener that is known without a socket. */
+  readonly listener: RequestListener;
+  /** The path under which a parent app has mounted this one. */
+  mountPath(request: McpRequest): string;
   send(response: object, status: number, headers: Record<string, string> | undefined, json: string): void;
   /** Takes the response from the platform, to be written piece by piece. */
   openStream(response: object, headers: OutgoingHttpHeaders): ServerResponse;
-  /** A response of the platform's kind that writes to `raw`. `like` is the endpoint's own. */
+  /** A response of the platform's kind that writes to `raw` and runs no hook. `like` is the endpoint's own. */
   wrapResponse(raw: ServerResponse, request: object, like: object): object;
   /** Whether the app's middleware or hooks may change what a route sends. */
   rewritesResults(request: object, response: object): boolean;
   /** Sends a route's result as Nest does. */
   reply(response: object, value: unknown): void;
+  /** Ends a response without a body, through the hooks that save sessions and commit transactions. */
+  end(response: object, status: number): void;
+  /** Runs those hooks for a response that `openStream` took, where the platform would skip them. */
+  beforeStreamEnds(response: object, status: number): Promise<unknown> | undefined;
 }
 
 export const JSON_TYPE = 'application/json; charset=utf-8';

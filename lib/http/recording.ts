@@ -45,21 +45,30 @@ function end(this: Recorded, ...args: unknown[]): Recorded {
   if (this.writableEnded) return this;
   write.apply(this, args);
   this.finished = true;
-  process.nextTick(announceEnd, this);
+  process.nextTick(announceEnd, this[RECORDING]);
   return this;
 }
 
-function announceEnd(response: Recorded): void {
-  response[RECORDING].onEnd?.();
-  response.emit('finish');
-  response.emit('close');
+function destroy(this: Recorded): Recorded {
+  this.statusCode = 500;
+  return end.call(this);
 }
+
+function announceEnd(recording: Recording): void {
+  recording.onEnd?.();
+  recording.raw.emit('finish');
+  recording.disconnect();
+}
+
+/** How long the app's hooks may take to end a response, for example while they save a session. */
+const END_WITHIN_MS = 10_000;
 
 /** A real `ServerResponse` that keeps what the app writes to it and sends nothing. */
 export class Recording {
   readonly raw: ServerResponse;
   readonly chunks: Uint8Array[] = [];
   onEnd?: () => void;
+  private isClosed = false;
 
   constructor(request: IncomingMessage, prototype: object) {
     // Own properties, because Express puts its prototype on whatever it is handed.
@@ -69,6 +78,9 @@ export class Recording {
     raw.end = end;
     raw.destroy = destroy;
     raw.sendDate = false;
+    // Node keeps the headers that `writeHead` is given only if one was set before.
+    raw.setHeader('date', '');
+    raw.removeHeader('date');
     this.raw = raw;
   }
 
@@ -91,28 +103,22 @@ export class Recording {
     return text === '' ? undefined : parseJsonOrKeep(text);
   }
 
-  /** Waits for a write that hooks may delay, but not for one that never comes. */
-  async settled(withinMs: number): Promise<boolean> {
+  /** Waits for an end that hooks may delay, but not for one that never comes. Says whether it came. */
+  async settled(withinMs = END_WITHIN_MS): Promise<boolean> {
     if (this.ended) return true;
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, withinMs, false);
-      this.onEnd = () => {
+      this.raw.once('finish', () => {
         clearTimeout(timer);
         resolve(true);
-      };
+      });
     });
   }
 
-  /** Ends it, so that the app's loggers and `finish` listeners see how the call went. */
-  close(status: number): void {
-    this.onEnd = undefined;
-    if (this.ended) return;
-    if (!this.raw.headersSent) this.raw.statusCode = status;
-    this.raw.end();
+  /** Emits `close`, once, as Node does when a response has ended or its client has left. */
+  disconnect(): void {
+    if (this.isClosed) return;
+    this.isClosed = this.raw.destroyed = true;
+    this.raw.emit('close');
   }
-}
-
-function destroy(this: Recorded): Recorded {
-  this.statusCode = 500;
-  return end.call(this);
 }

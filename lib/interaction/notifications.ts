@@ -27,7 +27,7 @@ export function progressReporter(
       total: Number.isFinite(total) ? total : undefined,
       message: message && call.scrubText(message),
     };
-    call.exchange.stream()?.progress(notification('progress', JSON.stringify(params)));
+    call.channel.stream()?.progress(notification('progress', JSON.stringify(params)));
   };
 }
 
@@ -35,9 +35,9 @@ export function progressReporter(
 export function sendLog(call: Call, level: LoggingLevel, data: unknown): void {
   const lowest = LEVELS.indexOf(call.modern ? call.message.meta[sdk().LOG_LEVEL_META_KEY] : 'info');
   if (lowest < 0 || LEVELS.indexOf(level) < lowest || !mayNotify(call)) return;
-  if (!call.modern && !call.exchange.request.headers.accept?.includes('text/event-stream')) return;
+  if (!call.modern && !call.channel.request.headers.accept?.includes('text/event-stream')) return;
   const told =
     typeof data === 'string' ? call.scrubText(data) : plainData({ isSecret: call.operation.isSecret })(data);
   const params = call.scrubJson(JSON.stringify({ level, data: told ?? null }));
-  call.exchange.stream()?.log(notification('message', params));
+  call.channel.stream()?.log(notification('message', params));
 }

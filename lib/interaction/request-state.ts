@@ -29,7 +29,7 @@ export function requireCallerId(call: Call): string {
 }
 
 /** What the call asked for, read again from its bytes: by now guards, pipes and the method may have changed it. */
-function asSent({ exchange: { request } }: Call): unknown {
+function asSent({ channel: { request } }: Call): unknown {
   const { params } = parseJson(bodyOf(request) as Buffer) as Message;
   // The query may hold forwarded arguments.
   return [params.uri, argumentsOf(params.arguments), /\?.*/s.exec(request.url ?? '')?.[0]];

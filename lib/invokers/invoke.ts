@@ -27,7 +27,7 @@ async function callMethod(call: Call, handlerContext: HandlerContext, host: obje
   const { binding, handler } = call.operation.pipeline;
   const parameters = await parameterValues(binding, handlerContext, call.args);
   if (!parameters.ok) throw new InvalidArguments(parameters.problems);
-  call.assertWanted(handlerContext.recording);
+  call.assertWanted();
   call.stage = 'running';
   try {
     // Looked up now, since tracing and transaction libraries replace methods after the boot.
@@ -57,7 +57,8 @@ function untilDone(call: Call, values: Observable<unknown>): Observable<unknown>
 
 /** The method's instance for this call. */
 export async function scopedHost(call: Call, handlerContext: HandlerContext): Promise<object> {
-  const { host, handler } = call.operation.pipeline;
+  const { handler } = call.operation.pipeline;
+  const { host } = handler;
   const instance = await handlerContext.scope.get(host);
   // A scoped factory may give a subclass, whose guards the boot never saw.
   if (!host.wrapper?.isFactory || instance.constructor === handler.type) return instance;
@@ -69,7 +70,7 @@ export async function scopedHost(call: Call, handlerContext: HandlerContext): Pr
 /** Runs the interceptors, the pipes and the method, and gives what a route would have sent. */
 export async function invoke(call: Call, handlerContext: HandlerContext): Promise<unknown> {
   const { pipeline, outputSchema } = call.operation;
-  const host = pipeline.host.instance ?? (await scopedHost(call, handlerContext));
+  const host = pipeline.handler.host.instance ?? (await scopedHost(call, handlerContext));
   if (pipeline.interceptors.length === 0) {
     const value = await callMethod(call, handlerContext, host);
     return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;

@@ -1,5 +1,5 @@
 import type { CanActivate, ExceptionFilter, NestInterceptor, PipeTransform, Type } from '@nestjs/common';
-import { allProviders, type NestApp, type Target } from './nest-app.js';
+import { allProviders, type NestApp, type Provided, type Target } from './nest-app.js';
 import {
   addEnhancer,
   dependenciesOf,
@@ -12,9 +12,6 @@ import {
   type Wrapper,
 } from './nest-internals.js';
 import { TakeoverGuard } from './takeover.guard.js';
-
-/** Something that is either there already, or built for each request by its wrapper. */
-export type Provided<T> = { instance: T; wrapper?: undefined } | { instance?: undefined; wrapper: Wrapper };
 
 /** A guard, interceptor, pipe or filter. `type` is the class that the app named. */
 export type Enhancer<T> = Provided<T> & { type: Function | undefined; name: string };
@@ -148,6 +145,16 @@ export async function enhancersOf<K extends EnhancerKind>(
 ): Promise<Enhancer<Enhancers[K]>[]> {
   const own = [target.type, target.method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []);
   return [...globalsOf(app, kind), ...(await resolveIn(app, target.module, kind, own, target.wrapper))];
+}
+
+/** Whether the app runs this guard on any of its own methods. */
+export function isUsedByApp(app: NestApp, type: unknown): boolean {
+  return (
+    globalsOf(app, 'guard').some((guard) => guard.type === type) ||
+    [...app.modules.values()].some(
+      (module) => module !== app.home && module.injectables.has(type as Function),
+    )
+  );
 }
 
 export function isDurable(parts: Provided<unknown>[]): boolean {

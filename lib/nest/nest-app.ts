@@ -11,19 +11,25 @@ export interface NestApp {
   home: NestModuleRecord;
 }
 
+/** Something that is either there already, or built for each request by its wrapper. */
+export type Provided<T> = { instance: T; wrapper?: undefined } | { instance?: undefined; wrapper: Wrapper };
+
 /** A method as guards see it. */
 export interface Target {
   type: Type;
   /** The function that carries the method's metadata. */
   method: Function;
+  key: string;
   /** Where its enhancers are built. */
   module: NestModuleRecord;
 }
 
-/** A method of one of the app's providers or controllers. */
+/** A method that is served. */
 export interface Handler extends Target {
-  key: string;
-  wrapper: Wrapper;
+  /** The object that has the method. */
+  host: Provided<object>;
+  /** Absent where `host` is none of the app's providers or controllers. */
+  wrapper?: Wrapper;
   isRoute: boolean;
   /** Such as `CarsService.searchCars`. */
   label: string;

@@ -1,6 +1,7 @@
 // Every use of Nest's private API stands in this file, and `assertKnownNest` checks it at boot.
 import {
   type ExecutionContext,
+  type HttpServer,
   type NestInterceptor,
   type RequestMethod,
   type Type,
@@ -8,6 +9,7 @@ import {
   UseGuards,
   UseInterceptors,
   UsePipes,
+  VersioningType,
 } from '@nestjs/common';
 import {
   type ApplicationConfig,
@@ -113,6 +115,28 @@ export function assertKnownNest(config: ApplicationConfig): void {
 
 export function nestMetadata<T>(name: keyof typeof METADATA, target: object, key?: string): T | undefined {
   return Reflect.getMetadata(METADATA[name], target, key!) as T | undefined;
+}
+
+const NEST_KEYS = new Set<unknown>(Object.values({ ...constants, ...METADATA }));
+
+export const isNestMetadataKey = (key: unknown): boolean => NEST_KEYS.has(key);
+
+/** Whether it is a hook that Nest's Fastify adapter adds to every app, and the app has given it nothing to run. */
+export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean {
+  const hasWork = Object.entries(adapter).some(([name, value]) => /Hook$|^return503/.test(name) && value);
+  return !hasWork && /this\.on(Request|Response)Hook/.test(String(hook));
+}
+
+/** A custom extractor cannot be run backwards, so `versionOf` answers for the requests that it knows. */
+export function overrideVersion(
+  config: ApplicationConfig,
+  versionOf: (request: object) => string | undefined,
+): void {
+  const options = config.getVersioning();
+  if (options?.type !== VersioningType.CUSTOM) return;
+  const extractor = (request: unknown): string | string[] =>
+    versionOf(request as object) ?? options.extractor(request);
+  config.enableVersioning({ ...options, extractor });
 }
 
 /** The app's global enhancers of one kind: the live list of instances, and the providers that are scoped. */

@@ -1,7 +1,6 @@
 import { type ContextId, REQUEST } from '@nestjs/core';
 import type { Awaitable } from '../utils/values.js';
-import type { Provided } from './enhancers.js';
-import { allProviders, type NestApp } from './nest-app.js';
+import { allProviders, type NestApp, type Provided } from './nest-app.js';
 import { claimContextId, contextIdOf, dependenciesOf, loadScoped, type Wrapper } from './nest-internals.js';
 
 const stateHoldersByApp = new WeakMap<NestApp, Set<unknown>>();
@@ -39,20 +38,16 @@ export class RequestScope {
     private readonly endpointRequest?: object,
   ) {}
 
-  /**
-   * Has a route's request, before its middleware runs, share the holders that the endpoint's authentication filled.
-   * Not under a `ContextIdStrategy`, which must not be asked before the middleware whose work it may read.
-   */
-  static continueIn(app: NestApp, request: object, endpointRequest: object): void {
-    const outer = contextIdOf(endpointRequest);
-    if (outer && !outer.getParent) new RequestScope(app, request, false, endpointRequest).open();
-  }
-
   get<Source extends Provided<object>>(source: Source): Awaitable<NonNullable<Source['instance']>> {
-    return source.wrapper ? loadScoped(source.wrapper, (this.contextId ??= this.open())) : source.instance;
+    return source.wrapper ? loadScoped(source.wrapper, this.open()) : source.instance;
   }
 
-  private open(): ContextId {
+  /** Gives the request its context id, by which the app's own code resolves scoped providers. */
+  open(): ContextId {
+    return (this.contextId ??= this.createContextId());
+  }
+
+  private createContextId(): ContextId {
     const { id, isNew } = claimContextId(this.request, !this.endpointRequest);
     if (!isNew) return id;
     const value = this.durable && id.getParent ? id.payload : Object.assign(this.request, id.payload);

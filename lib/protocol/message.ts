@@ -63,6 +63,20 @@ export function readMessage(body: unknown, headers: IncomingHttpHeaders): Messag
   return message;
 }
 
+/** Enough of a request to tell what it calls, before `readMessage` has checked it. */
+export function uncheckedMessage(body: unknown): Message | undefined {
+  if (!isRecord(body) || typeof body.method !== 'string' || !isRecord(body.params)) return undefined;
+  const { method, params } = body;
+  const meta = isRecord(params._meta) ? params._meta : {};
+  return {
+    id: idOf(body) ?? undefined,
+    method,
+    params,
+    meta,
+    modern: 'io.modelcontextprotocol/protocolVersion' in meta,
+  };
+}
+
 /** The arguments of a call. Some models send them as their JSON text. */
 export function argumentsOf(sent: unknown): Record<string, unknown> | undefined {
   if (typeof sent !== 'string')

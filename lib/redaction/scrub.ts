@@ -73,14 +73,14 @@ function withoutNamedSecrets(text: string, redactor: Redactor): string {
   return cleared + text.slice(copiedTo);
 }
 
-/** Removes from prose the caller's token, the secrets among the arguments, and `password=…` and its like. */
+/** Removes from prose the caller's credentials, the secrets among the arguments, and `password=…` and its like. */
 export function textScrubber(
   redactor: Redactor,
-  token: string | undefined,
+  credentials: string[],
   args: unknown,
 ): (text: string) => string {
   const secrets: SecretsByEnding = new Map();
-  collectSecrets(token, redactor, secrets, SECRET);
+  for (const credential of credentials) collectSecrets(credential, redactor, secrets, SECRET);
   collectSecrets(args, redactor, secrets);
   return (text) => {
     const scrubbed =

@@ -1,6 +1,7 @@
 import type { Operation } from '../call/operation.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
+import { scopedHost } from '../invokers/invoke.js';
 import type { McpContext } from '../mcp-context.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { members, resultAnswer } from '../protocol/answer.js';
@@ -59,11 +60,13 @@ export function completerOf(
     ...completed,
     kind: 'completion',
     present: presentValues,
-    async instead(host, context) {
-      const key = methods.get(argument);
-      return key
-        ? ((await host()) as CompletingHost)[key]!(typed, context)
-        : choicesOf(properties[argument], typed);
+    invoker: {
+      ...completed.invoker,
+      async invoke(call, handlerContext) {
+        const key = methods.get(argument);
+        if (!key) return choicesOf(properties[argument], typed);
+        return ((await scopedHost(call, handlerContext)) as CompletingHost)[key]!(typed, call.context);
+      },
     },
   });
 }

@@ -4,6 +4,7 @@ import { type Declaration, lineage, ownDeclarations } from '../decorators/declar
 import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
 import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
+import { provided } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { isScoped, nestMetadata, type NestModuleRecord, type Wrapper } from '../nest/nest-internals.js';
 import { checkOptions, TEXT } from '../utils/option-rules.js';
@@ -73,14 +74,16 @@ function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: bo
   if (!prototype) return [];
   const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value as Type | undefined;
   const declarations = declarationsOf(prototype);
-  const allRoutes = type && allRoutesOptions(type);
-  if (declarations.length === 0 && !allRoutes) return [];
+  const wholeController = type && allRoutesOptions(type);
+  if (declarations.length === 0 && !wholeController) return [];
 
   const owner = (type ?? prototype.constructor) as Type;
   const isRoute = (method: unknown): boolean =>
     isController && typeof method === 'function' && nestMetadata('path', method) !== undefined;
-  if (allRoutes) checkAt(owner.name, () => checkAllRoutes(allRoutes, isController));
-  const keys = allRoutes ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)) : [];
+  if (wholeController) checkAt(owner.name, () => checkAllRoutes(wholeController, isController));
+  const keys = wholeController
+    ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder))
+    : [];
   for (const key of keys) {
     const method = key === 'constructor' ? undefined : methodOf(prototype, key);
     if (isRoute(method) && !declarations.some((declared) => declared.key === key)) {
@@ -99,14 +102,42 @@ function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: bo
       }
       assertMetadataKept(label, decorated, method);
       const options = (given ?? {}) as McpMethodOptions;
-      const name = options.name ?? ((kind === 'tool' && allRoutes?.prefix) || '') + snakeCase(key);
+      const name = options.name ?? ((kind === 'tool' && wholeController?.prefix) || '') + snakeCase(key);
       return {
         kind,
         name,
         options,
-        handler: { type: owner, method, module, key, wrapper, label, isRoute: isRoute(method) },
+        handler: {
+          type: owner,
+          method,
+          module,
+          key,
+          wrapper,
+          host: provided(wrapper),
+          label,
+          isRoute: isRoute(method),
+        },
       };
     });
+}
+
+/** Every route of the app's controllers, declared as a tool or not. */
+export function allRoutes(app: NestApp): Handler[] {
+  const controllers = [...app.modules.values()].flatMap((module) => [...module.controllers.values()]);
+  return controllers.flatMap((wrapper) => {
+    const prototype = prototypeOf(wrapper) ?? {};
+    const type = prototype.constructor as Type;
+    const keys = new Set(lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder)));
+    return [...keys].flatMap((key): Handler[] => {
+      const method = methodOf(prototype, key);
+      if (key === 'constructor' || typeof method !== 'function' || nestMetadata('path', method) === undefined)
+        return [];
+      const label = `${type.name}.${key}`;
+      return [
+        { type, method, key, label, wrapper, module: wrapper.host!, host: provided(wrapper), isRoute: true },
+      ];
+    });
+  });
 }
 
 function searchedModules(app: NestApp, include: (Type | DynamicModule)[] | undefined): NestModuleRecord[] {

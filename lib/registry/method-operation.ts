@@ -2,7 +2,11 @@ import type { Operation, ServerRuntime } from '../call/operation.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { isName } from '../utils/option-rules.js';
-import { compilePipeline } from '../invokers/pipeline.js';
+import { compilePipeline } from '../call/pipeline.js';
+import type { Platform } from '../http/platform.js';
+import { routeInvoker } from '../invokers/route/route.invoker.js';
+import { requestBuilder, type Route, routeOf } from '../invokers/route/route.js';
+import { serviceInvoker } from '../invokers/service.invoker.js';
 import { swaggerDescription } from '../parameters/swagger.js';
 import { secretTest } from '../redaction/secrets.js';
 import type { JsonObject } from '../schema/model/types.js';
@@ -10,11 +14,14 @@ import { LONGEST_TIMER_MS } from '../store/limits.js';
 import type { Declared } from './discovery.js';
 
 export interface Compiler extends ServerRuntime {
-  readsBodyOfGet: boolean;
+  /** Absent in an app without HTTP. */
+  platform: Platform | undefined;
 }
 
 export interface MethodOperation {
   shared: Omit<Operation, 'listing' | 'present' | 'fail'>;
+  /** Absent for a service method. */
+  route: Route | undefined;
   /** The fields that every entry of a list has. */
   entry: { name: string; description: string } & JsonObject;
 }
@@ -61,19 +68,25 @@ export async function methodOperation(
       `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
     );
   }
-  const pipeline = await compilePipeline(server.app, handler, {
+  const route = handler.isRoute ? routeOf(server.app, handler) : undefined;
+  const pipeline = await compilePipeline(server.gate, handler, {
     input,
     extra,
     unknownArguments: server.options.unknownArguments ?? 'reject',
-    readsBodyOfGet: server.readsBodyOfGet,
+    pathParameters: route?.path.parameters ?? [],
   });
+  const invoker = route
+    ? routeInvoker(route, requestBuilder(route, pipeline.binding, server.platform?.readsBodyOfGet ?? true))
+    : serviceInvoker(server.gate, server.platform);
   await pipeline.binding.plan.prepare();
   return {
+    route,
     entry: { name, title, description, icons, _meta },
     shared: {
       kind,
       name,
       pipeline,
+      invoker,
       permissions: requiredPermissions(declared),
       timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
       isSecret: reveal ? secretTest(server.options.redact ?? [], reveal) : server.isSecret,

@@ -73,7 +73,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   const { name, handler, options } = declared;
   const { session, idempotencyKey } = options;
   const warnings = checkToolName(name);
-  const { shared, entry } = await methodOperation(
+  const { shared, entry, route } = await methodOperation(
     server,
     declared,
     typeof session === 'object' ? session.fromInput : undefined,
@@ -83,11 +83,10 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   const input = pipeline.binding.plan;
   const inputSchema = idempotencyKey ? withKey(input.schema) : input.schema;
   const output =
-    options.output ??
-    (pipeline.route?.status === 204 ? undefined : inferredOutput(handler, serializeOptions));
+    options.output ?? (route?.status === 204 ? undefined : inferredOutput(handler, serializeOptions));
   const plan = planOutput(output, { isSecret, serializeOptions, inferred: !options.output });
   const annotations = {
-    ...ANNOTATIONS_BY_VERB[pipeline.route?.verb ?? ''],
+    ...ANNOTATIONS_BY_VERB[route?.verb ?? ''],
     ...(idempotencyKey && { idempotentHint: true }),
     ...options.annotations,
   };

@@ -1,4 +1,3 @@
-import type { Server } from 'node:http';
 import type { HttpServer } from '@nestjs/common';
 import { permissionsOfUser } from '../auth/caller.js';
 import { authOptions, Gate } from '../auth/gate.js';
@@ -6,7 +5,9 @@ import type { OAuthGate } from '../auth/mcp-oauth.js';
 import { explainAt } from '../utils/boot-error.js';
 import type { ServerRuntime } from '../call/operation.js';
 import type { RunningCalls } from '../call/running-calls.js';
-import { buildCatalog } from '../registry/catalog.js';
+import { ListGuards } from '../call/list-guards.js';
+import type { Platform } from '../http/platform.js';
+import { Registry } from '../registry/registry.js';
 import { DAY_MS } from '../utils/durations.js';
 import { createLedger } from '../idempotency/ledger.js';
 import { logUnexpected } from '../utils/logger.js';
@@ -18,8 +19,7 @@ import { McpServer } from './mcp-server.js';
 export interface ServerHost {
   app: NestApp;
   running: RunningCalls;
-  httpServer: Server | undefined;
-  readsBodyOfGet: boolean;
+  platform: Platform | undefined;
 }
 
 export async function startOAuth(
@@ -44,14 +44,15 @@ export async function buildServer(
 ): Promise<McpServer> {
   const { store, idempotency } = options;
   const onError = (error: unknown): void => void logUnexpected('The store of idempotency keys', error);
+  const gate = await explainAt('McpModule', () => Gate.create(host.app, options, oauth));
   const runtime: ServerRuntime & ServerHost = {
     ...host,
     key,
     options,
-    gate: await explainAt('McpModule', () => Gate.create(host.app, options, oauth)),
+    gate,
+    listGuards: new ListGuards(gate, options),
     isSecret: secretTest(options.redact ?? [], []),
     ledger: store && createLedger(store, { ...idempotency, ttlMs: idempotency?.ttlMs ?? DAY_MS, onError }),
   };
-  const catalog = await buildCatalog(runtime);
-  return explainAt('McpModule', () => McpServer.create(runtime, catalog));
+  return new McpServer(runtime, await Registry.of(runtime));
 }

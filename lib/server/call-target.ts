@@ -1,5 +1,5 @@
 import type { Operation } from '../call/operation.js';
-import type { Catalog } from '../registry/catalog.js';
+import type { Registry } from '../registry/registry.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
 import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
@@ -11,7 +11,7 @@ export type CallTarget =
   | { operation: Operation; args: JsonObject }
   | { operation?: undefined; kind: Operation['kind']; name: string; answer: Answer };
 
-type Finder = (catalog: Catalog, message: Message) => CallTarget;
+type Finder = (registry: Registry, message: Message) => CallTarget;
 
 const nameOf = (name: unknown): string => (typeof name === 'string' ? name.slice(0, 200) : '');
 
@@ -23,7 +23,11 @@ function invalid(kind: Operation['kind'], name: unknown, message: string, outcom
   };
 }
 
-function named(kind: 'tool' | 'prompt', table: Map<string, Operation>, params: JsonObject): CallTarget {
+export function findNamed(
+  kind: 'tool' | 'prompt',
+  table: Map<string, Operation>,
+  params: JsonObject,
+): CallTarget {
   const { name } = params;
   const args = argumentsOf(params.arguments);
   if (typeof name !== 'string')
@@ -35,7 +39,7 @@ function named(kind: 'tool' | 'prompt', table: Map<string, Operation>, params: J
     : invalid(kind, name, `Unknown ${kind}: ${quote(name)}.`, `UNKNOWN_${kind.toUpperCase()}`);
 }
 
-const findResource: Finder = ({ resources }, message) => {
+export const findResource: Finder = ({ resources }, message) => {
   const { uri } = message.params;
   if (typeof uri !== 'string')
     return invalid('resource', uri, 'params.uri must be a string.', 'INVALID_REQUEST');
@@ -48,7 +52,7 @@ const findResource: Finder = ({ resources }, message) => {
   return { kind: 'resource', name: nameOf(uri), answer: rpcFailure(RESOURCE_NOT_FOUND, message) };
 };
 
-const findCompletion: Finder = ({ prompts, resources }, { params }) => {
+export const findCompletion: Finder = ({ prompts, resources }, { params }) => {
   const { ref, argument, context } = params;
   const name = isRecord(ref) ? (ref.type === 'ref/prompt' ? ref.name : ref.uri) : undefined;
   if (
@@ -74,10 +78,3 @@ const findCompletion: Finder = ({ prompts, resources }, { params }) => {
     args: { ...chosen, [argument.name]: argument.value },
   };
 };
-
-export const CALL_TARGETS = new Map<string, Finder>([
-  ['tools/call', ({ tools }, { params }) => named('tool', tools, params)],
-  ['prompts/get', ({ prompts }, { params }) => named('prompt', prompts, params)],
-  ['resources/read', findResource],
-  ['completion/complete', findCompletion],
-]);

@@ -65,6 +65,8 @@ const AUTH_RULES: Record<keyof McpAuthOptions, Rule> = {
   guards: GUARDS,
   authenticate: FUNCTION,
   permissions: NAMES,
+  actAs: FUNCTION,
+  loginOnly: GUARDS,
   replaces: listOf('guard classes', isFunction),
   oauth: ['externalIssuer(…) or builtInIssuer(…)', (value) => isRecord(value) && isFunction(value.start)],
 };
@@ -91,7 +93,12 @@ function checkAuth(options: McpServerOptions, prefix: string): void {
   }
   const auth = authOptions(options);
   checkOptions(auth, AUTH_RULES, `${prefix}auth.`);
-  if (auth.replaces?.length && !auth.guards?.length && !auth.authenticate && !auth.oauth) {
+  if (auth.guards?.length || auth.authenticate || auth.oauth) return;
+  if (auth.actAs)
+    throw new Error(
+      `\`${prefix}auth.actAs\` needs a caller. Add \`auth.guards\`, \`auth.authenticate\` or \`auth.oauth\`.`,
+    );
+  if (auth.replaces?.length) {
     throw new Error(
       `\`${prefix}auth.replaces\` skips ${auth.replaces.map(({ name }) => name).join(', ')}, and nothing ` +
         'authenticates in its place. Add `auth.guards`, `auth.authenticate` or `auth.oauth`.',

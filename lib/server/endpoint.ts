@@ -1,11 +1,13 @@
-import type { Readable } from 'node:stream';
-import { bodyOf, readBody } from '../http/body.js';
-import { Exchange } from '../http/exchange.js';
+import { AsyncResource } from 'node:async_hooks';
+import type { ExecutionContext, Type } from '@nestjs/common';
+import { adoptBody, bodyOf, readBody } from '../http/body.js';
+import type { EndpointController } from '../http/endpoint.controller.js';
+import { type Detachment, Exchange, relay } from '../http/exchange.js';
+import { claimInternalRequest, internalRequestOf, sendInternalRequest } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
-import type { Awaitable } from '../utils/values.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
 
@@ -16,50 +18,100 @@ const refusal = (status: number, message: string): Answer =>
 
 const NOT_ALLOWED: Answer = { ...refusal(405, 'This endpoint takes only POST.'), headers: { Allow: 'POST' } };
 
-/** The HTTP side of the endpoint: which server, which origin, which verb, and the body. */
+export interface EndpointRoute {
+  path: string;
+  controller: Type<EndpointController>;
+  instance: EndpointController;
+  /** Whether the path names the server. */
+  isNamed: boolean;
+}
+
+/** The HTTP side of the endpoint. A request passes `receive`, the app's middleware, `claim` and `serve`. */
 export class Endpoint {
   constructor(
     private readonly platform: Platform,
     private readonly servers: Map<string, McpServer>,
-    private readonly path: string,
-    private readonly isNamed: boolean,
+    private readonly route: EndpointRoute,
   ) {}
 
-  readBody(request: McpRequest, stream: Readable, done: () => void): void {
-    const limit = this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES;
-    if (isSdkLoaded()) return readBody(request, stream, limit, done);
-    // Another listener would have the body flow past meanwhile.
-    stream.pause();
-    // A failure comes again in `serve`, which can answer it.
-    loadSdk().then(
-      () => readBody(request, stream.resume(), limit, done),
-      () => {
-        stream.resume();
-        done();
+  /** Reads a POST before any middleware, since what it calls decides how it enters the app. */
+  receive(request: McpRequest, response: object, next: () => void): void {
+    const internal = internalRequestOf(request);
+    if (internal?.copyOf) adoptBody(request, internal.copyOf);
+    // A parent app has received it already.
+    if (bodyOf(request)) return next();
+    this.readBody(request, () => {
+      const server = internal ? undefined : this.serverOf(request);
+      if (server?.needsOwnRequest(request)) this.detach(server, request, response);
+      else next();
+    });
+  }
+
+  /** For the first global guard: serves the request, if it is the endpoint's or a call's own, and says so. */
+  claim(context: ExecutionContext, detachment?: Detachment): boolean {
+    if (!detachment && claimInternalRequest(context)) return true;
+    if (context.getClass() !== this.route.controller) return false;
+    const [request, response] = context.getArgs<[McpRequest, object]>();
+    void this.route.instance.serve(() => this.serve(request, response, detachment));
+    return true;
+  }
+
+  /**
+   * Keeps the client's request out of the app, and sends a copy in its place. The copy can end, and free what its
+   * middleware took, while the client still waits for the method's own request.
+   */
+  private detach({ runtime: { gate } }: McpServer, request: McpRequest, response: object): void {
+    const { platform } = this;
+    const client = platform.rawResponse(response);
+    const { url, listener } = platform.hijack(request, response);
+    if (!gate.authenticates && !platform.hasMiddleware())
+      return void this.route.instance.serve(() => this.serve(request, response, { client }));
+
+    const scope = new AsyncResource('McpRequest');
+    const raw = platform.rawRequest(request);
+    sendInternalRequest(platform, {
+      method: 'POST',
+      url,
+      listener,
+      headers: { ...raw.headers },
+      socket: raw.socket,
+      copyOf: request,
+      prepare(copy) {
+        // What a host in front of the app has set, such as a serverless platform's event.
+        if (!('raw' in copy))
+          for (const name of Object.keys(raw))
+            if (!(name in copy)) Reflect.set(copy, name, Reflect.get(raw, name));
       },
-    );
+      arrive: (context, recording) => this.claim(context, { client, recording, scope }),
+      answered: (recording) => relay(recording, client),
+    });
   }
 
   /** It answers the request and never rejects. */
-  serve(request: McpRequest, response: object): Awaitable<void> {
-    const again = (): void => void this.serve(request, response);
-    if (isSdkLoaded() && request.method === 'POST' && bodyOf(request) === undefined)
-      return this.readBody(request, this.platform.rawRequest(request), again);
-    const exchange = new Exchange(this.platform, request, response);
+  private async serve(request: McpRequest, response: object, detachment?: Detachment): Promise<void> {
+    // Middleware may have rewritten the URL to the endpoint's.
+    if (request.method === 'POST' && !bodyOf(request))
+      await new Promise<void>((done) => this.readBody(request, done));
+    const exchange = new Exchange(this.platform, request, response, detachment);
     const server = this.serverOf(request);
     if (!server) return exchange.send(refusal(404, 'No MCP server has this name.'));
-    const fail = (error: unknown): void => exchange.send(server.answerToFault(error, exchange));
-    if (!isSdkLoaded()) return loadSdk().then(again, fail);
     try {
-      const early = this.earlyAnswer(server, request);
-      return early ? exchange.send(early) : server.dispatch(exchange);
+      if (!isSdkLoaded()) await loadSdk();
+      exchange.send(this.earlyAnswer(server, request) ?? (await server.dispatch(exchange)));
     } catch (error) {
-      fail(error);
+      exchange.send(server.answerToFault(error, exchange));
     }
   }
 
+  private readBody(request: McpRequest, done: () => void): void {
+    const limit = this.serverOf(request)?.runtime.options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES;
+    readBody(request, this.platform.rawRequest(request), limit, done);
+  }
+
   private serverOf(request: McpRequest): McpServer | undefined {
-    return this.servers.get(this.isNamed ? (request.params as { server: string }).server : DEFAULT_SERVER);
+    return this.servers.get(
+      this.route.isNamed ? (request.params as { server: string }).server : DEFAULT_SERVER,
+    );
   }
 
   private earlyAnswer(server: McpServer, request: McpRequest): Answer | undefined {
@@ -72,7 +124,7 @@ export class Endpoint {
     const { key, options } = server.runtime;
     const wantsManifest = request.method !== 'DELETE' && !accept?.toLowerCase().includes('text/event-stream');
     return options.manifest && wantsManifest
-      ? server.manifest(this.path.replace(':server', key))
+      ? server.manifest(this.route.path.replace(':server', key))
       : NOT_ALLOWED;
   }
 }

@@ -1,12 +1,12 @@
+import { readFileSync } from 'node:fs';
 import { startAudit } from '../call/audit.js';
-import { Call } from '../call/call.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
-import type { Operation, ServerRuntime } from '../call/operation.js';
-import { startCall } from '../call/start-call.js';
-import type { Catalog } from '../registry/catalog.js';
+import type { Operation } from '../call/operation.js';
+import { runCall } from '../call/run-call.js';
+import type { Channel } from '../http/channel.js';
 import type { Exchange } from '../http/exchange.js';
 import { originTest } from '../http/origin.js';
-import { logUnexpected } from '../utils/logger.js';
+import type { McpRequest } from '../mcp-request.js';
 import {
   type Answer,
   ErrorCode,
@@ -16,36 +16,54 @@ import {
   Refusal,
   refusalCode,
 } from '../protocol/answer.js';
-import { type Message, readMessage } from '../protocol/message.js';
+import { type Message, readMessage, uncheckedMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { MODERN_REVISION } from '../protocol/revisions.js';
 import { sdk } from '../protocol/sdk.js';
 import { textScrubber } from '../redaction/scrub.js';
+import type { Compiler } from '../registry/method-operation.js';
+import type { Registry } from '../registry/registry.js';
+import { logUnexpected } from '../utils/logger.js';
 import type { Awaitable } from '../utils/values.js';
-import { CALL_TARGETS, type CallTarget } from './call-target.js';
+import type { CallTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
-import { serverInfoOf } from './handshake.js';
-import { plainMethods } from './plain-methods.js';
+import { coreMethods, type RpcMethod, type RpcMethods } from './rpc-methods.js';
+
+/** Adds an optional part of the library to a server, once its methods are compiled. It does nothing where it is off. */
+export type Feature = (server: McpServer) => Awaitable<void>;
 
 const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
+
+function packageName(): string | undefined {
+  try {
+    return (JSON.parse(readFileSync('package.json', 'utf8')) as { name?: string }).name;
+  } catch {
+    return undefined;
+  }
+}
+
+function unknownMethod({ method, modern }: Message): Answer {
+  return errorAnswer(modern ? 404 : 200, {
+    code: ErrorCode.methodNotFound,
+    message: `Method not found: ${quote(method)}.`,
+  });
+}
 
 /** One server: takes a parsed message to what answers it. */
 export class McpServer {
   readonly allowsOrigin: (origin: string) => boolean;
+  readonly methods: RpcMethods;
+  private readonly serverInfo: { name: string; version: string };
   private serverMeta?: string;
 
-  private constructor(
-    readonly runtime: ServerRuntime,
-    readonly catalog: Catalog,
-    private readonly serverInfo: object,
-    private readonly methods: Awaited<ReturnType<typeof plainMethods>>,
+  constructor(
+    readonly runtime: Compiler,
+    readonly registry: Registry,
   ) {
-    this.allowsOrigin = originTest(runtime.options.allowedOrigins);
-  }
-
-  static async create(runtime: ServerRuntime, catalog: Catalog): Promise<McpServer> {
-    const serverInfo = serverInfoOf(runtime.options);
-    return new McpServer(runtime, catalog, serverInfo, await plainMethods(runtime, catalog, serverInfo));
+    const { name, version = '1.0.0', allowedOrigins } = runtime.options;
+    this.serverInfo = { name: name ?? packageName() ?? 'nestjs-app', version };
+    this.allowsOrigin = originTest(allowedOrigins);
+    this.methods = coreMethods(runtime, registry, this.serverInfo);
   }
 
   manifest(endpoint: string): Answer {
@@ -56,7 +74,15 @@ export class McpServer {
     };
   }
 
-  dispatch(exchange: Exchange): Awaitable<void> {
+  /** Whether the body calls a method that runs in a request of its own. No middleware has run yet. */
+  needsOwnRequest(request: McpRequest): boolean {
+    const message = uncheckedMessage(request.body);
+    const target = message && this.methods.get(message.method)?.target?.(message, request);
+    return target?.operation?.invoker.hasOwnRequest() ?? false;
+  }
+
+  /** It throws or rejects with what `answerToFault` takes. */
+  dispatch(exchange: Exchange): Awaitable<Answer> {
     const { request } = exchange;
     const message = readMessage(request.body, request.headers);
     if (message.modern)
@@ -65,64 +91,65 @@ export class McpServer {
       });
     const { forwardQueryParams } = this.runtime.options;
     const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);
-    const target =
-      message.id === undefined ? undefined : CALL_TARGETS.get(message.method)?.(this.catalog, message);
+    const method = this.methodOf(message);
+    const target = method?.target?.(message, request);
     // Known and unknown names alike, since nobody has been authenticated yet.
     if (target && this.runtime.running.closing)
       return this.refuseWhileClosing(exchange, target.operation ?? target);
-    if (!target?.operation) return this.answerPlainly(exchange, message, target);
+    if (!target?.operation) return this.answerWithoutCall(exchange, message, method, target);
 
     const { operation } = target;
-    const mismatch =
+    const heldRefusal =
       message.modern && operation.mirrored
         ? mirrorMismatch(operation.mirrored, request.headers, target.args)
         : undefined;
     const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
-    return startCall(new Call(this.runtime, operation, exchange, message, args, mismatch));
+    return runCall(this.runtime, { operation, args, message, heldRefusal }, exchange);
   }
 
-  answerToFault(error: unknown, { bearerToken }: Exchange): Answer {
+  answerToFault(error: unknown, { credentials }: Channel): Answer {
     if (error instanceof Refusal) return error.answer;
-    const scrub = textScrubber(this.runtime.isSecret, bearerToken, undefined);
+    const scrub = textScrubber(this.runtime.isSecret, credentials, undefined);
     const message = `Internal error. Reference: ${logUnexpected('A request to the MCP endpoint', error, scrub)}.`;
     return errorAnswer(500, { code: ErrorCode.internal, message }, INTERNAL_ERROR);
   }
 
-  private refuseWhileClosing(exchange: Exchange, { kind, name }: Pick<Operation, 'kind' | 'name'>): void {
-    const error = {
-      code: refusalCode(503, exchange.modern),
-      message: 'The server is shutting down. The call did not run.',
-    };
-    startAudit(this.runtime, exchange, kind, name, {})?.(exchange.request, 'UNAVAILABLE');
-    exchange.send({ ...errorAnswer(503, error), headers: { 'Retry-After': '1' } });
+  /** Gives nothing for a notification, which is never answered. */
+  private methodOf({ id, method: name, modern }: Message): RpcMethod | undefined {
+    const method = id === undefined ? undefined : this.methods.get(name);
+    return method?.only === (modern ? 'legacy' : 'modern') ? undefined : method;
   }
 
-  /** For all that runs no method of the app. Even that something does not exist is told only to who is admitted. */
-  private async answerPlainly(
-    exchange: Exchange,
+  private refuseWhileClosing(channel: Channel, { kind, name }: Pick<Operation, 'kind' | 'name'>): Answer {
+    const error = {
+      code: refusalCode(503, channel.modern),
+      message: 'The server is shutting down. The call did not run.',
+    };
+    startAudit(this.runtime, channel, kind, name, {})?.(channel.request, 'UNAVAILABLE');
+    return { ...errorAnswer(503, error), headers: { 'Retry-After': '1' } };
+  }
+
+  /** Even that something does not exist is reported only to a caller who is admitted. */
+  private async answerWithoutCall(
+    channel: Channel,
     message: Message,
+    method: RpcMethod | undefined,
     missed?: CallTarget & { operation?: undefined },
-  ): Promise<void> {
-    const audit = missed && startAudit(this.runtime, exchange, missed.kind, missed.name, {});
+  ): Promise<Answer> {
+    const { gate, listGuards } = this.runtime;
+    const audit = missed && startAudit(this.runtime, channel, missed.kind, missed.name, {});
     let answer: Answer;
     try {
-      const caller = await this.runtime.gate.admit(exchange);
-      const method = this.methods[message.modern ? 'modern' : 'legacy'].get(message.method);
+      const viewer = { channel, caller: await gate.admit(channel) };
+      if (await this.registry.needsLogin(viewer)) throw listGuards.unauthorized(channel);
       answer =
         message.id === undefined
           ? ACCEPTED
-          : (missed?.answer ?? (await method?.(exchange, caller, message)) ?? unknownMethod(message));
+          : (missed?.answer ?? (await method?.answer?.(viewer, message)) ?? unknownMethod(message));
     } catch (error) {
-      answer = this.answerToFault(error, exchange);
+      answer = this.answerToFault(error, channel);
     }
-    audit?.(exchange.request, answer.outcome);
-    exchange.send(answer);
+    audit?.(channel.request, answer.outcome);
+    return answer;
   }
-}
-
-function unknownMethod({ method, modern }: Message): Answer {
-  return errorAnswer(modern ? 404 : 200, {
-    code: ErrorCode.methodNotFound,
-    message: `Method not found: ${quote(method)}.`,
-  });
 }

@@ -1,4 +1,3 @@
-import type { Server } from 'node:http';
 import type { HttpServer, Type } from '@nestjs/common';
 import type { OAuthGate } from '../auth/mcp-oauth.js';
 import { BootError } from '../utils/boot-error.js';
@@ -7,27 +6,27 @@ import type { EndpointController } from '../http/endpoint.controller.js';
 import { expressPlatform } from '../http/express.platform.js';
 import { fastifyPlatform } from '../http/fastify.platform.js';
 import type { Platform } from '../http/platform.js';
-import type { McpRequest } from '../mcp-request.js';
 import type { McpOptions, McpServerOptions } from '../mcp.options.js';
 import { globalsOf } from '../nest/enhancers.js';
 import type { NestApp } from '../nest/nest-app.js';
-import { assertKnownNest, routeAddress } from '../nest/nest-internals.js';
+import { assertKnownNest, overrideVersion, routeAddress } from '../nest/nest-internals.js';
 import { TakeoverGuard } from '../nest/takeover.guard.js';
-import { announceVersions, claimInnerRequest } from '../invokers/route/inner-request.js';
+import { internalRequestOf } from '../http/internal-request.js';
+import { findOpenOperations } from './open-operations.js';
 import { logServer } from './boot-log.js';
 import { buildServer, startOAuth } from './build-server.js';
 import { serverOptions } from './check-options.js';
 import { Endpoint } from './endpoint.js';
-import type { McpServer } from './mcp-server.js';
+import type { Feature, McpServer } from './mcp-server.js';
 
-const PLATFORMS = new Map([
+const PLATFORMS = new Map<string, (instance: unknown, adapter: HttpServer) => Platform>([
   ['express', expressPlatform],
   ['fastify', fastifyPlatform],
 ]);
 
 function platformOf(adapter: HttpServer): Platform {
   const create = PLATFORMS.get(adapter.getType());
-  if (create) return create(adapter.getInstance());
+  if (create) return create(adapter.getInstance(), adapter);
   throw new BootError(`McpModule runs on Express and Fastify, not on ${adapter.getType()}.`);
 }
 
@@ -37,13 +36,14 @@ export class Mount {
   readonly running: RunningCalls;
   private readonly optionsByServer: Map<string, McpServerOptions>;
   private readonly oauthByServer = new Map<string, OAuthGate | undefined>();
-  private http?: { server: Server; platform: Platform; guard: TakeoverGuard };
+  private http?: { platform: Platform; guard: TakeoverGuard };
   private builtWith?: number;
 
   constructor(
     private readonly app: NestApp,
     private readonly controller: Type<EndpointController>,
     private readonly options: McpOptions,
+    private readonly features: Feature[],
   ) {
     assertKnownNest(app.config);
     this.optionsByServer = serverOptions(options, this.path);
@@ -61,18 +61,13 @@ export class Mount {
     const { app, controller, path } = this;
     const platform = platformOf(adapter);
     const guard = TakeoverGuard.of(app.config);
-    const endpoint = new Endpoint(platform, this.servers, path, this.options.servers !== undefined);
-    const traced = app.home.controllers.get(controller)!.instance as EndpointController;
-    guard.add(path, (context) => {
-      if (claimInnerRequest(context)) return true;
-      if (context.getClass() !== controller) return false;
-      const [request, response] = context.getArgs<[McpRequest, object]>();
-      void traced.serve(() => endpoint.serve(request, response));
-      return true;
-    });
-    platform.readBodies(path, (request, stream, done) => endpoint.readBody(request, stream, done));
-    announceVersions(app.config);
-    this.http = { server: adapter.getHttpServer() as Server, platform, guard };
+    const instance = app.home.controllers.get(controller)!.instance as EndpointController;
+    const isNamed = this.options.servers !== undefined;
+    const endpoint = new Endpoint(platform, this.servers, { path, controller, instance, isNamed });
+    guard.add(path, (context) => endpoint.claim(context));
+    platform.intercept(path, (request, response, next) => endpoint.receive(request, response, next));
+    overrideVersion(app.config, (request) => internalRequestOf(request)?.version);
+    this.http = { platform, guard };
     for (const [key, options] of this.optionsByServer)
       this.oauthByServer.set(key, await startOAuth(app, adapter, options));
     await this.build();
@@ -86,14 +81,11 @@ export class Mount {
     ).length;
     if (globals === this.builtWith) return;
     this.builtWith = globals;
-    const host = {
-      app,
-      running,
-      httpServer: http?.server,
-      readsBodyOfGet: http?.platform.readsBodyOfGet ?? true,
-    };
+    const host = { app, running, platform: http?.platform };
     for (const [key, options] of this.optionsByServer) {
-      this.servers.set(key, await buildServer(host, key, options, this.oauthByServer.get(key)));
+      const server = await buildServer(host, key, options, this.oauthByServer.get(key));
+      for (const addFeature of this.features) await addFeature(server);
+      this.servers.set(key, server);
     }
   }
 
@@ -101,6 +93,7 @@ export class Mount {
     await this.build();
     if (!this.http) return;
     this.http.guard.assertFirst(this.app.config);
-    for (const [key, server] of this.servers) logServer(server, this.path.replace(':server', key));
+    for (const [key, server] of this.servers)
+      logServer(server, this.path.replace(':server', key), await findOpenOperations(server));
   }
 }

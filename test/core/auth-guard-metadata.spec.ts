@@ -171,8 +171,8 @@ describe.each(PLATFORMS)("a guard of `auth.guards` that reads a method's decorat
 
   test.each([
     ['look', ['login', 'roles']],
-    ['scrap', ['login', 'roles', 'roles']],
-    ['guarded', ['login', 'roles', 'roles']],
+    ['scrap', ['login', 'roles', 'login', 'roles']],
+    ['guarded', ['login', 'roles', 'login', 'roles']],
   ])('runs no more often than %s needs', async (name, expected) => {
     const { call } = await start();
     runs = [];

@@ -180,6 +180,8 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
 
   test('on a call a global guard runs once, against the tool, so @Public() holds; otherwise against the endpoint', async () => {
     const { call, rpc } = await start({}, [globalLogin]);
+    // The boot has asked it whether it admits a stranger.
+    expect(ran.splice(0)).toEqual(['login McpController.handle']);
     expect((await call('hours', {}, { headers: { 'x-desk': 'front' }, path: '/mcp?page=2' })).data).toEqual({
       desk: 'front',
       ip: '127.0.0.1',
@@ -320,7 +322,9 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
       safe() {}
     }
     const startReplacing = (auth: object) =>
-      start({ auth: { ...auth, replaces: [LoginGuard] } }, [globalLogin], { controllers: [Desk] });
+      start({ auth: { ...auth, replaces: [LoginGuard], loginOnly: [LoginGuard] } }, [globalLogin], {
+        controllers: [Desk],
+      });
 
     test("lets a key stand in for the login, on services and routes, and leaves the app's own routes alone", async () => {
       const { call, toolNames, http } = await startReplacing({ authenticate: byKey });
@@ -344,8 +348,9 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
     test('never skips one of auth.guards', async () => {
       const { call } = await startReplacing({ guards: [LoginGuard] });
       expect((await call('desk')).status).toBe(401);
+      ran = [];
       expect((await call('desk', {}, bearer('viewer'))).data.id).toBe(1);
-      expect(ran).toEqual(['login McpController.handle', 'login McpController.handle']);
+      expect(ran).toEqual(['login McpController.handle', 'login McpController.repeat']);
     });
   });
 
@@ -372,6 +377,7 @@ describe.each(PLATFORMS)('authentication on %s', (platform) => {
 
   test('listGuards hide what they would refuse, and no other guard of a tool runs for a list', async () => {
     const { toolNames } = await start({ listGuards: [RolesGuard] }, [globalLogin]);
+    ran = [];
     expect(await toolNames(bearer('viewer'))).toEqual(['read', 'hours']);
     expect(await toolNames(bearer('manager'))).toEqual(['read', 'write', 'hours', 'payroll']);
     expect(ran).toEqual(['login McpController.handle', 'login McpController.handle']);

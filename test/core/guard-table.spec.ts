@@ -125,6 +125,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect([guardRuns, methodRuns]).toEqual([1, 0]);
 
     expect((await call('run', {}, { headers: { 'x-allow': 'yes' } })).text).toBe('built');
-    expect([guardRuns, methodRuns]).toEqual([2, 1]);
+    // `auth.guards` run again on a route's own request.
+    expect([guardRuns, methodRuns]).toEqual([place.auth && kind.route ? 3 : 2, 1]);
   });
 });

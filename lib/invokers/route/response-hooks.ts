@@ -4,7 +4,6 @@ import type { Call } from '../../call/call.js';
 import { unwrapped } from '../../results/envelope.js';
 import { plainData } from '../../results/plain-data.js';
 
-const WRITE_WITHIN_MS = 10_000;
 /** The app's hooks see real values. What they give back is redacted like any result. */
 const noSecrets = (): boolean => false;
 
@@ -21,9 +20,8 @@ export async function throughResponseHooks(
   // Excluded fields are known only while the value is still an instance.
   const plain = plainData({ isSecret: noSecrets, serializeOptions: call.operation.serializeOptions })(value);
   recording.onEnd = undefined;
-  call.exchange.platform.reply(response, plain);
-  if (!(await recording.settled(WRITE_WITHIN_MS)))
-    throw new Error("The route's response hooks never finished.");
+  call.channel.platform.reply(response, plain);
+  if (!(await recording.settled())) throw new Error("The route's response hooks never finished.");
   const isData = isRecord(plain) || Array.isArray(plain);
   const { body, text } = recording;
   // Only objects are sent as JSON, and some statuses are sent with no body.

@@ -112,7 +112,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       mcp: { auth: { guards: [AuthGuard('key')] } },
     });
     expect((await call(name, {}, withKey('valid-key'))).text).toBe('integration');
-    expect(verified).toBe(1);
+    expect(verified).toBe(name === 'route' ? 2 : 1);
     expect((await call(name)).status).toBe(401);
   });
 

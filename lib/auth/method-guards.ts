@@ -1,0 +1,97 @@
+import { type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
+import { requestWith } from '../enhancers/request-view.js';
+import type { Channel } from '../http/channel.js';
+import type { Handler } from '../nest/nest-app.js';
+import { appMetadata, isFlag } from './app-metadata.js';
+import type { Caller } from './caller.js';
+import type { Gate } from './gate.js';
+import { isPassportGuard, withStrategyResult } from './passport.js';
+
+/** The guards that one call passes, in order. `hasOwnRequest` says that `auth` ran on another request. */
+export type MethodGuards = (
+  channel: Channel,
+  caller: Caller,
+  hasOwnRequest: boolean,
+) => (Guard | GuardStep)[];
+
+/** Runs one of `auth.guards` in its place among the method's. A login may return early for a request that has a user. */
+function asFirstLogin(guard: Guard, caller: Caller): GuardStep {
+  return async (handlerContext, target) => {
+    const { request } = handlerContext;
+    if (request.user === caller.user) request.user = caller.userBefore;
+    const verdict = await passesGuards([guard], handlerContext, target);
+    request.user ??= caller.user;
+    return verdict;
+  };
+}
+
+/** Runs `auth.guards` against the method, with the credential and the query that they accepted at the endpoint. */
+function againstMethod(gate: Gate, guards: Guard[], channel: Channel, caller: Caller): GuardStep {
+  const steps = caller.oauth
+    ? gate.standIn.pastOwnGuards(caller, guards)
+    : guards.map((guard) =>
+        caller.user && isPassportGuard(guard) ? withStrategyResult(guard, caller.user) : guard,
+      );
+  return async (handlerContext, target) => {
+    const { request } = handlerContext;
+    const user: unknown = request.user;
+    const headers = (!caller.oauth && caller.ownHeaders) || request.headers;
+    const query = { ...(channel.request.query as object), ...(request.query as object) };
+    request.user ??= caller.user;
+    const verdict = await passesGuards(
+      steps,
+      handlerContext.withRequest(requestWith(request, { headers, query })),
+      target,
+    );
+    if (user || caller.ownHeaders) request.user = user;
+    return verdict;
+  };
+}
+
+function authenticateAgain(gate: Gate, channel: Channel, caller: Caller): GuardStep {
+  return async (handlerContext) => {
+    const { request } = handlerContext;
+    const user: unknown = request.user;
+    await gate.authenticateAgain(channel, caller, handlerContext);
+    // After `actAs`, the app's own login says who the user is. Middleware may also have added to the endpoint's user.
+    if (caller.ownHeaders || caller.oauth || (user && user !== channel.request.user)) request.user = user;
+    else if (caller.user) request.user = caller.user = request.user ?? caller.user;
+    return true;
+  };
+}
+
+/** Works out, at boot, how the endpoint's authentication joins a method's own guards. */
+export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): MethodGuards {
+  if (!gate.authenticates) return () => guards;
+  const { standIn, auth, endpoint } = gate;
+  const { own } = gate.guards;
+
+  const kept = guards.filter((guard) => !standIn.isReplaced(guard));
+  const missing = own.filter((_guard, at) => !kept.some((other) => isNamed(other, auth.guards![at])));
+  // A guard that found a flag on the endpoint may have checked nothing there.
+  const isDecorated = appMetadata(handler).length > 0 || appMetadata(endpoint).some(isFlag);
+  const enforcing = isDecorated ? missing.filter((guard) => !standIn.isLoginOnly(guard)) : [];
+  // The app's login comes after the guards before it, and overwrites what they have set.
+  const loginAt = Math.max(
+    0,
+    guards.findIndex((guard) => standIn.isReplaced(guard)),
+  );
+  const leavesMore = missing.length > 0 || auth.authenticate !== undefined;
+
+  return (channel, caller, hasOwnRequest) => {
+    const mustRepeat =
+      (hasOwnRequest || (loginAt > 0 && caller.user)) && (caller.oauth ? missing.length > 0 : leavesMore);
+    const steps = standIn.inPlaceOf(guards, caller);
+    if (!mustRepeat && !hasOwnRequest && enforcing.length === 0) return steps;
+
+    const repeated = mustRepeat ? [authenticateAgain(gate, channel, caller)] : [];
+    const enforced = enforcing.length > 0 ? [againstMethod(gate, enforcing, channel, caller)] : [];
+    // Without a user yet, a roles guard has to wait for the app's login.
+    if (!caller.user) return [...repeated, ...steps, ...enforced];
+    const isLoginPending = hasOwnRequest && !mustRepeat && !caller.oauth;
+    const inPlace = steps.map((step) =>
+      isLoginPending && typeof step !== 'function' && standIn.isOwn(step) ? asFirstLogin(step, caller) : step,
+    );
+    return inPlace.toSpliced(loginAt, 0, ...repeated, ...enforced);
+  };
+}

@@ -1,0 +1,87 @@
+import { type Guard, type GuardStep, isNamed } from '../enhancers/guards.js';
+import type { McpAuthOptions } from '../mcp.options.js';
+import { isUsedByApp } from '../nest/enhancers.js';
+import type { NestApp, Target } from '../nest/nest-app.js';
+import { appMetadata, isFlag } from './app-metadata.js';
+import type { Caller } from './caller.js';
+import { isPassportGuard, withStrategyResult } from './passport.js';
+
+/** `login` drops only a Passport guard's strategy. */
+type Skip = 'nothing' | 'login' | 'guard';
+
+function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller): (Guard | GuardStep)[] {
+  return guards.flatMap<Guard | GuardStep>((guard) => {
+    const skip = skipOf(guard);
+    return skip === 'nothing' ? guard : skip === 'login' ? withStrategyResult(guard, user) : [];
+  });
+}
+
+/** What is skipped where the endpoint's authentication stands in for a login: by `replaces`, or by an OAuth token. */
+export class StandIn {
+  constructor(
+    private readonly app: NestApp,
+    private readonly auth: McpAuthOptions,
+    private readonly ownGuards: Guard[],
+  ) {}
+
+  isLoginOnly(guard: Guard): boolean {
+    return (this.auth.loginOnly ?? []).some((named) => isNamed(guard, named));
+  }
+
+  /** Whether it is one of `auth.guards`. */
+  isOwn(guard: Guard): boolean {
+    return (this.auth.guards ?? []).some((named) => isNamed(guard, named));
+  }
+
+  /** Whether a caller whom the endpoint has identified does not meet this guard as a REST client does. */
+  isReplaced(guard: Guard): boolean {
+    return this.skipOf(guard) !== 'nothing';
+  }
+
+  /** A method's or the endpoint's guards, as this caller meets them. */
+  inPlaceOf(guards: Guard[], caller: Caller): (Guard | GuardStep)[] {
+    if (!this.auth.replaces || !caller.user) return guards;
+    const hasPassed = (guard: Guard): boolean => !caller.oauth && this.isOwn(guard) && this.isReplaced(guard);
+    return steps(guards, (guard) => (hasPassed(guard) ? 'guard' : this.skipOf(guard)), caller);
+  }
+
+  /** `auth.guards`, or some of them, as a caller with an OAuth token meets them. */
+  pastOwnGuards(caller: Caller, guards = this.ownGuards): (Guard | GuardStep)[] {
+    return steps(guards, (guard) => this.skipForToken(guard), caller);
+  }
+
+  /** Throws where a guard that is skipped whole could be enforcing one of the target's decorators. */
+  assertSkipsOnlyLogins(guards: Guard[], target: Target, isEndpoint = false): void {
+    const { oauth } = this.auth;
+    // Whoever has no OAuth token has passed `auth.guards`, and meets them again at the method.
+    const replaced = guards.filter(
+      (guard) => this.skipOf(guard) === 'guard' && (oauth || !this.isOwn(guard)),
+    );
+    const passed = oauth ? this.ownGuards.filter((guard) => this.skipForToken(guard) === 'guard') : [];
+    const skipped = [...replaced, ...passed].find((guard) => !this.isLoginOnly(guard));
+    // A flag on the endpoint, such as `@Public()`, demands nothing.
+    const [key] = (skipped && appMetadata(target).find((entry) => !isEndpoint || !isFlag(entry))) ?? [];
+    if (key === undefined) return;
+    const cause = replaced.includes(skipped!) ? '`auth.replaces` skips' : 'an OAuth token gets past';
+    const place = isEndpoint ? 'one of `endpointDecorators`' : 'a decorator of this method';
+    throw new Error(
+      `${cause} ${skipped!.name}, which could be enforcing ${place} (${String(key as string)}). Give \`auth.actAs\`, ` +
+        `so that no guard is skipped, or \`auth.loginOnly: [${skipped!.name}]\` if it does nothing but log in.`,
+    );
+  }
+
+  private skipOf(guard: Guard): Skip {
+    const replaces: unknown[] = this.auth.replaces ?? [];
+    if (!replaces.includes(guard.type)) return 'nothing';
+    if (this.isLoginOnly(guard)) return 'guard';
+    if (this.auth.actAs) return 'nothing';
+    return isPassportGuard(guard) ? 'login' : 'guard';
+  }
+
+  private skipForToken(guard: Guard): Skip {
+    if (this.isLoginOnly(guard)) return 'guard';
+    if (!isPassportGuard(guard)) return this.auth.actAs ? 'nothing' : 'guard';
+    // The credential of `actAs` is for the app's login, not for a strategy that only the endpoint has.
+    return this.auth.actAs && isUsedByApp(this.app, guard.type) ? 'nothing' : 'login';
+  }
+}

@@ -1,0 +1,82 @@
+import { IncomingMessage, ServerResponse } from 'node:http';
+import { Socket } from 'node:net';
+import { HttpException } from '@nestjs/common';
+import { type Guard, passesGuards } from '../enhancers/guards.js';
+import { HandlerContext } from '../enhancers/handler-context.js';
+import { Recording } from '../http/recording.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { NestApp, Target } from '../nest/nest-app.js';
+import { RequestScope } from '../nest/request-scope.js';
+
+/** What guards did with a request that has no credential. */
+export interface StrangerVerdict {
+  /** `unknown` where a guard failed or hung, as one does that needs the app's middleware. */
+  outcome: 'admitted' | 'refused' | 'unknown';
+  /** The guard that did not admit it. */
+  guard?: Guard;
+  /** Whether that guard refused for want of a credential, and not by the arguments. */
+  isLogin?: boolean;
+}
+
+const ANSWER_WITHIN_MS = 2000;
+const CREDENTIAL_FIELDS = ['headers', 'get', 'header', 'cookies', 'signedCookies', 'session'];
+const ARGUMENT_FIELDS = ['params', 'query', 'body'];
+
+/** It has what both platforms and their usual middleware put on a request, and notes the fields that are read. */
+function strangerRequest(raw: IncomingMessage, read: Set<unknown>): McpRequest {
+  const nothing = (): undefined => undefined;
+  const request = {
+    ...{ raw, socket: raw.socket, method: 'POST', url: '/', originalUrl: '/', ip: '0.0.0.0', ips: [] },
+    ...{ headers: {}, get: nothing, header: nothing, params: {}, query: {}, body: {} },
+    ...{ cookies: {}, signedCookies: {}, session: { get: nothing }, isAuthenticated: () => false },
+  };
+  return new Proxy(request, { get: (held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
+}
+
+function strangerResponse({ raw }: Recording): object {
+  const chain = (): object => raw;
+  const end = (): object => raw.end();
+  return Object.assign(raw, {
+    raw,
+    header: chain,
+    status: chain,
+    code: chain,
+    send: end,
+    json: end,
+    redirect: end,
+  });
+}
+
+async function ask(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
+  const raw = new IncomingMessage(new Socket());
+  const read = new Set<unknown>();
+  const request = strangerRequest(raw, read);
+  const recording = new Recording(raw, ServerResponse.prototype);
+  const response = strangerResponse(recording);
+  const handlerContext = new HandlerContext(request, new RequestScope(app, request, false), { response });
+  const answered = recording.settled(ANSWER_WITHIN_MS).then((hasEnded) => (hasEnded ? false : undefined));
+  try {
+    for (const guard of guards) {
+      read.clear();
+      const passed = passesGuards([guard], handlerContext, target).catch((error: unknown) => ({ error }));
+      const verdict = await Promise.race([passed, answered]);
+      if (verdict === true && !recording.ended) continue;
+      const error = typeof verdict === 'object' ? verdict.error : undefined;
+      const status =
+        error instanceof HttpException ? error.getStatus() : typeof verdict === 'boolean' ? 403 : 500;
+      const reads = (names: string[]): boolean => names.some((name) => read.has(name));
+      const isLogin = status === 401 || (reads(CREDENTIAL_FIELDS) && !reads(ARGUMENT_FIELDS));
+      return { outcome: status === 429 || status >= 500 ? 'unknown' : 'refused', guard, isLogin };
+    }
+    return { outcome: 'admitted' };
+  } finally {
+    recording.raw.end();
+  }
+}
+
+/** Runs guards on a request without a credential. Nothing else tells a login from a throttler. */
+export async function askAsStranger(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
+  if (guards.length === 0) return { outcome: 'admitted' };
+  // In an async context of its own: a guard's `enterWith()` would otherwise pass from the boot into every request.
+  return new Promise((resolve) => setImmediate(() => resolve(ask(app, guards, target))));
+}

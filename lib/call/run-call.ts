@@ -1,0 +1,154 @@
+import { UnauthorizedException } from '@nestjs/common';
+import { NOBODY, permissionsOf } from '../auth/caller.js';
+import { isPermitted, lacksPermission } from '../auth/refusals.js';
+import { activate, forbidden, verdictOf } from '../enhancers/guards.js';
+import { type HandlerContext, serviceContext } from '../enhancers/handler-context.js';
+import type { Channel } from '../http/channel.js';
+import { Questions } from '../interaction/questions.js';
+import { furtherProblems } from '../parameters/binding.js';
+import { type Answer, Refusal } from '../protocol/answer.js';
+import { MAX_PROBLEMS } from '../schema/model/problems.js';
+import { isThenable } from '../utils/values.js';
+import { Call, type CallRequest } from './call.js';
+import {
+  answerToError,
+  answerToQuestions,
+  answerToStatus,
+  InvalidArguments,
+  unexpected,
+} from './failures.js';
+import { claimKey, endLease } from './keyed.js';
+import type { ServerRuntime } from './operation.js';
+
+/** Runs one call, and gives its answer: the method's, or that of a timeout if it comes first. It never rejects. */
+export function runCall(server: ServerRuntime, request: CallRequest, channel: Channel): Promise<Answer> {
+  return new Promise((resolve) => void start(new Call(server, request, channel, resolve), request));
+}
+
+/** Authenticates the caller, and has the invoker bring the method's request. */
+async function start(call: Call, { caller, heldRefusal }: CallRequest): Promise<void> {
+  const {
+    server: { gate },
+    channel,
+    operation,
+  } = call;
+  let answer: Answer;
+  try {
+    call.caller = caller ?? (gate.authenticates ? await gate.authenticate(channel) : NOBODY);
+    if (call.isOver) return;
+    answer = await operation.invoker.withRequest(call, (handlerContext) =>
+      run(call, handlerContext, heldRefusal),
+    );
+  } catch (error) {
+    answer = await answerToError(call, error);
+  }
+  if (!call.handlerContext && gate.authenticates) answer = (await rateLimited(call)) ?? answer;
+  call.answer(answer);
+}
+
+/** The steps of a call, inside the method's request. */
+async function run(call: Call, handlerContext: HandlerContext, heldRefusal?: Error): Promise<Answer> {
+  const { server, operation, channel, caller } = call;
+  const { pipeline } = operation;
+  call.handlerContext = handlerContext;
+  let answer: Answer;
+  try {
+    const guards = pipeline.guardsFor(channel, caller, call.hasOwnRequest);
+    // It may be asynchronous, and a guard that reads `request.mcp.permissions` cannot wait.
+    if (guards.length > 0 && caller.user && server.options.permissionsOf)
+      call.permissions = await permissionsOf(server.options, caller, call.request);
+    // Awaited here, so that a store which a guard enters with `enterWith()` reaches the method.
+    for (const guard of guards) {
+      const verdict = activate(guard, handlerContext, pipeline.handler);
+      if (verdict !== true && !(await verdictOf(verdict))) throw forbidden();
+    }
+    await authorize(call, handlerContext);
+    call.assertWanted();
+    call.stage = 'admitted';
+
+    if (heldRefusal) throw heldRefusal;
+    // Before the interceptors: a cache must not answer a call from which an unknown filter was removed.
+    if (call.problems.length > 0 && operation.kind !== 'completion')
+      throw await invalidArguments(call, handlerContext);
+    if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);
+    answer =
+      (operation.keyed && (await claimKey(call))) ||
+      (await present(call, handlerContext, await operation.invoker.invoke(call, handlerContext)));
+  } catch (error) {
+    answer = await answerToError(call, error, handlerContext).catch((fault: unknown) =>
+      unexpected(call, fault),
+    );
+  }
+  call.isOver = true;
+
+  // Middleware commits as the response ends, and may still turn a success into an error.
+  const { recording } = handlerContext;
+  if (answer.outcome !== 'OK') answer.appStatus ??= Math.max(answer.status, 400);
+  const ending = call.endResponse(answer.appStatus ?? recording?.raw.statusCode ?? 200);
+  if (ending) await ending;
+  if (answer.outcome === 'OK' && recording && recording.raw.statusCode >= 400)
+    answer = answerToStatus(call, handlerContext, recording.raw.statusCode, recording.body);
+
+  if (call.lease) await endLease(call, call.lease, answer);
+  call.lease = undefined;
+  return answer;
+}
+
+/** The endpoint's checks that come after the guards, and the operation's permissions. */
+async function authorize(call: Call, handlerContext: HandlerContext): Promise<void> {
+  const {
+    server: { gate, options },
+    operation,
+    channel,
+    caller,
+    hasOwnRequest,
+  } = call;
+  const { request } = handlerContext;
+  if (caller.user) request.user ??= caller.user;
+  if (operation.needsUser && !request.user) throw new UnauthorizedException();
+  if (gate.checksAfterGuards)
+    await gate.checkEndpoint(channel, caller, [], hasOwnRequest ? handlerContext : undefined);
+  const held = (call.permissions = await permissionsOf(options, caller, request));
+  if (!isPermitted(caller, held, operation.permissions))
+    throw new Refusal(lacksPermission(channel, gate.oauth, caller, held, operation.permissions));
+}
+
+/** What repair found, with all else that is wrong, so that a model can correct its call in one try. */
+async function invalidArguments(
+  { problems, operation, args }: Call,
+  handlerContext: HandlerContext,
+): Promise<Error> {
+  if (problems.length > MAX_PROBLEMS) return new InvalidArguments(problems);
+  const known = new Set(problems.map(({ path }) => path));
+  const further = await furtherProblems(operation.pipeline.binding, handlerContext, args);
+  return new InvalidArguments([...problems, ...further.filter(({ path }) => !known.has(path))]);
+}
+
+/** Turns what the method gave, or the status that it set, into the answer. */
+async function present(call: Call, handlerContext: HandlerContext, value: unknown): Promise<Answer> {
+  const { operation } = call;
+  // An interceptor may have made a value of the error that stopped the method at a question.
+  if (call.stage === 'threw' && call.questions?.hasStopped) return answerToQuestions(call, call.questions);
+  const status = handlerContext.recording?.raw.statusCode ?? 200;
+  if (status >= 400) return answerToStatus(call, handlerContext, status, value);
+
+  // The method has done its work, whatever becomes of its result: no filter runs, and middleware sees a success.
+  try {
+    // A REST client gets nothing of what a 204 route returns.
+    const presented = operation.present(status === 204 && !operation.outputSchema ? undefined : value, call);
+    const outcome = isThenable(presented) ? await presented : presented;
+    return 'outcome' in outcome ? outcome : { ...call.failed(outcome), appStatus: status };
+  } catch (error) {
+    return { ...unexpected(call, error), appStatus: status };
+  }
+}
+
+/** Past a global guard's rate limit, a call that never reached the guards gets the answer of one that did. */
+async function rateLimited(call: Call): Promise<Answer | undefined> {
+  const { server, channel, args, operation } = call;
+  const handlerContext = serviceContext(server.app, channel, { args });
+  const limit = await server.gate.rateLimitOf(handlerContext, operation.pipeline.handler);
+  const answer = limit && (await answerToError(call, limit, handlerContext));
+  void handlerContext.end(channel.platform, answer ? 429 : 401);
+  return answer;
+}

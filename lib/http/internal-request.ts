@@ -1,0 +1,74 @@
+import { type IncomingHttpHeaders, IncomingMessage, type Server } from 'node:http';
+import { Socket } from 'node:net';
+import type { ExecutionContext } from '@nestjs/common';
+import type { McpRequest } from '../mcp-request.js';
+import type { Platform, RequestListener } from './platform.js';
+import { constructOn, Recording } from './recording.js';
+
+/** A request that this library sends to the app, inside the process. */
+export interface InternalRequest {
+  method: string;
+  url: string;
+  headers: IncomingHttpHeaders;
+  body?: Buffer;
+  /** The caller's, so that the app sees their address. Without one the request has no address. */
+  socket?: Socket;
+  /** Default: that of the server which accepted the socket, so that a parent app's middleware runs too. */
+  listener?: RequestListener;
+  /** For a request to the endpoint: the one whose parsed body it takes over. */
+  copyOf?: McpRequest;
+  /** The version to give a custom extractor. */
+  version?: string;
+  /** Runs before any middleware, on Node's request and then on Fastify's. */
+  prepare?(request: McpRequest): void;
+  /** The request has passed the middleware and reached the first guard of some route. Says whether Nest must stop. */
+  arrive(context: ExecutionContext, recording: Recording): boolean;
+  /** The app has ended the response by itself. */
+  answered(recording: Recording): void;
+}
+
+// A symbol, never a header: only this library can say that a request is its own.
+const INTERNAL = Symbol('internal request');
+
+type Marked = { [INTERNAL]?: { sent: InternalRequest; recording: Recording }; raw?: Marked };
+
+const markOf = (request: Marked): Marked[typeof INTERNAL] => (request.raw ?? request)[INTERNAL];
+
+export const internalRequestOf = (request: object): InternalRequest | undefined => markOf(request)?.sent;
+
+// The socket is the caller's: an internal request must neither read from it nor close it.
+const readNothing = (): void => undefined;
+const keepSocket = (_error: unknown, done: () => void): void => done();
+
+/** Sends the request through all that a client's request would meet. Its response only records. */
+export function sendInternalRequest(platform: Platform, sent: InternalRequest): Recording {
+  const { socket = new Socket(), headers, body } = sent;
+  const prototypes = platform.prototypes();
+  const request = constructOn<IncomingMessage & Marked>(IncomingMessage, prototypes.request, socket);
+  request._read = readNothing;
+  request._destroy = keepSocket;
+  request.httpVersion = '1.1';
+  request.httpVersionMajor = request.httpVersionMinor = 1;
+  request.method = sent.method;
+  request.url = sent.url;
+  request.headers = headers;
+  for (const name in headers) request.rawHeaders.push(name, String(headers[name]));
+  request.complete = true;
+  if (body) request.push(body);
+  request.push(null);
+
+  const recording = new Recording(request, prototypes.response);
+  recording.onEnd = () => sent.answered(recording);
+  request[INTERNAL] = { sent, recording };
+  sent.prepare?.(request);
+  const { server } = socket as { server?: Server };
+  if (server && !sent.listener) server.emit('request', request, recording.raw);
+  else (sent.listener ?? platform.listener)(request, recording.raw);
+  return recording;
+}
+
+/** For the first global guard: hands an internal request to its sender, and says whether that took it. */
+export function claimInternalRequest(context: ExecutionContext): boolean {
+  const mark = markOf(context.getArgByIndex<Marked>(0));
+  return mark?.sent.arrive(context, mark.recording) ?? false;
+}

@@ -1,0 +1,86 @@
+import type { ExecutionContext } from '@nestjs/common';
+import { callerIdOf } from '../auth/caller.js';
+import type { Call } from '../call/call.js';
+import { answerEarly, answerToRecording } from '../call/failures.js';
+import { cookieName, cookiesSetOn } from '../http/cookies.js';
+import { type InternalRequest, sendInternalRequest } from '../http/internal-request.js';
+import type { Recording } from '../http/recording.js';
+import type { McpRequest } from '../mcp-request.js';
+import type { Answer } from '../protocol/answer.js';
+
+export type OwnRequest = Omit<InternalRequest, 'socket' | 'prepare' | 'arrive' | 'answered'>;
+
+/**
+ * Shows middleware the endpoint's user. Middleware may add to that user. It cannot clear them or put another in their
+ * place, as a cookie login would, since the middleware after it would then check someone other than the caller.
+ */
+function pinUser({ caller, server: { options } }: Call): (request: McpRequest) => void {
+  let { user } = caller;
+  return (request) => {
+    const idOf = (candidate: unknown): string | undefined =>
+      candidate
+        ? callerIdOf(options, Object.create(request, { user: { value: candidate } }) as McpRequest)
+        : undefined;
+    Object.defineProperty(request, 'user', {
+      configurable: true,
+      enumerable: true,
+      get: () => user,
+      set(given: unknown) {
+        const id = idOf(given);
+        if (id !== undefined && id === idOf(user)) user = given;
+      },
+    });
+  };
+}
+
+function unpinUser({ caller }: Call, request: McpRequest): void {
+  const value = (caller.user = request.user as unknown);
+  Object.defineProperty(request, 'user', { value, writable: true, configurable: true, enumerable: true });
+}
+
+/** Sessions and the caller's own cookies stay up to date. A stand-in is never handed a login of the app. */
+function cookiesFor({ caller, channel, request, server }: Call, { raw }: Recording): string[] {
+  const isStandIn = caller.oauth || caller.ownHeaders || (caller.user && server.gate.auth.replaces);
+  if (!raw.hasHeader('set-cookie') || isStandIn) return [];
+  const sent = (channel.request.headers.cookie ?? '').split(';').map(cookieName);
+  return cookiesSetOn(raw).filter((cookie) => 'session' in request || sent.includes(cookieName(cookie)));
+}
+
+/** Ends the endpoint's request and then sends the method's own, so that the app never has both open. */
+export function withOwnRequest(
+  call: Call,
+  own: OwnRequest,
+  onArrival: (context: ExecutionContext, recording: Recording) => Promise<Answer>,
+): Promise<Answer> {
+  const { channel, caller } = call;
+  const { platform } = channel;
+  // After `actAs` the app's own login sets the user.
+  const pin = caller.user && !caller.ownHeaders ? pinUser(call) : undefined;
+  const send = (resolve: (answer: Promise<Answer> | Answer) => void): Recording =>
+    sendInternalRequest(platform, {
+      ...own,
+      socket: platform.rawRequest(channel.request).socket,
+      prepare(request) {
+        (request as { mcp?: unknown }).mcp = call.context;
+        pin?.(request);
+      },
+      arrive(context, recording) {
+        if (pin) unpinUser(call, context.getArgByIndex<McpRequest>(0));
+        resolve(onArrival(context, recording));
+        return true;
+      },
+      answered(recording) {
+        if (call.handlerContext) answerEarly(call, recording);
+        else resolve(answerToRecording(call, recording));
+      },
+    });
+
+  call.hasOwnRequest = true;
+  return channel.afterRequest(async () => {
+    call.assertWanted();
+    let recording: Recording;
+    const answer = await new Promise<Answer>((resolve) => (recording = send(resolve)));
+    channel.setCookies(cookiesFor(call, recording!));
+    return answer;
+  });
+}

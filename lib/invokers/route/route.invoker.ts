@@ -1,0 +1,145 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { ExecutionContext } from '@nestjs/common';
+import type { Call } from '../../call/call.js';
+import { unexpected } from '../../call/failures.js';
+import type { Invoker } from '../../call/invoker.js';
+import { HandlerContext } from '../../enhancers/handler-context.js';
+import type { Recording } from '../../http/recording.js';
+import type { McpRequest } from '../../mcp-request.js';
+import { RequestScope } from '../../nest/request-scope.js';
+import type { Answer } from '../../protocol/answer.js';
+import { isContent } from '../../results/envelope.js';
+import { describeProblems } from '../../schema/model/problems.js';
+import type { JsonObject, Problem } from '../../schema/model/types.js';
+import { invoke } from '../invoke.js';
+import { withOwnRequest } from '../own-request.js';
+import { throughResponseHooks } from './response-hooks.js';
+import { restoreShapes } from './route-query.js';
+import type { RequestBuilder, Route, RouteRequest } from './route.js';
+
+/** Headers that describe the endpoint's request, and would be untrue of the route's. */
+const NOT_CARRIED = /^(:|content-|if-|(transfer-encoding|accept-encoding|expect|range|upgrade|te|trailer)$)/;
+
+function headersFor(outer: IncomingHttpHeaders, route: Route, body: Buffer | undefined): IncomingHttpHeaders {
+  const headers: IncomingHttpHeaders = {};
+  for (const name in outer)
+    if (!NOT_CARRIED.test(name) && !(name in route.headers) && outer[name] !== undefined)
+      headers[name] = outer[name];
+  for (const name in route.headers)
+    if (route.headers[name] !== undefined) headers[name] = route.headers[name];
+  if (outer[':authority']) headers.host ??= outer[':authority'] as string;
+  if (body) {
+    headers['content-type'] = 'application/json';
+    headers['content-length'] = String(body.length);
+  }
+  return headers;
+}
+
+/**
+ * For arguments that make no request of this route, so that none of its guards can run. The caller must be one who
+ * could list the tool, and is then told no more than the list shows.
+ */
+async function refuseUnroutable(
+  call: Call,
+  problems: Problem[],
+  handlerContext?: HandlerContext,
+): Promise<Answer> {
+  const { server, channel, caller, operation } = call;
+  await server.gate.checkEndpoint(channel, caller, server.gate.guards.global, handlerContext);
+  const request = handlerContext?.request ?? channel.request;
+  await server.listGuards.assertListed(operation, { channel, caller, request });
+  const message = describeProblems([...problems, ...call.problems]);
+  return call.failed({ code: 'INVALID_ARGUMENTS', message, status: 400 });
+}
+
+/** Controllers that inherit a route share its function, so the class counts too. */
+function isOwnRoute({ operation }: Call, arrival: ExecutionContext): boolean {
+  const { type, method, host, key } = operation.pipeline.handler;
+  if (arrival.getClass().prototype !== type.prototype) return false;
+  // Nest takes the method from the instance, where it may have been bound or wrapped since the boot.
+  return [method, Reflect.get(host.instance ?? type.prototype, key)].includes(arrival.getHandler());
+}
+
+/** What is wrong where the router took the request to another route, or read other values from its path. */
+function misrouting(
+  call: Call,
+  route: Route,
+  arrival: ExecutionContext,
+  request: McpRequest,
+): Problem | undefined {
+  const isOwn = isOwnRoute(call, arrival);
+  if (isOwn && route.path.wasReadAsSent(request.params as JsonObject, call.args)) return undefined;
+  return {
+    path: route.path.parameters.map(({ name }) => name).join(', '),
+    message: isOwn
+      ? 'must make a path that can be read in only one way'
+      : "must not lead to the URL of another of the app's routes",
+  };
+}
+
+/** Express skips the body once the caller has left. The method must not run as if it had been given no arguments. */
+function refuseUnreadBody(call: Call): Answer | undefined {
+  if (call.channel.clientLeft)
+    return call.failed({ code: 'CANCELLED', message: 'The client left. The call did not run.', status: 499 });
+  // With `input` alone, the method may mean to read the stream itself.
+  if (!call.operation.pipeline.binding.inputs.some(({ source }) => source === 'body')) return undefined;
+  return unexpected(call, new Error("No body parser read the route's JSON body. Give the app one."));
+}
+
+/** Runs a route's method in its real request, sent through the app's middleware and router. */
+export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoker {
+  async function arrive(
+    call: Call,
+    { body, shaped }: RouteRequest,
+    arrival: ExecutionContext,
+    recording: Recording,
+    run: (handlerContext: HandlerContext) => Promise<Answer>,
+  ): Promise<Answer> {
+    const [request, response] = arrival.getArgs<[McpRequest, object]>();
+    const scope = new RequestScope(call.server.app, request, call.operation.pipeline.durable);
+    const handlerContext = new HandlerContext(request, scope, { response, recording });
+    const problem = misrouting(call, route, arrival, request);
+    const unread = !problem && body && request.body === undefined ? refuseUnreadBody(call) : undefined;
+    if (problem || unread) {
+      try {
+        return unread ?? (await refuseUnroutable(call, [problem!], handlerContext));
+      } finally {
+        void handlerContext.end(call.channel.platform, problem ? 400 : 500);
+      }
+    }
+    if (shaped) restoreShapes(request, shaped);
+    recording.raw.statusCode = route.status;
+    return run(handlerContext);
+  }
+
+  return {
+    hasOwnRequest: () => true,
+
+    withRequest(call, run) {
+      const { platform, request } = call.channel;
+      const problems: Problem[] = [];
+      const target = buildRequest(call.args, problems);
+      if (problems.length > 0) return refuseUnroutable(call, problems);
+      const own = {
+        method: route.verb,
+        url: platform.mountPath(request) + target.url,
+        headers: headersFor(request.headers, route, target.body),
+        body: target.body,
+        version: route.version,
+      };
+      return withOwnRequest(call, own, (arrival, recording) => arrive(call, target, arrival, recording, run));
+    },
+
+    async invoke(call, handlerContext) {
+      const value = await invoke(call, handlerContext);
+      const { request, response } = handlerContext;
+      const recording = handlerContext.recording!;
+      if (recording.ended) return recording.body;
+      const isAsking = call.stage === 'threw' && call.questions?.hasStopped;
+      const mayBeRewritten = recording.isWrapped || call.channel.platform.rewritesResults(request, response);
+      return mayBeRewritten && !isAsking && !isContent(value)
+        ? throughResponseHooks(call, response, recording, value)
+        : value;
+    },
+  };
+}

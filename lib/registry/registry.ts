@@ -1,0 +1,148 @@
+import { permissionsOf } from '../auth/caller.js';
+import type { Gate } from '../auth/gate.js';
+import { isPermitted } from '../auth/refusals.js';
+import type { Viewer } from '../call/list-guards.js';
+import type { Operation } from '../call/operation.js';
+import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
+import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
+import { explainAt } from '../utils/boot-error.js';
+import { isThenable } from '../utils/values.js';
+import { checkDeclaration } from './check-declaration.js';
+import { type Declared, discover } from './discovery.js';
+import type { Compiler } from './method-operation.js';
+import { compilePrompt, type Prompt } from './prompt.js';
+import { compileResource, type Resource } from './resource.js';
+import { compileTool, type Tool } from './tool.js';
+
+function add<T extends Operation>(
+  gate: Gate,
+  table: Map<string, T>,
+  key: string,
+  operation: T,
+  field: string,
+): T {
+  gate.standIn.assertSkipsOnlyLogins(operation.pipeline.guards, operation.pipeline.handler);
+  const rival = table.get(key);
+  if (!rival) return table.set(key, operation).get(key)!;
+  const [first, second] = [rival.pipeline.handler, operation.pipeline.handler];
+  const places = [first, second].map(({ label, module }) => `${label} in ${module.name}`).join(', and ');
+  const fix =
+    first.type === second.type && first.key === second.key
+      ? 'Provide the class in one module and export it from there, or choose modules with `include`.'
+      : `Give one of them another \`${field}\`.`;
+  throw new Error(`two ${operation.kind}s are "${key}": ${places}. ${fix}`);
+}
+
+/** All that one server serves. Lists, search and calls all ask it. */
+export class Registry {
+  readonly tools = new Map<string, Tool>();
+  readonly prompts = new Map<string, Prompt>();
+  /** By URI or template. */
+  readonly resources = new Map<string, Resource>();
+  private readonly listeners: (() => void)[] = [];
+
+  private constructor(private readonly server: Compiler) {}
+
+  /** Finds and compiles the methods that the app has declared. */
+  static async of(server: Compiler): Promise<Registry> {
+    const registry = new Registry(server);
+    for (const declared of discover(server.app, server.options.include))
+      await explainAt(declared.handler.label, () => registry.add(declared));
+    await explainAt('McpModule', () => server.listGuards.prepare(registry.operations));
+    return registry;
+  }
+
+  get operations(): Operation[] {
+    return [...this.tools.values(), ...this.resources.values(), ...this.prompts.values()];
+  }
+
+  /** Gives nothing where the declaration is disabled or filtered out. */
+  async add(declared: Declared): Promise<Operation | undefined> {
+    const operation = await this.compile(declared);
+    if (operation) this.notify();
+    return operation;
+  }
+
+  removeTool(tool: Tool): void {
+    if (this.tools.get(tool.name) === tool && this.tools.delete(tool.name)) this.notify();
+  }
+
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** Whether what `visibleTo` gives of these may differ from one caller to the next. */
+  dependsOnCaller(operations: Operation[]): boolean {
+    return operations.some(
+      (operation) => operation.permissions.length > 0 || this.server.listGuards.mayHide(operation),
+    );
+  }
+
+  /** Those of `operations` whose permissions the viewer has, and whose list guards and logins admit them. */
+  async visibleTo<T extends Operation>(viewer: Viewer, operations: Iterable<T>): Promise<T[]> {
+    const { options, listGuards } = this.server;
+    const { caller, channel } = viewer;
+    const visible = [];
+    let known: { user: unknown; held: readonly string[] } | undefined;
+    for (const operation of operations) {
+      if (listGuards.mayHide(operation) && !(await listGuards.passes(operation, viewer))) continue;
+      // One of its guards may just have identified the viewer.
+      const user: unknown = channel.request.user;
+      if (operation.permissions.length > 0 && (!known || known.user !== user))
+        known = { user, held: await permissionsOf(options, caller, channel.request) };
+      if (isPermitted(caller, known?.held ?? [], operation.permissions)) visible.push(operation);
+    }
+    return visible;
+  }
+
+  /** Whether the viewer has no user and can call nothing without one, so that the answer must be a 401. */
+  async needsLogin(viewer: Viewer): Promise<boolean> {
+    const { gate, listGuards } = this.server;
+    if (!gate.isOmitted || viewer.channel.request.user) return false;
+    let wasRefused = false;
+    for (const table of [this.tools, this.resources, this.prompts]) {
+      for (const operation of table.values()) {
+        if (listGuards.mayHide(operation) && !(await listGuards.isLoggedIn(operation, viewer)))
+          wasRefused = true;
+        else if (operation.permissions.length === 0 || viewer.channel.request.user) return false;
+      }
+    }
+    return wasRefused;
+  }
+
+  private notify(): void {
+    for (const listener of this.listeners) listener();
+  }
+
+  private async compile(declared: Declared): Promise<Operation | undefined> {
+    checkDeclaration(declared);
+    const { server } = this;
+    const { kind, name, options } = declared;
+    if (kind === 'tool') return this.addTool(await compileTool(server, declared));
+    if (options.enabled === false) return undefined;
+    if (kind === 'prompt')
+      return add(
+        this.server.gate,
+        this.prompts,
+        name,
+        await compilePrompt(server, declared as Declared<McpPromptOptions>),
+        'name',
+      );
+    const resource = await compileResource(server, declared as Declared<McpResourceOptions>);
+    return add(this.server.gate, this.resources, resource.uri, resource, 'uri');
+  }
+
+  private addTool(tool: Tool): Tool | undefined {
+    const { options, ledger } = this.server;
+    const isServed: unknown = options.filter ? options.filter(tool.info) : tool.info.enabled;
+    if (isThenable(isServed))
+      throw new Error('`filter` must decide at once. Make it a function that is not async.');
+    if (!isServed) return undefined;
+    if (tool.keyed && !ledger) {
+      throw new Error(
+        'idempotency keys need a store. Give McpModule `store: redisStore(client)`, or `memoryStore()` for one process.',
+      );
+    }
+    return add(this.server.gate, this.tools, tool.name, tool, 'name');
+  }
+}

@@ -1,0 +1,70 @@
+import { Reflector } from '@nestjs/core';
+import { appMetadata } from '../auth/app-metadata.js';
+import { isPassportGuard } from '../auth/passport.js';
+import { askAsStranger } from '../auth/stranger.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import type { Guard } from '../enhancers/guards.js';
+import { decoratedEndpoint } from '../http/endpoint.controller.js';
+import type { Handler } from '../nest/nest-app.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import { allRoutes } from '../registry/discovery.js';
+import { BootError } from '../utils/boot-error.js';
+import type { McpServer } from './mcp-server.js';
+
+/** Such a guard, a roles guard or a throttler, may have nothing to check. Any other on a method was put there to decide. */
+const readsDecorators = ({ instance }: Guard): boolean =>
+  Object.values(instance ?? {}).some((field) => field instanceof Reflector);
+
+/** A route of the app that has a guard of its own, or whose decorators make a global guard refuse a stranger. */
+async function findGuardedRoute({ app, gate }: ServerRuntime): Promise<Handler | undefined> {
+  const routes = allRoutes(app);
+  const hasGuard = ({ type, method }: Handler): boolean =>
+    [type, method].some((holder) => nestMetadata<unknown[]>('guard', holder)?.length);
+  for (const route of routes) if (hasGuard(route)) return route;
+  for (const route of routes.filter((handler) => appMetadata(handler).length > 0))
+    if ((await askAsStranger(app, gate.guards.global, route)).outcome === 'refused') return route;
+  return undefined;
+}
+
+/**
+ * With `auth` omitted, gives the operations that anyone can call. In an app that guards its routes, a service method
+ * among them fails the boot, since it is open by omission.
+ */
+export async function findOpenOperations({ runtime, registry }: McpServer): Promise<Operation[]> {
+  const { app, gate } = runtime;
+  if (!gate.isOmitted) return [];
+  const isService = ({ pipeline }: Operation): boolean => !pipeline.handler.isRoute;
+  const ownGuards = ({ pipeline }: Operation): Guard[] => pipeline.guards.slice(gate.guards.global.length);
+  const suspects = registry.operations.filter(
+    (operation) =>
+      operation.permissions.length === 0 &&
+      ownGuards(operation).every(
+        (guard) => isService(operation) && readsDecorators(guard) && !isPassportGuard(guard),
+      ),
+  );
+  if (suspects.length === 0) return [];
+
+  // On a call, the global guards see the method and not `endpointDecorators`.
+  const global = await askAsStranger(app, gate.guards.global, { ...gate.endpoint, ...decoratedEndpoint([]) });
+  const decorated = await askAsStranger(app, gate.guards.decorated, gate.endpoint);
+  if (global.outcome === 'refused' || decorated.outcome === 'refused') return [];
+  const isUnknown = global.outcome === 'unknown' || decorated.outcome === 'unknown';
+
+  const guardedRoute = suspects.some(isService) ? await findGuardedRoute(runtime) : undefined;
+  const open = [];
+  for (const operation of suspects) {
+    const { guards, handler } = operation.pipeline;
+    const mayDiffer = ownGuards(operation).length > 0 || appMetadata(handler).length > 0;
+    const outcome = mayDiffer ? (await askAsStranger(app, guards, handler)).outcome : 'admitted';
+    if (outcome === 'admitted' && !isUnknown) open.push(operation);
+    else if (outcome !== 'refused' && guardedRoute && isService(operation)) operation.needsUser = true;
+  }
+
+  const labels = open.filter(isService).map(({ pipeline }) => pipeline.handler.label);
+  if (!guardedRoute || labels.length === 0) return open;
+  throw new BootError(
+    `${labels.join(', ')}: anyone could call this, though the app guards routes such as ${guardedRoute.label}. A service method has ` +
+      "none of a controller's guards. Give McpModule `auth: { guards: [YourLoginGuard] }`, put @UseGuards() on the method, " +
+      'or say `auth: false` if it is meant to be open.',
+  );
+}

@@ -1,0 +1,121 @@
+import type { ServerCapabilities } from '@modelcontextprotocol/server';
+import type { Viewer } from '../call/list-guards.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import type { McpRequest } from '../mcp-request.js';
+import { type Answer, members, resultAnswer } from '../protocol/answer.js';
+import type { Message } from '../protocol/message.js';
+import { negotiate, REVISIONS } from '../protocol/revisions.js';
+import type { Registry } from '../registry/registry.js';
+import type { Awaitable } from '../utils/values.js';
+import { type CallTarget, findCompletion, findNamed, findResource } from './call-target.js';
+
+/** One JSON-RPC method. It has a `target`, an `answer`, or both. */
+export interface RpcMethod {
+  /** Default: every revision. */
+  only?: 'modern' | 'legacy';
+  /** What the server offers by having this method. */
+  capabilities?: ServerCapabilities;
+  /** What the message calls. It is also asked before any middleware has run, so it has no side effects. */
+  target?(message: Message, request: McpRequest): CallTarget | undefined;
+  /** For a message that calls no operation. The endpoint has admitted the viewer. */
+  answer?(viewer: Viewer, message: Message): Awaitable<Answer>;
+}
+
+/** By name. Features add entries, or wrap the ones that are there. */
+export type RpcMethods = Map<string, RpcMethod>;
+
+/** The hints of revision 2026-07-28 on how long, and for whom, an answer may be kept. */
+export function cacheHints({ options, gate }: ServerRuntime, dependsOnCaller: boolean): object {
+  return {
+    ttlMs: options.listTtlMs ?? 0,
+    cacheScope: dependsOnCaller || gate.identifies ? 'private' : 'public',
+  };
+}
+
+function capabilitiesOf(methods: RpcMethods, era: RpcMethod['only']): ServerCapabilities {
+  // Any call may send log messages.
+  const merged: Record<string, object> = { logging: {} };
+  for (const { capabilities = {}, only = era } of methods.values()) {
+    if (only !== era) continue;
+    for (const [name, offer] of Object.entries(capabilities)) merged[name] = { ...merged[name], ...offer };
+  }
+  return merged;
+}
+
+/** Answers with the operations that the viewer may use. The JSON of the whole list is kept until it changes. */
+function list(server: ServerRuntime, registry: Registry, field: string, all: () => Operation[]): RpcMethod {
+  const join = (listed: Operation[]): string => listed.map((operation) => operation.listing).join(',');
+  let known: { operations: Operation[]; hints: string; json?: string } | undefined;
+  registry.onChange(() => (known = undefined));
+  return {
+    async answer(viewer, { modern }) {
+      const whole = (known ??= {
+        operations: all(),
+        hints: `,${members(cacheHints(server, registry.dependsOnCaller(all())))}`,
+      });
+      const listed = await registry.visibleTo(viewer, whole.operations);
+      const json = listed.length === whole.operations.length ? (whole.json ??= join(listed)) : join(listed);
+      return resultAnswer(`"${field}":[${json}]${modern ? whole.hints : ''}`);
+    },
+  };
+}
+
+export function coreMethods(server: ServerRuntime, registry: Registry, serverInfo: object): RpcMethods {
+  const { tools, prompts, resources } = registry;
+  const { instructions } = server.options;
+  const resourcesOf = (isTemplate: boolean) => (): Operation[] =>
+    [...resources.values()].filter(({ match }) => Boolean(match) === isTemplate);
+  // Without a session there is nothing to remember of a log level or a subscription.
+  const acknowledged: RpcMethod = { only: 'legacy', answer: () => resultAnswer('') };
+
+  const methods: RpcMethods = new Map(
+    Object.entries<RpcMethod>({
+      'tools/list': list(server, registry, 'tools', () => [...tools.values()]),
+      'tools/call': { capabilities: { tools: {} }, target: ({ params }) => findNamed('tool', tools, params) },
+      'resources/list': list(server, registry, 'resources', resourcesOf(false)),
+      'resources/templates/list': list(server, registry, 'resourceTemplates', resourcesOf(true)),
+      'resources/read': {
+        capabilities: { resources: {} },
+        target: (message) => findResource(registry, message),
+      },
+      'prompts/list': list(server, registry, 'prompts', () => [...prompts.values()]),
+      'prompts/get': {
+        capabilities: { prompts: {} },
+        target: ({ params }) => findNamed('prompt', prompts, params),
+      },
+      'completion/complete': {
+        capabilities: { completions: {} },
+        target: (message) => findCompletion(registry, message),
+      },
+      'server/discover': {
+        only: 'modern',
+        answer: () =>
+          resultAnswer(
+            members({
+              supportedVersions: REVISIONS,
+              capabilities: capabilitiesOf(methods, 'modern'),
+              instructions,
+              ...cacheHints(server, false),
+            }),
+          ),
+      },
+      initialize: {
+        only: 'legacy',
+        answer: (_viewer, { params }) =>
+          resultAnswer(
+            members({
+              protocolVersion: negotiate(params.protocolVersion),
+              serverInfo,
+              capabilities: capabilitiesOf(methods, 'legacy'),
+              instructions,
+            }),
+          ),
+      },
+      ping: acknowledged,
+      'logging/setLevel': acknowledged,
+      'resources/subscribe': acknowledged,
+      'resources/unsubscribe': acknowledged,
+    }),
+  );
+  return methods;
+}
