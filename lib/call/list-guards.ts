@@ -13,6 +13,7 @@ import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { isUsedByApp, resolveIn } from '../nest/enhancers.js';
 import { Refusal } from '../protocol/answer.js';
+import { lineage } from '../decorators/declarations.js';
 import { cached } from '../schema/model/json.js';
 import type { Operation } from './operation.js';
 
@@ -39,6 +40,16 @@ interface OperationGuards {
   unknown: Guard[];
   /** The login among those, once a request without a user has needed it. */
   found?: Promise<Login[]>;
+}
+
+const CREDENTIAL_WORD = /auth|login|header|cookie|session|token|key|user/i;
+
+/** A guard whose code has none of these words is no login, and a list does not run it even once. */
+function mentionsCredential({ type, instance }: Guard): boolean {
+  const classes = type && type !== Object ? lineage(type) : [];
+  return [...classes, Reflect.get(instance ?? {}, 'canActivate')].some((code) =>
+    CREDENTIAL_WORD.test(String(code)),
+  );
 }
 
 /** Decides whom an operation is shown to. It runs no guard that admits strangers: a throttler would spend its quota. */
@@ -114,7 +125,7 @@ export class ListGuards {
       // The global guards have admitted the viewer, but one may demand a login only where a decorator says so.
       const mayOptIn = gate.isOmitted && !options.endpointDecorators && appMetadata(handler).length > 0;
       const passport = own.filter(isPassportGuard).map((guard) => this.loginOf(guard, operation));
-      const unknown = passport.length > 0 ? [] : mayOptIn ? guards : own;
+      const unknown = passport.length > 0 ? [] : (mayOptIn ? guards : own).filter(mentionsCredential);
       return { named: [...named, ...this.forAll], passport, unknown };
     });
   }
