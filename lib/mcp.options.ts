@@ -105,6 +105,8 @@ export interface McpServerOptions {
   permissionsOf?: (user: Unchecked, request: Unchecked) => Awaitable<readonly string[] | undefined>;
   /** Whose keys and state these are. Default: `user.id`, `user.sub` or `user.userId`. */
   callerIdOf?: (user: Unchecked, request: McpRequest) => string | number | bigint | null | undefined;
+  /** Keeps equal caller ids apart. Default: the user's tenant, organization, workspace, company or account, and the host. */
+  tenantOf?: (user: Unchecked, request: Unchecked) => string | number | bigint | null | undefined;
   /** Which declared tools are served. Default: `(tool) => tool.enabled`. */
   filter?: (tool: McpToolInfo) => boolean;
   /** The modules whose providers and controllers are searched. Default: all. */
@@ -134,6 +136,8 @@ export interface McpServerOptions {
   onCall?: (event: McpCallEvent) => unknown;
   /** Holds idempotency keys and the built-in issuer's clients and grants. */
   store?: McpStore;
+  /** How much of the store one caller may fill, and all callers together. The defaults follow the store's size. */
+  storeLimits?: { callerBytes?: number; totalBytes?: number };
   /** How long a key is kept (24 hours), how long a silent process holds it, and how long a retry waits. */
   idempotency?: { ttlMs?: number; leaseMs?: number; waitMs?: number };
   /** The same on every replica. Keys the state of `elicit`, and the built-in issuer's consent form and refresh tokens. */

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
+import { McpToolError } from '../mcp-tool.error.js';
 import { isThenable } from '../utils/values.js';
 import { callerIdOf } from './caller.js';
 
@@ -15,7 +16,6 @@ export interface Owner {
   account: string;
 }
 
-type OwnerOptions = McpServerOptions & { tenantOf?: (user: unknown, request: McpRequest) => unknown };
 type Fields = Record<string, unknown>;
 
 const spellings = (...words: string[]): string[] =>
@@ -61,7 +61,7 @@ function hostName(header: unknown): string | undefined {
 }
 
 /** What names the tenant: first in the user, then in the request. */
-function tenantParts({ tenantOf }: OwnerOptions, request: McpRequest): [unknown[], unknown[]] {
+function tenantParts({ tenantOf }: McpServerOptions, request: McpRequest): [unknown[], unknown[]] {
   if (tenantOf) return [[asId(tenantOf(request.user, request))], []];
   const { headers } = request;
   // Both count: a proxy may rewrite `Host`, and a client may send any `X-Forwarded-Host`.
@@ -73,7 +73,7 @@ function tenantParts({ tenantOf }: OwnerOptions, request: McpRequest): [unknown[
 }
 
 /** The owner of what a request stores or signs. Gives `undefined` for a caller without an id. */
-export function ownerOf(options: OwnerOptions, request: McpRequest): Owner | undefined {
+export function ownerOf(options: McpServerOptions, request: McpRequest): Owner | undefined {
   const callerId = callerIdOf(options, request);
   if (callerId === undefined) return undefined;
   const [ofUser, ofRequest] = tenantParts(options, request);
@@ -82,4 +82,13 @@ export function ownerOf(options: OwnerOptions, request: McpRequest): Owner | und
   const tenant = parts.some((part) => part !== undefined) ? JSON.stringify(parts) : undefined;
   const id = ofRequest.some((part) => part !== undefined) ? account + JSON.stringify(ofRequest) : account;
   return { id, callerId, tenant, account };
+}
+
+/** Callers without an id would all be one owner, so they are refused. */
+export function requireOwner(options: McpServerOptions, request: McpRequest): Owner {
+  const owner = ownerOf(options, request);
+  if (owner) return owner;
+  const message =
+    'This call needs a caller with an id, and the server found none (see its callerIdOf option).';
+  throw new McpToolError('PERMISSION_DENIED', message);
 }

@@ -2,7 +2,7 @@ import { type Caller, NOBODY } from '../auth/caller.js';
 import { codeOfStatus } from '../auth/refusals.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
-import type { Lease } from '../idempotency/claim.js';
+import type { Lease } from '../idempotency/key-lease.js';
 import type { McpRequest } from '../mcp-request.js';
 import { logUnexpected } from '../utils/logger.js';
 import type { Answer } from '../protocol/answer.js';

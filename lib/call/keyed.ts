@@ -1,25 +1,25 @@
-import type { Lease } from '../idempotency/claim.js';
+import { requireOwner } from '../auth/owner.js';
+import type { Lease } from '../idempotency/key-lease.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
 import { IDEMPOTENCY_KEY } from './operation.js';
-import { requireCallerId } from '../interaction/request-state.js';
 
 /** What is kept of an answer. It belongs to the store's record, so a change needs a new format version. */
 type Kept = [outcome: string, result: string];
 
-/** Gives the kept answer of the call's key, or else leaves the call holding the key's lease. */
+/** Gives the kept answer of the call's key, or else gives the call the key's lease. */
 export async function claimKey(call: Call): Promise<Answer | undefined> {
   const { server, operation } = call;
   const { [IDEMPOTENCY_KEY]: _key, ...args } = call.original!;
   const keyed = {
     server: server.key,
     tool: operation.name,
-    callerId: requireCallerId(call),
+    owner: requireOwner(server.options, call.request),
     key: call.idempotencyKey!,
     arguments: args,
   };
-  // A retry must hear IN_PROGRESS before its own timeout, which would say that nothing ran.
+  // A retry must receive IN_PROGRESS before its own timeout, which would say that nothing ran.
   const { lease, kept } = await server.ledger!.claim(keyed, operation.timeoutMs / 2);
   call.lease = lease;
   call.assertWanted();

@@ -6,6 +6,7 @@ import type { Pipeline } from './pipeline.js';
 import type { Answer } from '../protocol/answer.js';
 import type { MirroredArgument } from '../protocol/mirrored-headers.js';
 import type { JsonObject, ObjectSchema, SecretTest } from '../schema/model/types.js';
+import type { Quota } from '../store/quota.js';
 import type { Awaitable } from '../utils/values.js';
 import type { ListGuards } from './list-guards.js';
 import type { Invoker } from './invoker.js';
@@ -20,6 +21,7 @@ export interface ServerRuntime {
   listGuards: ListGuards;
   running: RunningCalls;
   ledger: Ledger | undefined;
+  quota: Quota | undefined;
   /** With no name revealed. */
   isSecret: SecretTest;
 }

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
-import getRawBody from 'raw-body';
 import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
+import { readUpload } from './upload.js';
 
 const JSON_MEDIA_TYPE = /^\s*application\/json\s*(;[^,]*)?$/i;
 
@@ -13,6 +13,15 @@ type Request = McpRequest & { rawBody?: Buffer };
 
 const tooLarge = (limit: number): Refusal =>
   refuse(413, ErrorCode.invalidRequest, `The body is larger than the limit of ${limit} bytes.`);
+
+function stalled(): Refusal {
+  const { answer } = refuse(
+    408,
+    ErrorCode.invalidRequest,
+    'The body did not arrive in time. Nothing was run.',
+  );
+  return new Refusal({ ...answer, headers: { connection: 'close' } });
+}
 
 /** Form posts need no CORS preflight, so accepting one would open a cookie-authenticated app to other sites. */
 function unsupportedMedia({ headers }: Request): Refusal | null {
@@ -56,15 +65,13 @@ export function readBody(request: Request, stream: Readable, limit: number, done
   const unsupported = unsupportedMedia(request);
   if (unsupported) return finish(unsupported);
   if (!stream.readable) return finish(parseInto(request, () => bytesOf(request.body), limit));
-  if (Number(request.headers['content-length']) > limit) return finish(tooLarge(limit));
+  const declared = Number(request.headers['content-length'] ?? limit);
+  if (declared > limit) return finish(tooLarge(limit));
 
-  getRawBody(stream, { limit }, (error, bytes) => {
-    if (!error) return finish(parseInto(request, () => bytes, limit));
-    // Discard the rest, so that the client can finish sending and read the refusal.
-    stream.resume();
-    finish(
-      error.status === 413 ? tooLarge(limit) : refuse(400, ErrorCode.parse, 'The body could not be read.'),
-    );
+  readUpload(stream, declared, limit, (body) => {
+    if (typeof body !== 'string') return finish(parseInto(request, () => body, limit));
+    if (body === 'too large') return finish(tooLarge(limit));
+    finish(body === 'stalled' ? stalled() : refuse(400, ErrorCode.parse, 'The body could not be read.'));
   });
 }
 

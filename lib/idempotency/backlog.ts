@@ -5,17 +5,17 @@ const PAUSE_MS = 200;
 const BATCH_SIZE = 100;
 const MAX_WRITES = 10_000;
 
-interface OwedWrite {
+interface PendingWrite {
   write: () => Promise<void>;
   giveUpAt: number;
 }
 
 /**
- * Writes that the store did not take, retried in the background. They share one bounded queue, so that an outage
+ * Writes that failed, retried in the background. They share one bounded queue, so that an outage
  * under load costs neither a timer per call nor a stampede when the store returns.
  */
 export class Backlog {
-  private readonly queue: OwedWrite[] = [];
+  private readonly queue: PendingWrite[] = [];
   private draining = false;
 
   constructor(private readonly onError: (error: unknown) => void) {}
@@ -29,18 +29,20 @@ export class Backlog {
   private async drain(): Promise<void> {
     this.draining = true;
     while (this.queue.length > 0) {
-      const written = await Promise.all(this.queue.splice(0, BATCH_SIZE).map((owed) => this.attempt(owed)));
+      const written = await Promise.all(
+        this.queue.splice(0, BATCH_SIZE).map((pending) => this.attempt(pending)),
+      );
       if (written.includes(false)) await sleep(PAUSE_MS, undefined, { ref: false });
     }
     this.draining = false;
   }
 
-  private async attempt(owed: OwedWrite): Promise<boolean> {
+  private async attempt(pending: PendingWrite): Promise<boolean> {
     try {
-      await owed.write();
+      await pending.write();
       return true;
     } catch (error) {
-      if (Date.now() < owed.giveUpAt) this.queue.push(owed);
+      if (Date.now() < pending.giveUpAt) this.queue.push(pending);
       else this.giveUp(error);
       return false;
     }

@@ -1,9 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { LONGEST_TIMER_MS, StoreTimeout, withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
+import type { Reservation } from '../store/quota.js';
 import type { Backlog } from './backlog.js';
-import type { Lease } from './claim.js';
-import { decode, encode, type KeyRecord } from './record.js';
+import { type Address, decode, encode, type KeyRecord } from './record.js';
+
+/** The right to run a key's tool. The first call of any method ends it, and none of them rejects. */
+export interface Lease {
+  /** Keeps the answer for retries. */
+  keep(answer: string): Promise<void>;
+  /** Frees the key: the method never started, or stopped to ask for input. */
+  release(): Promise<void>;
+  /** Marks the outcome as unknown, so that the key never runs again. */
+  abandon(): Promise<void>;
+}
 
 export interface KeyLeaseSettings {
   store: McpStore;
@@ -14,34 +24,42 @@ export interface KeyLeaseSettings {
 }
 
 /**
- * One call's attempt to hold a key, and its lease if it gets it.
+ * One call's attempt to take a key, and its lease if it succeeds.
  *
- * A lapsed lease never frees the key: it only changes what retries are told. So clocks that disagree, or a
+ * A lapsed lease never frees the key: it only changes the error that retries receive. So clocks that disagree, or a
  * process that stalls, cannot cause a second run.
  */
 export class KeyLease implements Lease {
-  private readonly owner = randomUUID();
+  private readonly id = randomUUID();
   /** The running record as this call last saw it. Writes are conditional on it, so a late one changes nothing. */
   private written = '';
   private renewal?: NodeJS.Timeout;
   private ending?: Promise<void>;
+  private readonly key: string;
+  private readonly digest: string;
 
   constructor(
     private readonly settings: KeyLeaseSettings,
-    private readonly key: string,
-    private readonly digest: string,
-  ) {}
+    address: Address,
+    private readonly reservation: Reservation,
+  ) {
+    ({ key: this.key, digest: this.digest } = address);
+  }
 
-  /** Takes the key, or gives the text that another call left there. Rejects where the store cannot say. */
+  /** Takes the key, or gives the record that another call left there. Rejects where the store fails. */
   async take(): Promise<string | undefined> {
     const { value, ttlMs } = this.running();
     this.written = value;
     const adding = this.add(value, ttlMs);
     try {
-      const held = await withStoreTimeout(adding);
-      if (held !== undefined && held !== value) return held;
+      const existing = await withStoreTimeout(adding);
+      if (existing !== undefined && existing !== value) {
+        this.reservation.release();
+        return existing;
+      }
     } catch (error) {
-      // The write may have landed, or may yet. No tool runs under it, so it is taken back, now and once it settles.
+      this.reservation.release();
+      // The write may have been applied, or may be later. No tool will run, so undo it now and once it settles.
       const undo = () => this.settings.backlog.add(() => withStoreTimeout(this.replace(undefined)));
       if (error instanceof StoreTimeout) void adding.then(undo, undo);
       undo();
@@ -71,7 +89,7 @@ export class KeyLease implements Lease {
   private running(): Stored {
     const { ttlMs, leaseMs } = this.settings;
     const leaseUntil = Date.now() + leaseMs;
-    const value = encode({ state: 'running', digest: this.digest, owner: this.owner, leaseUntil });
+    const value = encode({ state: 'running', digest: this.digest, leaseId: this.id, leaseUntil });
     return { value, ttlMs: leaseMs + ttlMs };
   }
 
@@ -89,14 +107,15 @@ export class KeyLease implements Lease {
     if (!this.ending) this.scheduleRenewal();
   }
 
-  /** The first ending counts. A later one waits for its write, as a shutdown must. */
+  /** Only the first ending is written. A later one, such as a shutdown's, waits for that write. */
   private end(record: KeyRecord | undefined): Promise<void> {
     return (this.ending ??= this.writeEnding(record));
   }
 
   private async writeEnding(record: KeyRecord | undefined): Promise<void> {
     clearTimeout(this.renewal);
-    const next = record && { value: encode(record), ttlMs: this.settings.ttlMs };
+    const next = record && this.withinShare(record);
+    this.reservation.release();
     const write = () => withStoreTimeout(this.replace(next));
     try {
       await write();
@@ -106,17 +125,25 @@ export class KeyLease implements Lease {
     }
   }
 
+  /** An answer that the caller's share has no room for is dropped. Its key still never runs again. */
+  private withinShare(record: KeyRecord): Stored {
+    const { ttlMs } = this.settings;
+    const value = encode(record);
+    const fits = this.reservation.use(Buffer.byteLength(value), ttlMs);
+    return { value: fits ? value : encode({ state: 'unknown', digest: this.digest }), ttlMs };
+  }
+
   /** Replaces or deletes this call's running record, and leaves any other record alone. */
   private async replace(next: Stored | undefined, stillWanted = () => true): Promise<void> {
     const { store } = this.settings;
     while (!(await store.swap(this.key, this.written, next))) {
       if (!stillWanted()) return;
-      // Either a renewal landed unseen, or the store lost the record, which `add` then puts back.
-      const held = await (next ? this.add(next.value, next.ttlMs) : store.get(this.key));
-      if (held === undefined) break;
-      const record = decode(held);
-      if (record?.state !== 'running' || record.owner !== this.owner || !stillWanted()) return;
-      this.written = held;
+      // Either a renewal was applied and its reply lost, or the store lost the record, which `add` then puts back.
+      const existing = await (next ? this.add(next.value, next.ttlMs) : store.get(this.key));
+      if (existing === undefined) break;
+      const record = decode(existing);
+      if (record?.state !== 'running' || record.leaseId !== this.id || !stillWanted()) return;
+      this.written = existing;
     }
     if (next && !this.ending) this.written = next.value;
   }

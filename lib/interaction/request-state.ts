@@ -1,7 +1,6 @@
 import type { ServerContext } from '@modelcontextprotocol/server';
-import { callerIdOf } from '../auth/caller.js';
+import { ownerOf, requireOwner } from '../auth/owner.js';
 import { bodyOf } from '../http/body.js';
-import { McpToolError } from '../mcp-tool.error.js';
 import { ErrorCode, refuse } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
 import { parseJson } from '../protocol/parse-json.js';
@@ -19,15 +18,6 @@ export function digestOf(value: unknown): string {
   return sha256(canonicalJson(value));
 }
 
-/** Whose keys and state these are. Callers without an id would all be one, so they are refused. */
-export function requireCallerId(call: Call): string {
-  const id = callerIdOf(call.server.options, call.request);
-  if (id !== undefined) return id;
-  const message =
-    'This call needs a caller with an id, and the server found none (see its callerIdOf option).';
-  throw new McpToolError('PERMISSION_DENIED', message);
-}
-
 /** What the call asked for, read again from its bytes: by now guards, pipes and the method may have changed it. */
 function asSent({ channel: { request } }: Call): unknown {
   const { params } = parseJson(bodyOf(request) as Buffer) as Message;
@@ -43,7 +33,7 @@ export interface StateCodec {
   open(state: unknown): Promise<Transcript>;
 }
 
-/** Signs state that is good for ten minutes, for this caller, method and arguments alone. */
+/** Signs state that is good for ten minutes, for this caller, tenant, method and arguments alone. */
 export function stateCodec(call: Call): StateCodec {
   const { server, operation } = call;
   const { secret } = server.options;
@@ -52,7 +42,7 @@ export function stateCodec(call: Call): StateCodec {
     throw new Error(
       'Asking the client needs signed state. Give McpModule a `secret`, the same on every replica.',
     );
-  const owner = call.request.user ? requireCallerId(call) : callerIdOf(server.options, call.request);
+  const owner = (call.request.user ? requireOwner : ownerOf)(server.options, call.request)?.id;
   const binding = digestOf([server.key, operation.kind, operation.name, owner, asSent(call)]);
   const codec = sdk().createRequestStateCodec<Transcript>({
     // Derived, so that nothing else that the secret signs can pass as state.

@@ -8,6 +8,7 @@ import {
   takeUntil,
   tap,
 } from 'rxjs';
+import { McpToolError } from '../mcp-tool.error.js';
 import { intercept } from '../nest/nest-internals.js';
 import { parameterValues } from '../parameters/binding.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
@@ -22,6 +23,10 @@ const ONCE = {
   resetOnComplete: false,
   resetOnRefCountZero: false,
 };
+
+const NOT_RUN_AGAIN =
+  'The server tried to repeat this write, as it does after a failed commit, but an idempotencyKey runs only once. ' +
+  'Check whether it took effect before you try with a new key.';
 
 async function callMethod(call: Call, handlerContext: HandlerContext, host: object): Promise<unknown> {
   const { binding, handler } = call.operation.pipeline;
@@ -81,14 +86,19 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
     chain.push(interceptor.instance ?? (await handlerContext.scope.get(interceptor)));
   let returned: unknown;
   let run: Promise<unknown> | undefined;
+  let refusedRetry: Error | undefined;
   const values = await intercept(chain, handlerContext.contextFor(pipeline.handler), host, async () => {
     // An interceptor that retries must not run a key's method again, nor ask an open question twice.
-    if (!run || !(call.operation.keyed || call.questions?.hasStopped))
-      run = callMethod(call, handlerContext, host);
-    const value = await run;
+    const isRetry = run !== undefined && (call.operation.keyed || call.questions?.hasStopped);
+    const value = await (isRetry ? run : (run = callMethod(call, handlerContext, host)));
+    // What failed came after the method, perhaps its COMMIT, so the first run's value proves nothing.
+    if (isRetry && call.operation.keyed && call.stage !== 'threw')
+      throw (refusedRetry = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });
   const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });
+  // The interceptor may have fallen back on the first run's value.
+  if (refusedRetry) throw refusedRetry;
   if (isContent(returned)) return contentIn(value, returned) ?? value;
   return outputSchema ? unwrapped(value, returned, outputSchema) : value;
 }

@@ -26,7 +26,7 @@ export async function compileResource(
     throw new Error("`uri` needs a scheme, as in 'cars://{id}'.");
   const { shared, entry } = await methodOperation(server, declared);
   const { schema } = shared.pipeline.binding.plan;
-  const { variables = [], match } = (await templateOf(uri)) ?? {};
+  const { variables = [], match } = templateOf(uri) ?? {};
   const untaken = variables.find((name) => !Object.hasOwn(schema.properties, name));
   const ungiven = schema.required?.find((name) => !variables.includes(name));
   if (untaken)

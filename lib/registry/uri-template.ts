@@ -127,7 +127,7 @@ function matchPath(text: string, variables: Variable[], end: string): [string, u
 }
 
 /** Gives nothing for a fixed URI. Throws for an RFC 6570 form that a URI cannot be matched against. */
-export async function templateOf(template: string): Promise<Template | undefined> {
+export function templateOf(template: string): Template | undefined {
   if (!template.includes('{')) return undefined;
   const query = CLOSING_QUERY.exec(template)?.[0] ?? '';
   const path = template.slice(0, template.length - query.length);

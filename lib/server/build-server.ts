@@ -14,6 +14,7 @@ import { logUnexpected } from '../utils/logger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { secretTest } from '../redaction/secrets.js';
+import { createQuota } from '../store/quota.js';
 import { McpServer } from './mcp-server.js';
 
 export interface ServerHost {
@@ -44,6 +45,7 @@ export async function buildServer(
 ): Promise<McpServer> {
   const { store, idempotency } = options;
   const onError = (error: unknown): void => void logUnexpected('The store of idempotency keys', error);
+  const quota = store && createQuota(store, options.storeLimits);
   const gate = await explainAt('McpModule', () => Gate.create(host.app, options, oauth));
   const runtime: ServerRuntime & ServerHost = {
     ...host,
@@ -52,7 +54,9 @@ export async function buildServer(
     gate,
     listGuards: new ListGuards(gate, options),
     isSecret: secretTest(options.redact ?? [], []),
-    ledger: store && createLedger(store, { ...idempotency, ttlMs: idempotency?.ttlMs ?? DAY_MS, onError }),
+    quota,
+    ledger:
+      quota && createLedger(store, { ...idempotency, quota, ttlMs: idempotency?.ttlMs ?? DAY_MS, onError }),
   };
   return new McpServer(runtime, await Registry.of(runtime));
 }

@@ -24,6 +24,10 @@ function isOrigin(value: unknown): boolean {
   return value === '*' || (!value.includes('*') && (!value.includes('://') || URL.canParse(value)));
 }
 
+const SYNC_FUNCTION: Rule = [
+  'a function that is not async',
+  (value) => isFunction(value) && !types.isAsyncFunction(value),
+];
 const GUARDS = listOf('guards, none of them undefined', isFunctionOrRecord);
 
 const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
@@ -32,7 +36,8 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   instructions: TEXT,
   auth: ['false, a function or an object', (value) => value === false || isFunctionOrRecord(value)],
   permissionsOf: FUNCTION,
-  callerIdOf: ['a function that is not async', (value) => isFunction(value) && !types.isAsyncFunction(value)],
+  callerIdOf: SYNC_FUNCTION,
+  tenantOf: SYNC_FUNCTION,
   filter: FUNCTION,
   include: listOf('modules', isFunctionOrRecord),
   listGuards: GUARDS,
@@ -48,6 +53,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   redact: NAMES,
   onCall: FUNCTION,
   store: ['memoryStore() or redisStore(client)', (value) => isRecord(value) && isFunction(value.swap)],
+  storeLimits: OBJECT,
   idempotency: OBJECT,
   secret: ['a string that is not empty', isName],
 };

@@ -1,6 +1,6 @@
 export interface Expiring {
   expiresAt: number;
-  /** Where the heap holds the entry, so that removing it needs no search. */
+  /** The entry's index in the heap, so that removing it needs no search. */
   position: number;
 }
 

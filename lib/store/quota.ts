@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { checkOptions, POSITIVE } from '../utils/option-rules.js';
 import { sha256 } from '../utils/sha256.js';
-import { assertPositive } from './limits.js';
 import { CAPACITY, type SizedStore } from './mcp-store.js';
 import { Usage } from './usage.js';
 
@@ -50,8 +50,8 @@ function limitsOf(store: SizedStore, given: StoreLimits) {
 }
 
 export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota {
+  checkOptions(options, { callerBytes: POSITIVE, totalBytes: POSITIVE }, 'storeLimits.');
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
-  assertPositive('storeLimits', given);
   const isLocal = store[CAPACITY]?.()?.isLocal;
   // Bounded by size and not by `max`, which would allocate every slot at boot.
   const usages = counts.get(store) ?? new LRUCache({ maxSize: MAX_COUNTS, sizeCalculation: () => 1 });

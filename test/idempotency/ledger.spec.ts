@@ -1,17 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { redisStore } from 'nestjs-mcp-tools/redis';
-import type { KeyedCall } from '../../lib/idempotency/claim.js';
 import { createLedger, type Ledger, type LedgerOptions } from '../../lib/idempotency/ledger.js';
+import type { KeyedCall } from '../../lib/idempotency/record.js';
 import type { McpStore } from '../../lib/store/mcp-store.js';
 import { memoryStore } from '../../lib/store/memory-store.js';
+import { createQuota } from '../../lib/store/quota.js';
 import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 
-const call: KeyedCall = { server: 'shop', tool: 'pay', callerId: '7', key: 'k', arguments: { amount: 5 } };
+const ownerOf = (callerId: string) => ({ id: callerId, account: callerId, callerId });
+const call: KeyedCall = {
+  server: 'shop',
+  tool: 'pay',
+  owner: ownerOf('7'),
+  key: 'k',
+  arguments: { amount: 5 },
+};
 
 // The long lease keeps the claims that a test leaves open from renewing after it has ended.
 const ledgerOn = (store: McpStore, options?: Partial<LedgerOptions>) =>
-  createLedger(store, { ttlMs: 60_000, leaseMs: 86_400_000, waitMs: 0, onError: () => {}, ...options });
+  createLedger(store, {
+    quota: createQuota(memoryStore()),
+    ttlMs: 60_000,
+    leaseMs: 86_400_000,
+    waitMs: 0,
+    onError: () => {},
+    ...options,
+  });
 
 /** What a claim comes to: `lease`, the kept answer, or the error's code. */
 const outcome = (ledger: Ledger, change?: Partial<KeyedCall>) =>
@@ -28,7 +43,16 @@ async function settledOutcome(ledger: Ledger, ...passing: string[]) {
 
 /** A view of the store in which `network.carry` decides the fate of each operation. */
 function unreliable(store: McpStore) {
-  const network = { carry: (operation: () => Promise<unknown>) => operation() };
+  const network = {
+    carry: up,
+    /** Gives the next operation one fate, and all later ones another. */
+    once(first: typeof up, later: typeof up) {
+      network.carry = (operation) => {
+        network.carry = later;
+        return first(operation);
+      };
+    },
+  };
   const view = Object.entries(store).map(([name, operation]) => [
     name,
     (...args: unknown[]) => network.carry(() => operation(...args)),
@@ -71,7 +95,8 @@ describe('the ledger', () => {
     for (const server of parts)
       for (const tool of parts)
         for (const callerId of parts)
-          for (const key of parts) outcomes.add(await outcome(ledger, { server, tool, callerId, key }));
+          for (const key of parts)
+            outcomes.add(await outcome(ledger, { server, tool, owner: ownerOf(callerId), key }));
     expect([...outcomes]).toEqual(['lease']);
   });
 
@@ -144,10 +169,9 @@ describe('the ledger', () => {
       const { store, network } = unreliable(shared);
       const ledger = ledgerOn(store);
       let land!: () => void;
-      network.carry = (operation) => new Promise((resolve) => (land = () => resolve(operation())));
+      network.once((operation) => new Promise((resolve) => (land = () => resolve(operation()))), up);
       const answers: string[] = [];
       void outcome(ledger).then((answer) => answers.push(answer));
-      network.carry = up;
       await jest.advanceTimersByTimeAsync(2900);
       expect(answers).toEqual(['UNAVAILABLE']);
 
@@ -161,10 +185,8 @@ describe('the ledger', () => {
     const shared = memoryStore();
     const { store, network } = unreliable(shared);
     const onError = jest.fn();
-    network.carry = replyLost;
-    const claiming = outcome(ledgerOn(store, { onError }));
-    network.carry = down;
-    expect(await claiming).toBe('UNAVAILABLE');
+    network.once(replyLost, down);
+    expect(await outcome(ledgerOn(store, { onError }))).toBe('UNAVAILABLE');
     expect(onError.mock.calls).toEqual([[new Error('down')]]);
     expect(await outcome(ledgerOn(shared))).toBe('IN_PROGRESS');
 
@@ -176,10 +198,8 @@ describe('the ledger', () => {
     const { store, network } = unreliable(memoryStore());
     const ledger = ledgerOn(store);
     await ledger.claim(call);
-    network.carry = replyLost;
-    const claiming = outcome(ledger);
-    network.carry = up;
-    expect(await claiming).toBe('UNAVAILABLE');
+    network.once(replyLost, up);
+    expect(await outcome(ledger)).toBe('UNAVAILABLE');
     await sleep(10);
     expect(await outcome(ledger)).toBe('IN_PROGRESS');
   });
@@ -253,6 +273,18 @@ describeWithRedis('the ledger on Redis', () => {
     expect(sent).toHaveBeenCalledTimes(2);
     expect(await outcome(ledger)).toBe('answer');
     expect(sent).toHaveBeenCalledTimes(3);
+  });
+
+  it("counts a busy caller's share in batches", async () => {
+    const client = redis.client();
+    const store = redisStore(client);
+    const ledger = ledgerOn(store, { quota: createQuota(store) });
+    await client.ping();
+    const sent = jest.spyOn(client, 'sendCommand');
+    const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now());
+    for (let n = 0; n < 200; n++) await (await ledger.claim({ ...call, key: `${n}` })).lease!.keep('answer');
+    now.mockRestore();
+    expect(sent).toHaveBeenCalledTimes(2 * 200 + 4);
   });
 
   it('keeps the answer of a running call whose record Redis lost', async () => {

@@ -8,7 +8,7 @@ import {
 } from '@nestjs/common';
 import { IsInt, IsObject, IsOptional, Min } from 'class-validator';
 import { McpCtx, McpPermissions, McpTool, type McpContext, type McpModuleOptions } from 'nestjs-mcp-tools';
-import { startApp } from '../support/app.js';
+import { type AppSpec, startApp } from '../support/app.js';
 
 class PayDto {
   @IsInt()
@@ -93,25 +93,32 @@ interface CallOptions {
   tool?: string;
   user?: object;
   token?: string;
+  headers?: Record<string, string>;
   modern?: boolean;
   signal?: AbortSignal;
 }
 
-export async function openShop(world: World, options: McpModuleOptions) {
+export async function openShop(world: World, options: McpModuleOptions, platform?: AppSpec['platform']) {
   const auth = (request: any) => ({
     user: { permissions: ['pay'], ...JSON.parse(request.headers['x-user']) },
   });
-  const { app, call } = await startApp({
+  const { app, call, url } = await startApp({
+    platform,
     mcp: { auth, ...options },
     providers: [Till, { provide: World, useValue: world }],
   });
 
   return {
     app,
+    url,
     /** Calls a tool with the key `k` and the amount 5, unless `args` says otherwise. */
     async call(args?: object, options: CallOptions = {}) {
       const { tool = 'pay', user = { id: 'buyer' }, token = 'unused-token', modern = true, signal } = options;
-      const headers = { authorization: `Bearer ${token}`, 'x-user': JSON.stringify(user) };
+      const headers = {
+        authorization: `Bearer ${token}`,
+        'x-user': JSON.stringify(user),
+        ...options.headers,
+      };
       const sent = { idempotencyKey: 'k', amount: 5, ...args };
       const { result, error } = await call(tool, sent, { headers, modern, signal });
       const text: string = result ? result.content[0].text : error.message;

@@ -59,7 +59,9 @@ describe('a quota on memoryStore', () => {
   });
 
   it.each([0, NaN, '100'])('refuses callerBytes: %p', (callerBytes: any) => {
-    expect(() => createQuota(memoryStore(), { callerBytes })).toThrow('callerBytes must be a number above 0');
+    expect(() => createQuota(memoryStore(), { callerBytes })).toThrow(
+      'callerBytes` must be a number above 0',
+    );
   });
 });
 

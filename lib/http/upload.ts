@@ -1,0 +1,119 @@
+import type { Readable } from 'node:stream';
+
+export type UploadFault = 'too large' | 'stalled' | 'broken';
+
+/** A body up to this size is read at once. It costs no more than its socket's own buffers. */
+const SMALL_BYTES = 64 * 1024;
+/** What the larger ones may have in memory together. The rest wait, with their sockets paused. */
+const TOTAL_BYTES = 64 * 1024 * 1024;
+const TICK_MS = 1_000;
+const MAX_SILENT_TICKS = 10;
+const MAX_TICKS = 300;
+/** While others wait, an upload that brings less than this in each of two ticks gives up its room. */
+const CONTENDED = { minBytes: 16 * 1024, maxSlowTicks: 2 };
+
+const uploads = new Set<Upload>();
+const waiting = new Set<Upload>();
+let reservedBytes = 0;
+// One timer for all, so that a call pays for none. Counting its ticks does not mistake a busy process for a silent client.
+let ticker: NodeJS.Timeout | undefined;
+
+function tick(): void {
+  for (const upload of uploads) upload.tick();
+  if (uploads.size > 0) return;
+  clearInterval(ticker);
+  ticker = undefined;
+}
+
+function admitWaiting(): void {
+  for (const upload of waiting) {
+    if (reservedBytes + upload.room > TOTAL_BYTES) return;
+    waiting.delete(upload);
+    upload.admit();
+  }
+}
+
+class Upload {
+  private chunks: Buffer[] = [];
+  private bytes = 0;
+  private bytesAtTick = 0;
+  private reserved = 0;
+  private ticks = 0;
+  private silentTicks = 0;
+  private slowTicks = 0;
+
+  constructor(
+    private readonly stream: Readable,
+    /** What it reserves if it proves large. */
+    readonly room: number,
+    private readonly maxBytes: number,
+    private readonly done: (body: Buffer | UploadFault) => void,
+  ) {}
+
+  receive(chunk: Buffer): void {
+    if (!uploads.has(this)) return;
+    this.bytes += chunk.length;
+    if (this.bytes > this.maxBytes) return this.end('too large');
+    this.chunks.push(chunk);
+    if (this.bytes <= SMALL_BYTES || this.reserved > 0) return;
+    this.stream.pause();
+    waiting.add(this);
+    admitWaiting();
+  }
+
+  admit(): void {
+    this.reserved = this.room;
+    reservedBytes += this.reserved;
+    this.stream.resume();
+  }
+
+  tick(): void {
+    const received = this.bytes - this.bytesAtTick;
+    this.bytesAtTick = this.bytes;
+    this.silentTicks = received > 0 || waiting.has(this) ? 0 : this.silentTicks + 1;
+    this.slowTicks = this.reserved > 0 && received < CONTENDED.minBytes ? this.slowTicks + 1 : 0;
+    const blocksOthers = waiting.size > 0 && this.slowTicks >= CONTENDED.maxSlowTicks;
+    if (blocksOthers || this.silentTicks >= MAX_SILENT_TICKS || ++this.ticks >= MAX_TICKS)
+      this.end('stalled');
+  }
+
+  end(fault?: UploadFault): void {
+    if (!uploads.delete(this)) return;
+    const { chunks } = this;
+    this.chunks = [];
+    waiting.delete(this);
+    reservedBytes -= this.reserved;
+    admitWaiting();
+    // Discard the rest, so that the client can finish sending and read the refusal.
+    if (fault) this.stream.resume();
+    this.done(fault ?? (chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks)));
+  }
+}
+
+/**
+ * Reads a request's body, before anyone has been authenticated. So the memory of all uploads together is bounded, and
+ * one that stalls is given up.
+ */
+export function readUpload(
+  stream: Readable,
+  expectedBytes: number,
+  maxBytes: number,
+  done: (body: Buffer | UploadFault) => void,
+): void {
+  const upload = new Upload(
+    stream,
+    Math.min(Math.max(expectedBytes, SMALL_BYTES), TOTAL_BYTES),
+    maxBytes,
+    done,
+  );
+  uploads.add(upload);
+  ticker ??= setInterval(tick, TICK_MS).unref();
+  const broken = (): void => upload.end('broken');
+  stream
+    .on('data', (chunk: Buffer | string) =>
+      upload.receive(typeof chunk === 'string' ? Buffer.from(chunk) : chunk),
+    )
+    .on('end', () => upload.end())
+    .on('error', broken)
+    .on('close', broken);
+}

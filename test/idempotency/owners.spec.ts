@@ -1,0 +1,187 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { Types } from 'mongoose';
+import { type McpStore, memoryStore } from 'nestjs-mcp-tools';
+import { redisStore } from 'nestjs-mcp-tools/redis';
+import { closeApps, PLATFORMS } from '../support/app.js';
+import { describeWithRedis, RedisServer } from '../support/redis-server.js';
+import { openShop, type Shop, World } from './shop.js';
+
+const fixture = require('./stored-v1.json');
+const [FIRST, SECOND] = ['{"receipt":1}', '{"receipt":2}'];
+
+let world: World;
+beforeEach(() => {
+  world = new World();
+});
+afterEach(closeApps);
+
+/** `fetch` lets nobody choose the Host header. */
+async function payAt({ url }: Shop, host: string, headers = {}) {
+  const params = { name: 'pay', arguments: { idempotencyKey: 'k', amount: 5 } };
+  const sent = request(url, {
+    method: 'POST',
+    headers: { host, 'content-type': 'application/json', 'x-user': '{"id":1}', ...headers },
+  });
+  const [response] = await once(
+    sent.end(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })),
+    'response',
+  );
+  return ((await json(response)) as any).result.content[0].text;
+}
+
+describe.each(PLATFORMS)('two tenants whose users have one id, on %s', (platform) => {
+  it.each<[string, (name: string) => object]>([
+    ['tenantId', (tenantId) => ({ tenantId })],
+    ['org_id', (org_id) => ({ org_id })],
+    ['workspace.id', (id) => ({ workspace: { id, seenAt: randomUUID() } })],
+    ['a number', (name) => ({ companyId: name === 'a' ? 0 : 1 })],
+    ['only one of them', (name) => (name === 'a' ? {} : { tenant: name })],
+  ])('each get their own answer where the user names the tenant: %s', async (_name, fields) => {
+    const shop = await openShop(world, { store: memoryStore() }, platform);
+    const pay = async (tenant: string) => (await shop.call({}, { user: { id: 1, ...fields(tenant) } })).text;
+    expect([await pay('a'), await pay('b'), await pay('a'), await pay('b')]).toEqual([
+      FIRST,
+      SECOND,
+      FIRST,
+      SECOND,
+    ]);
+  });
+
+  it.each<[string, (shop: Shop, name: string) => Promise<string>]>([
+    ['Host', (shop, name) => payAt(shop, `${name}.example.com`)],
+    [
+      'X-Forwarded-Host',
+      (shop, name) => payAt(shop, 'app:3000', { 'x-forwarded-host': `${name}.example.com` }),
+    ],
+    ['X-Tenant-Id', (shop, name) => payAt(shop, 'localhost', { 'x-tenant-id': name })],
+  ])('each get their own answer where %s names the tenant', async (_name, pay) => {
+    const shop = await openShop(world, { store: memoryStore() }, platform);
+    expect([await pay(shop, 'a'), await pay(shop, 'b'), await pay(shop, 'a')]).toEqual([
+      FIRST,
+      SECOND,
+      FIRST,
+    ]);
+  });
+});
+
+describe("a key's owner", () => {
+  it.each([
+    [['api.example.com', 'API.example.com:8443', 'api.example.com.']],
+    [['10.0.0.1:3000', '10.0.0.2:3000', '[::1]:3001', 'localhost']],
+  ])('is the same at %j', async (hosts) => {
+    const shop = await openShop(world, { store: memoryStore() });
+    for (const host of hosts) expect(await payAt(shop, host)).toBe(FIRST);
+  });
+
+  it("tells Mongoose's ids apart", async () => {
+    const auth = ({ headers }: any) => ({
+      user: { id: 1, permissions: ['pay'], tenant: new Types.ObjectId(headers['x-org'].repeat(24)) },
+    });
+    const shop = await openShop(world, { store: memoryStore(), auth });
+    const pay = async (org: string) => (await shop.call({}, { headers: { 'x-org': org } })).text;
+    expect([await pay('a'), await pay('b'), await pay('a')]).toEqual([FIRST, SECOND, FIRST]);
+  });
+
+  it('has the tenant that tenantOf gives, and no other', async () => {
+    const shop = await openShop(world, { store: memoryStore(), tenantOf: (user) => user.school });
+    const pay = async (user: object) => (await shop.call({}, { user: { id: 1, ...user } })).text;
+    await pay({ school: 'a', orgId: 1 });
+    expect([await pay({ school: 'a', orgId: 2 }), await pay({ school: 'b', orgId: 1 })]).toEqual([
+      FIRST,
+      SECOND,
+    ]);
+  });
+});
+
+describe('the records that release 0.1 wrote', () => {
+  let shop: Shop;
+  afterEach(() => jest.restoreAllMocks());
+  beforeEach(async () => {
+    // After the lease of the fixture's running call has lapsed, whatever this machine's clock says.
+    jest.spyOn(Date, 'now').mockReturnValue(Date.UTC(2030, 0));
+    const store = memoryStore();
+    for (const [key, value] of Object.entries(fixture.records)) await store.set(key, value as string, 60_000);
+    shop = await openShop(world, { store, idempotency: { waitMs: 0 } });
+  });
+
+  it.each([{}, { 'x-forwarded-host': 'api.example.com' }])(
+    'still replay, with the headers %j',
+    async (headers) => {
+      for (const { user, args, result, unknown } of [...fixture.calls, ...fixture.calls]) {
+        const answer = await shop.call(args, { user, modern: false, headers: headers as {} });
+        expect(unknown ? answer.code : answer.result).toEqual(unknown ? 'OUTCOME_UNKNOWN' : result);
+      }
+      expect(world.runs).toEqual([]);
+    },
+  );
+
+  it('still refuse other arguments', async () => {
+    const { user, args } = fixture.calls[1];
+    expect((await shop.call({ ...args, amount: 99 }, { user })).code).toBe('IDEMPOTENCY_CONFLICT');
+  });
+
+  it('replay for one tenant only', async () => {
+    const { args } = fixture.calls[1];
+    const pay = async (tenantId: string) => (await shop.call(args, { user: { id: 1, tenantId } })).text;
+    expect([await pay('acme'), await pay('globex'), await pay('acme')]).toEqual([
+      '{"receipt":72}',
+      FIRST,
+      '{"receipt":72}',
+    ]);
+  });
+});
+
+function everyStore(newStore: () => McpStore) {
+  it('refuses only the caller whose answers have filled a share, and still replays them', async () => {
+    const store = newStore();
+    const shop = await openShop(world, { store });
+    world.work = (receipt) => ({ receipt, echo: 'x'.repeat(4_000_000) });
+    const codes = [];
+    for (let n = 0; n < 16; n++) codes.push((await shop.call({ idempotencyKey: `${n}` })).code);
+
+    const kept = codes.indexOf('UNAVAILABLE');
+    expect(codes).toEqual([...Array(kept).fill('OK'), ...Array(16 - kept).fill('UNAVAILABLE')]);
+    expect(kept).toBeLessThanOrEqual(5);
+    expect((await shop.call({ idempotencyKey: `${kept - 1}` })).result.structuredContent.receipt).toBe(kept);
+    expect(world.runs).toHaveLength(kept);
+    expect((await shop.call({}, { user: { id: 'buyer', tenantId: 'another' } })).code).toBe('OK');
+  });
+}
+
+describe("a caller's share of memoryStore", () => {
+  everyStore(memoryStore);
+
+  it('leaves room for OAuth, however many callers there are', async () => {
+    const store = memoryStore({ maxKeys: 30 });
+    const shop = await openShop(world, { store });
+    await Promise.all(Array.from({ length: 40 }, (_, id) => shop.call({}, { user: { id } })));
+    expect(world.runs).toHaveLength(20);
+    for (let n = 0; n < 10; n++) await store.set(`oauth:${n}`, 'grant', 60_000);
+  });
+
+  it('is not used up by calls that never ran', async () => {
+    const shop = await openShop(world, { store: memoryStore({ maxKeys: 8 }) });
+    for (let n = 0; n < 3; n++) await shop.call({ idempotencyKey: `${n}`, amount: 0 });
+    expect((await shop.call()).text).toBe(FIRST);
+  });
+
+  it('drops an answer that would fill the store, and never runs its key again', async () => {
+    const shop = await openShop(world, { store: memoryStore({ maxBytes: 100_000, maxKeys: 100 }) });
+    world.work = () => 'x'.repeat(85_000);
+    expect([(await shop.call()).code, (await shop.call()).code]).toEqual(['OK', 'OUTCOME_UNKNOWN']);
+    expect(world.runs).toHaveLength(1);
+  });
+});
+
+describeWithRedis("a caller's share of Redis", () => {
+  let redis: RedisServer;
+  beforeAll(async () => {
+    redis = await RedisServer.start({ persistent: false });
+  });
+  afterAll(() => redis.close());
+
+  everyStore(() => redisStore(redis.client(), { timeoutMs: 20_000 }));
+});
