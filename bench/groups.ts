@@ -217,8 +217,9 @@ export const GROUPS: Record<string, Group> = {
       'ours replay on Redis': [{ ...ours, ...jwt, ...fastify, store: 'redis' }, reserve('one-key')],
     },
     targets: [
-      { of: 'ours new key on Redis', atMost: 2 },
-      { of: 'ours replay on Redis', atMost: 1 },
+      // The hundredth is for the counts of the caller's share, which are exchanged once a second.
+      { of: 'ours new key on Redis', atMost: 2.01 },
+      { of: 'ours replay on Redis', atMost: 1.01 },
     ],
   },
   resources: {

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import type { Setting } from './app.js';
 import { type Client, clientOf, read, type Reply, says } from './client.js';
 import { startServer } from './server.js';
+import { stallUploads } from './uploads.js';
 
 /** Against accepting the largest good order in the same run, so that the machine's speed does not decide. */
 const MAX_CPU_RATIO = 4;
 const MAX_REFUSAL_BYTES = 32 * 1024;
-const MAX_KEYS = 50;
+const KEYS_PER_SHARE = 50;
 /** Just under the default limit of a body. */
 const FULL = 4 * 1024 * 1024 - 1024;
 const INVALID = /^200 INVALID_ARGUMENTS/;
@@ -28,10 +29,10 @@ const call =
     client.call(name, args);
 const route = (args: object) => call('route', { note: '', owner: 'viewer', ...args });
 
-async function fillStore(client: Client): Promise<Reply> {
+async function fillShare(client: Client): Promise<Reply> {
   const keyed = (key: number) => client.call('keyed', { idempotencyKey: `key-${key}` });
-  for (let key = 0; key < MAX_KEYS; key++) says(await keyed(key), /^200 {"caller"/);
-  const refusal = await keyed(MAX_KEYS);
+  for (let key = 0; key < KEYS_PER_SHARE; key++) says(await keyed(key), /^200 {"caller"/);
+  const refusal = await keyed(KEYS_PER_SHARE);
   says(await keyed(0), /^200 {"caller"/);
   return refusal;
 }
@@ -70,13 +71,13 @@ const LIMITS: [name: string, send: Send, answer: RegExp][] = [
   ]),
   ['every tag too short, under Zod', call('tag', { tags: filling('') }), INVALID],
   ['every tag a number, under Zod', call('tag', { tags: filling(1) }), INVALID],
-  ['a full memory store', fillStore, /^200 UNAVAILABLE/],
+  ["a caller's full share of the store", fillShare, /^200 UNAVAILABLE/],
 ];
 
 /** Goes past each limit, and gives the names of those that did not refuse quickly, briefly and alive. */
 export async function refusePastLimits(platform: Setting['platform']): Promise<string[]> {
   const start = async () => {
-    const server = await startServer({ platform, maxKeys: MAX_KEYS, keyTtlMs: 3_600_000 });
+    const server = await startServer({ platform, maxKeys: 8 * KEYS_PER_SHARE, keyTtlMs: 3_600_000 });
     return { server, client: clientOf(server, server.tokenOf('viewer', []), 'limits', false) };
   };
   let { server, client } = await start();
@@ -115,6 +116,7 @@ export async function refusePastLimits(platform: Setting['platform']): Promise<s
       return `refused in ${cpuMs} ms of CPU`;
     });
   }
+  await attempt('100 stalled uploads', () => stallUploads(server));
   await attempt('progress that nobody reads', async () => {
     const before = await server.state();
     const unread = await client.stream('flood');

@@ -15,7 +15,7 @@ const KINDS = MIX.flatMap((kind) => Array.from({ length: Math.round(kind.share *
 
 /** Sends the mix, checking every answer, and holds the heap after collection to what it was once warm. */
 export async function holdUnderLoad(platform: Setting['platform'], calls: number): Promise<void> {
-  const server = await startServer({ platform, maxKeys: CALLERS, keyTtlMs: 1000 });
+  const server = await startServer({ platform, maxKeys: 8 * CALLERS, keyTtlMs: 1000 });
   const callers = Array.from({ length: CALLERS }, (_, index) => {
     const caller = `caller-${index}`;
     const isManager = index % 2 === 0;

@@ -63,6 +63,9 @@ class ReservationsService {
   }
 }
 
+/** One caller makes all the keys of a run. */
+const ROOMY = { callerBytes: 2 ** 31, totalBytes: 2 ** 32 };
+
 async function countedRedis(path: string) {
   const { Redis } = await import('ioredis');
   const { redisStore } = await import('nestjs-mcp-tools/redis');
@@ -101,7 +104,9 @@ export async function start(setting: Setting): Promise<Started> {
   const auth = issuer ? { oauth: issuer.oauth } : setting.auth ? { guards: [JwtGuard] } : false;
 
   const { token } = await listen(setting, {
-    imports: [McpModule.forRoot({ auth, store, secret: randomBytes(32).toString('hex') })],
+    imports: [
+      McpModule.forRoot({ auth, store, storeLimits: ROOMY, secret: randomBytes(32).toString('hex') }),
+    ],
     controllers,
     providers: [
       ...providers,
