@@ -18,7 +18,7 @@ export interface OAuthHost {
   httpAdapter: HttpServer;
   moduleRef: ModuleRef;
   /** The endpoint's path in the app, global prefix included, such as `/api/mcp/:server`. */
-  path?: string;
+  path: string;
   /** The server's key in `servers`, where the module has named servers. */
   server?: string;
   store?: McpStore;
@@ -35,7 +35,7 @@ export interface OAuthGate {
    * Throws a 401 `HttpException` for a bad token of this issuer, and a 503 where it cannot be checked.
    */
   authenticate(bearerToken: string, request: McpRequest): Promise<OAuthCaller | undefined>;
-  /** The `WWW-Authenticate` value of a 401. */
+  /** The `WWW-Authenticate` value of a 401. `requestUrl` is the path and query that were called. */
   challenge(sentToken: boolean, requestUrl?: string): string;
   /** The `WWW-Authenticate` value of a 403, or `undefined` where no consent could grant what is `required`. */
   stepUpChallenge(caller: OAuthCaller, required: readonly string[], requestUrl?: string): string | undefined;

@@ -18,7 +18,8 @@ export function httpRefusal(
   status: number,
   body: unknown,
 ): Answer {
-  const challenge = status === 401 && (oauth?.challenge(channel.bearerToken !== undefined) ?? 'Bearer');
+  const challenge =
+    status === 401 && (oauth?.challenge(channel.bearerToken !== undefined, channel.request.url) ?? 'Bearer');
   return {
     outcome: codeOfStatus(status),
     status,
@@ -48,7 +49,8 @@ export function lacksPermission(
       ? `Token lacks required scope: ${missing.join(', ')}.`
       : 'No OAuth scope reaches this tool.';
   const error = { code: refusalCode(403, channel.modern), message };
-  const challenge = caller.oauth && needed.length > 0 && oauth?.stepUpChallenge(caller.oauth, needed);
+  const challenge =
+    caller.oauth && needed.length > 0 && oauth?.stepUpChallenge(caller.oauth, needed, channel.request.url);
   return {
     ...errorAnswer(caller.oauth ? 403 : 200, error, codeOfStatus(403)),
     appStatus: 403,

@@ -6,6 +6,7 @@ type Request = IncomingMessage & { _body?: boolean; baseUrl?: string; app?: Expr
 
 interface Layer {
   name: string;
+  handle: object;
   route?: { path: unknown; methods: Record<string, boolean | undefined> };
   match(path: string): boolean;
 }
@@ -17,6 +18,7 @@ interface ExpressApp extends RequestListener {
   parent?: ExpressApp;
   mountpath: unknown;
   on(event: 'mount', listener: () => void): void;
+  use(handler: object): void;
   get(setting: string): unknown;
   post(path: string, handler: (request: Request, response: object, next: () => void) => void): void;
 }
@@ -24,10 +26,27 @@ interface ExpressApp extends RequestListener {
 /** The parsers that Nest adds. They skip a body that has been read. */
 const BODY_PARSERS = ['jsonParser', 'urlencodedParser'];
 
+/** The library's own middleware. It serves other paths, and passes a request for the endpoint on untouched. */
+const ownMiddleware = new WeakSet<object>();
+
 /** Moves the layer that was added last ahead of all the others. */
-export function runLastLayerFirst(app: unknown): void {
-  const { stack } = (app as ExpressApp).router;
+function runLastLayerFirst({ router: { stack } }: ExpressApp): void {
   stack.unshift(stack.pop()!);
+}
+
+/** Mounts the library's own middleware before all of the app's. */
+export function useFirst(app: unknown, middleware: object): void {
+  useLast(app, middleware);
+  runLastLayerFirst(app as ExpressApp);
+}
+
+/** Mounts the library's own middleware, and returns a function that moves it behind any that has been added since. */
+export function useLast(app: unknown, middleware: object): () => void {
+  ownMiddleware.add(middleware);
+  (app as ExpressApp).use(middleware);
+  const { stack } = (app as ExpressApp).router;
+  const layer = stack.at(-1)!;
+  return () => void stack.push(...stack.splice(stack.indexOf(layer), 1));
 }
 
 const outermost = (app: ExpressApp): ExpressApp => (app.parent ? outermost(app.parent) : app);
@@ -64,7 +83,8 @@ function hasMiddlewareFor({ router: { stack } }: ExpressApp, path: string): bool
   const own = stack.flatMap(({ route }, at) => (route?.path === path && route.methods.post ? [at] : []));
   if (own.length !== 2) return true;
   return stack.slice(0, own[1]).some((layer, at) => {
-    const { route, name } = layer;
+    const { route, name, handle } = layer;
+    if (ownMiddleware.has(handle)) return false;
     const takesPost = route ? route.methods.post || route.methods._all : !BODY_PARSERS.includes(name);
     return at !== own[0] && takesPost && (layer.match(path) || layer.match(`${path}/`));
   });

@@ -1,6 +1,6 @@
 import type { HttpServer } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { moveLastLayerFirst } from '../http/express-layers.js';
+import { useFirst } from '../http/express.platform.js';
 import { splitUrl } from './urls.js';
 
 /** Both platforms set `ip`, following the app's own trust in proxies. */
@@ -24,12 +24,13 @@ export function openRoutes(adapter: HttpServer): Map<string, OpenRoute> {
 
   const routes = new Map<string, OpenRoute>();
   routesByApp.set(adapter, routes);
-  adapter.use((request: RawRequest, response: ServerResponse, next: () => void) => {
+  const middleware = (request: RawRequest, response: ServerResponse, next: () => void) => {
     const route = routes.get(splitUrl(request.url).path);
     if (route) dispatch(route, request, response);
     else next();
-  });
-  if (adapter.getType() === 'express') moveLastLayerFirst(adapter.getInstance());
+  };
+  if (adapter.getType() === 'express') useFirst(adapter.getInstance(), middleware);
+  else adapter.use(middleware);
   return routes;
 }
 

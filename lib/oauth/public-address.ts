@@ -14,10 +14,13 @@ const pathOf = (segments: string[]): string => segments.map((segment) => `/${seg
  * Lines up `resource` with the endpoint's path in the app. `https://example.com/shop/mcp` and `/mcp/:server` overlap in
  * `/mcp`: what comes before is the proxy's prefix, and what comes after completes a named server's URL.
  */
-export function publicAddress(resource: string, { path, server }: OAuthHost): PublicAddress {
+export function publicAddress(
+  resource: string,
+  { path, server }: Pick<OAuthHost, 'path' | 'server'>,
+): PublicAddress {
   const { origin, pathname } = new URL(resource);
   const outer = segmentsOf(pathname);
-  const pattern = segmentsOf(path ?? '/:none');
+  const pattern = segmentsOf(path);
   const inner = pattern.map((segment) => (segment === ':server' ? server! : segment));
   // Named servers may share a resource that stops short of the name, or is only the origin.
   const mayStopShort = server !== undefined && !/[:*{]/.test(inner.join(''));

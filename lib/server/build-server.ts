@@ -1,7 +1,7 @@
 import type { HttpServer } from '@nestjs/common';
 import { permissionsOfUser } from '../auth/caller.js';
 import { authOptions, Gate } from '../auth/gate.js';
-import type { OAuthGate } from '../auth/mcp-oauth.js';
+import type { OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
 import { explainAt } from '../utils/boot-error.js';
 import type { ServerRuntime } from '../call/operation.js';
 import type { RunningCalls } from '../call/running-calls.js';
@@ -27,8 +27,10 @@ export async function startOAuth(
   app: NestApp,
   httpAdapter: HttpServer,
   options: McpServerOptions,
+  address: Pick<OAuthHost, 'path' | 'server'>,
 ): Promise<OAuthGate | undefined> {
   return authOptions(options).oauth?.start({
+    ...address,
     httpAdapter,
     moduleRef: app.moduleRef,
     store: options.store,

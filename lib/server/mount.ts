@@ -68,8 +68,10 @@ export class Mount {
     platform.intercept(path, (request, response, next) => endpoint.receive(request, response, next));
     overrideVersion(app.config, (request) => internalRequestOf(request)?.version);
     this.http = { platform, guard };
-    for (const [key, options] of this.optionsByServer)
-      this.oauthByServer.set(key, await startOAuth(app, adapter, options));
+    for (const [key, options] of this.optionsByServer) {
+      const server = this.options.servers ? key : undefined;
+      this.oauthByServer.set(key, await startOAuth(app, adapter, options, { path, server }));
+    }
     await this.build();
   }
 

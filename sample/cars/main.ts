@@ -1,10 +1,12 @@
 import { NestFactory } from '@nestjs/core';
+import { port, publicOrigin, settlePort } from '../address.js';
 import { AppModule } from './app.module.js';
 import { AuthService } from './auth/auth.service.js';
 
+await settlePort();
 const app = await NestFactory.create(AppModule);
 app.enableShutdownHooks();
-await app.listen(process.env.PORT ?? 3000, '127.0.0.1');
+await app.listen(port(), '127.0.0.1');
 
 const auth = app.get(AuthService);
 const passwords = {
@@ -12,7 +14,7 @@ const passwords = {
   manager: await auth.resetPassword('manager'),
 };
 const token = await auth.logIn('manager', passwords.manager);
-const origin = await app.getUrl();
+const origin = publicOrigin();
 
 console.log(`
 Log in with POST ${origin}/auth/login. These passwords last until the sample stops.
@@ -21,6 +23,9 @@ Log in with POST ${origin}/auth/login. These passwords last until the sample sto
 
 Connect Claude Code as the manager:
   claude mcp add --transport http cars ${origin}/mcp --header "Authorization: Bearer ${token}"
+
+Or connect by OAuth, and sign in with one of the passwords:
+  claude mcp add --transport http cars ${origin}/mcp
 
 Or run the client script:
   npm run sample:client -- ${origin}/mcp ${token}

@@ -1,17 +1,8 @@
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
-import { port, publicOrigin } from './config.js';
+import { port, publicOrigin, settlePort } from '../address.js';
 import { createApp } from './create-app.js';
 import { seedWorkspace } from './seed.js';
 
-// OAuth needs the app's URL before it listens, so "any free port" is settled first.
-if (port() === '0') {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  process.env.PORT = String((probe.address() as AddressInfo).port);
-  await once(probe.close(), 'close');
-}
-
+await settlePort();
 const app = await createApp();
 app.enableShutdownHooks();
 const { apiToken, email, password } = await seedWorkspace(app, 'Operations');

@@ -145,6 +145,27 @@ describe("an external issuer's token", () => {
     expect(requests).toEqual([]);
   });
 
+  it("for one named server, with or without a query, is refused by the others, which share the resource's", async () => {
+    const oauth = externalIssuer({ resource: RESOURCE, issuer, scopes: SCOPES });
+    const origin = await startApp({
+      auth: { oauth },
+      path: '/mcp/:server',
+      servers: { sales: {}, service: {} },
+    });
+    for (const [aud, expected] of [
+      [RESOURCE, [200, 200]],
+      [`${RESOURCE}/sales`, [200, 401]],
+      [`${RESOURCE}/sales?toolsets=cars`, [200, 401]],
+      [`${RESOURCE}/sales/more`, [401, 401]],
+    ] as const) {
+      const token = await signed({ aud });
+      const statusAt = async (server: string) => (await call(`${origin}/mcp/${server}`, token)).status;
+      expect([await statusAt('sales'), await statusAt('service')]).toEqual(expected);
+    }
+    const { body } = await read(fetch(`${origin}/.well-known/oauth-protected-resource/mcp/sales?team=a`));
+    expect(body.resource).toBe(`${RESOURCE}/sales`);
+  });
+
   it('expires, though the server has just seen it', async () => {
     const endpoint = await start();
     const token = await signed({ exp: inSeconds(20) });

@@ -1,18 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import type { ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { fetchFromPublicHost, isPublicAddress } from '../../lib/oauth/built-in/public-fetch.js';
 import { advanceClock, closeApps, startIssuerApp } from './support/app.js';
 import { call, Flow, REDIRECT_URI } from './support/flow.js';
-import { closeServers, listen } from './support/loopback.js';
+import { closeServers, listen, selfSignedPem } from './support/loopback.js';
 
-const pem = execFileSync(
-  'openssl',
-  'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost'.split(
-    ' ',
-  ),
-  { stdio: 'pipe' },
-);
+const pem = selfSignedPem();
 
 let port: number;
 let clientId: string;

@@ -4,6 +4,7 @@ import { get } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { memoryStore } from 'nestjs-mcp-tools';
 import { builtInIssuer } from 'nestjs-mcp-tools/oauth';
+import { publicAddress } from '../../lib/oauth/public-address.js';
 import { freePort } from '../support/redis-server.js';
 import { closeApps, newUsers, PLATFORMS, SCOPES, startApp, startIssuerApp } from './support/app.js';
 import { call, Flow, read } from './support/flow.js';
@@ -162,6 +163,30 @@ describe('named servers', () => {
     }
   });
 
+  it.each(PLATFORMS)(
+    'each publish the URL that was called, and get tokens for it, on %s',
+    async (platform) => {
+      const app = await startIssuerApp({ platform, mcp: { ...mcp, servers: { sales: {}, service: {} } } });
+      const flow = await Flow.registered(app);
+      const metadataOf = async (challenge: string | null) =>
+        (await read(fetch(/resource_metadata="([^"]+)"/.exec(challenge!)![1]!))).body;
+
+      for (const resource of ['sales', 'service', 'service?team=a,b&x=%22'].map(
+        (end) => `${app.resource}/${end}`,
+      )) {
+        expect(await metadataOf((await call(resource, undefined)).challenge)).toMatchObject({ resource });
+        const { body } = await flow.redeem(await flow.code({ resource, scope: 'car:read' }), { resource });
+        const { access_token } = (await flow.refresh(body.refresh_token, { resource })).body;
+        expect((await call(resource, access_token)).output).toBe('manager');
+        expect(await metadataOf((await call(resource, access_token, 'add_car')).challenge)).toMatchObject({
+          resource,
+        });
+      }
+      expect((await flow.authorize({ resource: `${app.resource}/other` })).status).toBe(400);
+      expect((await call(`${app.resource}/sales?a=\\`, undefined)).challenge).toContain('/mcp/sales", scope');
+    },
+  );
+
   it('hold a shared token to their own permissionsOf', async () => {
     const servers = {
       sales: { permissionsOf: () => ['car:write'] },
@@ -208,6 +233,49 @@ describe('named servers', () => {
       service: { auth: { oauth: issuerFor('https://cars.example/mcp/service') } },
     };
     await expect(startApp({ ...mcp, store: memoryStore(), servers })).rejects.toThrow('its own path');
+  });
+});
+
+describe('the public address', () => {
+  it.each([
+    ['/mcp', '/mcp', undefined, '/mcp', ''],
+    ['/shop/api/mcp/', '/api/mcp', undefined, '/shop/api/mcp/', '/shop'],
+    ['/mcp/mcp', '/mcp', undefined, '/mcp/mcp', '/mcp'],
+    ['/assistant', '/mcp', undefined, '/assistant', ''],
+    ['/acme/mcp', '/:tenant/mcp', undefined, '/acme/mcp', ''],
+    ['', '/mcp/:server', 'sales', '/mcp/sales', ''],
+    ['/shop/mcp', '/mcp/:server', 'sales', '/shop/mcp/sales', '/shop'],
+    ['/shop/mcp/sales', '/mcp/:server', 'sales', '/shop/mcp/sales', '/shop'],
+    ['/shop', '/:server/mcp', 'sales', '/shop/sales/mcp', '/shop'],
+    ['/assistants', '/mcp/:server', 'sales', '/assistants', ''],
+    ['/mcp', '/mcp/:server/:tenant', 'sales', '/mcp', ''],
+  ])('of the resource %j and the path %s (%s) is %s, behind %j', (resource, path, server, url, prefix) => {
+    const origin = 'https://cars.example';
+    expect(publicAddress(origin + resource, { path, server })).toEqual({ url: origin + url, prefix });
+  });
+
+  it.each([
+    [undefined, '/oauth/mcp'],
+    ['/connect', '/connect'],
+    ['/shop/connect', '/connect'],
+  ])('puts the path %s under a stripped prefix', async (path, inApp) => {
+    const resource = 'https://cars.example/shop/mcp';
+    const { origin } = await startIssuerApp({ issuer: { resource, path } });
+    const wellKnown = async (name: string) => (await read(fetch(`${origin}/.well-known/${name}`))).body;
+    const issuer = `https://cars.example/shop${inApp}`;
+    expect(await wellKnown('oauth-protected-resource/shop/mcp')).toMatchObject({
+      authorization_servers: [issuer],
+    });
+    expect((await wellKnown(`oauth-authorization-server/shop${inApp}`)).token_endpoint).toBe(
+      `${issuer}/token`,
+    );
+
+    const flow = await Flow.registered({ base: origin + inApp, resource });
+    expect((await flow.authorize()).text).toContain(`action="/shop${inApp}/consent"`);
+    expect((await flow.tokens()).access_token).toBeDefined();
+    expect((await flow.as(undefined).authorize()).location).toContain(
+      `https://cars.example/login?returnTo=${encodeURIComponent(`/shop${inApp}/authorize`)}`,
+    );
   });
 });
 

@@ -8,5 +8,6 @@ import { JWT_SECRET, JwtStrategy } from './jwt.strategy.js';
   imports: [JwtModule.register({ secret: JWT_SECRET, signOptions: { expiresIn: '12h' } })],
   controllers: [AuthController],
   providers: [AuthService, JwtStrategy],
+  exports: [AuthService],
 })
 export class AuthModule {}

@@ -18,11 +18,20 @@ export class AuthService {
     return password;
   }
 
-  async logIn(username: string, password: string): Promise<string> {
+  /** Returns the user's id. */
+  async verify(username: string, password: string): Promise<string> {
     const stored = this.passwords.get(username);
     if (!stored || !timingSafeEqual(stored.hash, await derive(password, stored.salt, 32))) {
       throw new UnauthorizedException('Wrong username or password.');
     }
-    return this.jwt.signAsync({ sub: username });
+    return username;
+  }
+
+  tokenFor(userId: string): string {
+    return this.jwt.sign({ sub: userId });
+  }
+
+  async logIn(username: string, password: string): Promise<string> {
+    return this.tokenFor(await this.verify(username, password));
   }
 }

@@ -3,7 +3,7 @@ import { ThrottlerGuard } from '@nestjs/throttler';
 import { IsString } from 'class-validator';
 import type { CookieOptions, Request, Response } from 'express';
 import { Public } from '../auth/public.decorator.js';
-import { publicOrigin } from '../config.js';
+import { publicOrigin } from '../../address.js';
 import { LoginFilter } from './login.filter.js';
 import { loginPage, signedInPage } from './login.page.js';
 import { LoginService, SESSION_COOKIE } from './login.service.js';

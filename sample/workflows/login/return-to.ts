@@ -1,5 +1,5 @@
 import type { Request } from 'express';
-import { publicOrigin } from '../config.js';
+import { publicOrigin } from '../../address.js';
 
 function returnPath({ query: { returnTo } }: Request): string | undefined {
   return typeof returnTo === 'string' && returnTo.startsWith('/') ? returnTo : undefined;

@@ -1,6 +1,6 @@
 import { ForbiddenException, Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import type { Request } from 'express';
-import { publicOrigin } from '../config.js';
+import { publicOrigin } from '../../address.js';
 
 /** Otherwise another site could sign the browser out, or in to an account of its choosing. */
 @Injectable()

@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { BuiltInIssuer, builtInIssuer } from 'nestjs-mcp-tools/oauth';
 import type { Scope } from '../auth/caller.js';
-import { publicOrigin } from '../config.js';
+import { publicOrigin } from '../../address.js';
 import { LoginModule } from '../login/login.module.js';
 import { LoginService } from '../login/login.service.js';
 import { GrantsController } from './grants.controller.js';

@@ -47,12 +47,12 @@ function connection(client: any, transport: any, finishAuth: Connection['finishA
 }
 
 export const OFFICIAL_CLIENTS = {
-  '1.x'(endpoint: string, authProvider: ClientMemory): Connection {
-    const transport = new StreamableHTTPClientTransport(new URL(endpoint), { authProvider });
+  '1.x'(endpoint: string, authProvider: ClientMemory, fetch?: any): Connection {
+    const transport = new StreamableHTTPClientTransport(new URL(endpoint), { authProvider, fetch });
     return connection(new Client(info), transport, (answer) => transport.finishAuth(answer.get('code')!));
   },
-  '2.x'(endpoint: string, authProvider: ClientMemory): Connection {
-    const transport = new v2.StreamableHTTPClientTransport(new URL(endpoint), { authProvider });
+  '2.x'(endpoint: string, authProvider: ClientMemory, fetch?: any): Connection {
+    const transport = new v2.StreamableHTTPClientTransport(new URL(endpoint), { authProvider, fetch });
     const client = new v2.Client(info, { versionNegotiation: { mode: 'auto' } });
     return connection(client, transport, (answer) => transport.finishAuth(answer));
   },

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -17,4 +18,11 @@ export async function serve(listener: RequestListener): Promise<string> {
 
 export function closeServers(): void {
   for (const server of running.splice(0)) server.close().closeAllConnections();
+}
+
+/** A key and a certificate for localhost. */
+export function selfSignedPem(): Buffer {
+  const flags =
+    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost';
+  return execFileSync('openssl', flags.split(' '), { stdio: 'pipe' });
 }

@@ -56,7 +56,7 @@ function connection({ scopes }: Settings, grant: OAuthGrant, action: string, tic
     <h2><bdi>${clientName}</bdi></h2>
     <p class="quiet">
       ${redirectHost}<br />
-      Allowed ${timeAgo(createdAt)} ·
+      Allowed ${timeAgo(createdAt)}<br />
       ${lastUsedAt ? html`Last used ${timeAgo(lastUsedAt)}` : 'No use recorded'}
     </p>
     <ul>

@@ -1,6 +1,6 @@
 import type { HttpServer } from '@nestjs/common';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
-import { keepLayerLast } from '../../../http/express-layers.js';
+import { useLast } from '../../../http/express.platform.js';
 import type { McpRequest } from '../../../mcp-request.js';
 import { onModuleMiddleware } from '../../../nest/module-middleware.js';
 import { logUnexpected } from '../../../utils/logger.js';
@@ -49,14 +49,17 @@ export function mountPages(adapter: HttpServer, settings: Settings, routes: Page
 
   if (adapter.getType() === 'express') {
     const byTarget = new Map(routes.map((route) => [`${route.method} ${pathOf(route)}`, route]));
-    adapter.use((raw: RawRequest, response: ServerResponse, next: () => void) => {
-      const route =
-        raw.url!.startsWith(settings.path) &&
-        byTarget.get(`${raw.method} ${withoutTrailingSlash(splitUrl(raw.url).path)}`);
-      if (route) handle(route, raw, raw, response);
-      else next();
-    });
-    onModuleMiddleware(adapter, keepLayerLast(adapter.getInstance()));
+    const moveLast = useLast(
+      adapter.getInstance(),
+      (raw: RawRequest, response: ServerResponse, next: () => void) => {
+        const route =
+          raw.url!.startsWith(settings.path) &&
+          byTarget.get(`${raw.method} ${withoutTrailingSlash(splitUrl(raw.url).path)}`);
+        if (route) handle(route, raw, raw, response);
+        else next();
+      },
+    );
+    onModuleMiddleware(adapter, moveLast);
     return;
   }
 
