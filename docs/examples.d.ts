@@ -3,18 +3,15 @@
 
 declare const JwtAuthGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
 declare const redis: import('ioredis').Redis;
-declare const issuer: ReturnType<typeof import('nestjs-mcp-tools/oauth').builtInIssuer>;
 declare const user: { id: string };
-declare const grantId: string;
-declare const tenantId: string;
-declare const apiClientId: string;
 declare class UsersService {
   findById(id: string): Promise<typeof user | null>;
-  findByEntraId(id: unknown): Promise<typeof user | null>;
+  logIn(username: string, password: string): Promise<typeof user | null>;
 }
 declare const users: UsersService;
 declare const CsrfGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
 declare const csrfProtection: import('express').RequestHandler;
+declare class AuthModule {}
 declare class BillingModule {}
 declare class CatalogModule {}
 declare class AppModule {}
