@@ -1,0 +1,251 @@
+// `auth.replaces`, and an OAuth token's way past `auth.guards`, skip a login and nothing else.
+import { Controller, ForbiddenException, Get, Injectable, Req, UseGuards } from '@nestjs/common';
+import { AuthGuard } from '@nestjs/passport';
+import { Tool } from '../existing-app/support.js';
+import { type AppSpec, closeApps, PLATFORMS, startApp } from '../support/app.js';
+import {
+  apiKey,
+  appToken,
+  authenticate,
+  globalGuards,
+  hasRole,
+  JwtStrategy,
+  LOGINS,
+  oauth,
+  oauthToken,
+  PassportLogin,
+  requestOf,
+  Roles,
+  RolesGuard,
+  STAND_INS,
+  TokenLogin,
+  useIssuer,
+} from './support/logins.js';
+import { TENANT_STORES, type TenantStore } from './support/middleware.js';
+import { bootOf, verdict } from './support/verdicts.js';
+
+useIssuer();
+afterEach(closeApps);
+
+const KINDS = ['route', 'service'];
+
+@Controller()
+class Reports {
+  @Tool(Get('reports')) @Roles('admin') route(@Req() request: any) {
+    return { id: request.user.id };
+  }
+  @Tool() @Roles('admin') service(@Req() request: any) {
+    return { id: request.user.id };
+  }
+}
+
+@Controller()
+class Plain {
+  @Tool(Get('plain')) route() {}
+  @Tool() service() {}
+}
+
+@Injectable()
+class RolesInCanActivate extends AuthGuard('jwt') {
+  override async canActivate(context: any) {
+    return (await super.canActivate(context)) && hasRole(context);
+  }
+}
+
+@Injectable()
+class RolesInHandleRequest extends AuthGuard('jwt') {
+  override handleRequest(error: any, user: any, info: any, context: any) {
+    if (!hasRole(context, super.handleRequest(error, user, info, context))) throw new ForbiddenException();
+    return user;
+  }
+}
+
+@Injectable()
+class RolesInSubclass extends PassportLogin {
+  override async canActivate(context: any) {
+    return (await super.canActivate(context)) && hasRole(context);
+  }
+}
+
+@Injectable()
+class LoginAndRoles extends TokenLogin {
+  override async canActivate(context: any) {
+    return (await super.canActivate(context)) && hasRole(context);
+  }
+}
+
+const PASSPORT_GUARDS = [RolesInCanActivate, RolesInHandleRequest, RolesInSubclass];
+
+describe.each(PLATFORMS)('on %s', (platform) => {
+  async function expectOnlyAdmins(spec: AppSpec, as: (id: any) => any) {
+    const providers = [JwtStrategy, ...(spec.providers ?? [])];
+    const { call } = await startApp({ platform, controllers: [Reports], ...spec, providers });
+    for (const name of KINDS) {
+      // At once, since a guard is shared by all callers.
+      const [member, admin, stranger] = await Promise.all([
+        verdict(call(name, {}, { headers: await as('member') })),
+        call(name, {}, { headers: await as('admin') }),
+        verdict(call(name)),
+      ]);
+      expect([member, admin.data, stranger]).toEqual(['PERMISSION_DENIED', { id: 'admin' }, 'UNAUTHORIZED']);
+    }
+  }
+
+  describe.each(STAND_INS)('for a caller with $by', ({ auth, as }) => {
+    test.each(PASSPORT_GUARDS)('the rest of a replaced Passport guard runs: %p', async (Guard) => {
+      const mcp = { auth: { ...auth(), replaces: [Guard] } };
+      await expectOnlyAdmins({ providers: globalGuards(Guard), mcp }, as);
+      @Controller()
+      @UseGuards(Guard)
+      class Guarded extends Reports {}
+      await expectOnlyAdmins({ controllers: [Guarded], mcp }, as);
+    });
+
+    test("Passport's own guard is replaced, and REST still needs its token", async () => {
+      const { call, http } = await startApp({
+        platform,
+        controllers: [Reports],
+        providers: [JwtStrategy, ...globalGuards(AuthGuard('jwt'), RolesGuard)],
+        mcp: { auth: { ...auth(), replaces: [AuthGuard('jwt')] } },
+      });
+      const headers = await as('admin');
+      expect((await call('route', {}, { headers })).data).toEqual({ id: 'admin' });
+      expect(await verdict(http('/reports', { headers }))).toBe('UNAUTHORIZED');
+    });
+
+    test('a Passport guard that is not replaced still wants its own credential', async () => {
+      @Injectable()
+      class SecondFactor extends AuthGuard('jwt') {}
+      @Controller()
+      @UseGuards(SecondFactor)
+      class Guarded extends Plain {}
+      const { call } = await startApp({
+        platform,
+        controllers: [Guarded],
+        providers: [JwtStrategy, ...globalGuards(PassportLogin)],
+        mcp: { auth: { ...auth(), replaces: [PassportLogin] } },
+      });
+      for (const name of KINDS)
+        expect(await verdict(call(name, {}, { headers: await as('admin') }))).toBe('UNAUTHORIZED');
+    });
+
+    test('another guard that could be enforcing a decorator fails the boot, with both fixes', async () => {
+      @Controller()
+      @Roles('admin')
+      @UseGuards(LoginAndRoles)
+      class OnClass extends Plain {}
+      const mcp = { auth: { ...auth(), replaces: [LoginAndRoles] } };
+      const messages = [
+        await bootOf({ platform, mcp, controllers: [Reports], providers: globalGuards(LoginAndRoles) }),
+        await bootOf({ platform, mcp, controllers: [OnClass] }),
+      ];
+      expect(messages).toEqual([
+        expect.stringMatching(/Reports\.\w+/),
+        expect.stringMatching(/OnClass\.\w+/),
+      ]);
+      for (const message of messages)
+        for (const part of ['LoginAndRoles', 'actAs', 'loginOnly']) expect(message).toContain(part);
+    });
+
+    test('a guard that is marked loginOnly is skipped, and the others run', async () => {
+      const mcp = { auth: { ...auth(), replaces: [TokenLogin], loginOnly: [TokenLogin] } };
+      await expectOnlyAdmins({ providers: globalGuards(TokenLogin, RolesGuard), mcp }, as);
+    });
+
+    test('a guard needs no mark where no served method has a decorator', async () => {
+      @Controller()
+      class NotServed {
+        @Get('admin') @Roles('admin') admin() {}
+      }
+      const { call } = await startApp({
+        platform,
+        controllers: [Plain, NotServed],
+        providers: globalGuards(TokenLogin),
+        mcp: { auth: { ...auth(), replaces: [TokenLogin] } },
+      });
+      for (const name of KINDS)
+        expect(await verdict(call(name, {}, { headers: await as('admin') }))).toBe('OK');
+    });
+  });
+
+  describe('an OAuth token and auth.guards', () => {
+    test.each(PASSPORT_GUARDS)('the rest of a Passport guard runs: %p', async (Guard) => {
+      await expectOnlyAdmins({ mcp: { auth: { guards: [Guard], oauth: oauth() } } }, oauthToken);
+    });
+
+    test.each([
+      { guards: [TokenLogin, RolesGuard] },
+      { guards: [PassportLogin, RolesGuard] },
+      { guards: [LoginAndRoles] },
+      { guards: [TokenLogin, RolesGuard], loginOnly: [TokenLogin] },
+    ])('a roles check is not passed over: %p', async (auth) => {
+      const spec = { mcp: { auth: { ...auth, oauth: oauth() } } };
+      const boot = await bootOf({ platform, controllers: [Reports], providers: [JwtStrategy], ...spec });
+      if (boot === 'booted') return expectOnlyAdmins(spec, oauthToken);
+      expect(boot).toMatch(/^(?=.*(Login|Roles))(?=.*Reports\.)(?=.*actAs)(?=.*loginOnly)/s);
+    });
+
+    test('a guard that is marked loginOnly lets the token past, and still judges other callers', async () => {
+      const auth = { guards: [TokenLogin], loginOnly: [TokenLogin], oauth: oauth() };
+      await expectOnlyAdmins({ providers: globalGuards(RolesGuard), mcp: { auth } }, oauthToken);
+      await expectOnlyAdmins({ providers: globalGuards(RolesGuard), mcp: { auth } }, appToken);
+    });
+  });
+
+  test("a replaced guard's user is the endpoint's, whatever token comes beside the key", async () => {
+    const auth = { authenticate, replaces: [RolesInCanActivate] };
+    await expectOnlyAdmins({ providers: globalGuards(RolesInCanActivate), mcp: { auth } }, (id) => ({
+      ...apiKey(id),
+      ...appToken('outsider'),
+    }));
+  });
+
+  test.each([LoginAndRoles, ...PASSPORT_GUARDS])(
+    '%p in both guards and replaces checks roles',
+    async (Guard) => {
+      const auth = { guards: [Guard], replaces: [Guard] };
+      await expectOnlyAdmins({ providers: globalGuards(Guard), mcp: { auth } }, appToken);
+    },
+  );
+
+  describe.each(LOGINS)('what $login in auth.guards leaves behind reaches the method', ({ Login }) => {
+    test.each(Object.entries<TenantStore>(TENANT_STORES))('in %s', async (_where, store) => {
+      class TenantLogin extends Login {
+        override async canActivate(context: any) {
+          await super.canActivate(context);
+          store.set(requestOf(context), requestOf(context).user.tenant);
+          return true;
+        }
+      }
+      @Controller()
+      class Rows {
+        @Tool(Get('rows')) route(@Req() request: any) {
+          return { tenant: store.get(request) ?? 'all' };
+        }
+        @Tool() service(@Req() request: any) {
+          return this.route(request);
+        }
+      }
+      const fromHeader = (request: any, _response: unknown, next: () => void) => {
+        if (request.headers['x-tenant']) store.set(request, request.headers['x-tenant']);
+        next();
+      };
+      for (const isReplaced of [true, false]) {
+        const { call } = await startApp({
+          platform,
+          imports: store.imports,
+          controllers: [Rows],
+          providers: [JwtStrategy, ...(isReplaced ? globalGuards(TenantLogin) : [])],
+          configure: (consumer) => consumer.apply(store.open, fromHeader).forRoutes('{*all}'),
+          mcp: { auth: { guards: [TenantLogin], replaces: isReplaced ? [TenantLogin] : [] } },
+        });
+        for (const name of KINDS) {
+          for (const headers of [appToken('outsider'), { ...appToken('outsider'), 'x-tenant': 'north' }]) {
+            const { data } = await call(name, {}, { headers });
+            expect({ name, isReplaced, ...data }).toEqual({ name, isReplaced, tenant: 'south' });
+          }
+        }
+      }
+    });
+  });
+});

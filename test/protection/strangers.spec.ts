@@ -1,0 +1,171 @@
+// With `auth` omitted, nothing is open or listed to a stranger by omission.
+import { Controller, Get, Injectable, UseGuards } from '@nestjs/common';
+import { AuthGuard } from '@nestjs/passport';
+import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import { ClsModule } from 'nestjs-cls';
+import { McpPrompt, McpResource } from 'nestjs-mcp-tools';
+import { Tool } from '../existing-app/support.js';
+import { type AppSpec, closeApps, PLATFORMS, startApp } from '../support/app.js';
+import {
+  appToken,
+  globalGuards,
+  JwtStrategy,
+  LOGINS,
+  PassportLogin,
+  Public,
+  RolesGuard,
+  TokenLogin,
+} from './support/logins.js';
+import { bootOf, verdict } from './support/verdicts.js';
+
+afterEach(closeApps);
+
+@Injectable()
+class Payroll {
+  @Tool() salaries() {}
+}
+
+@Controller()
+@UseGuards(TokenLogin)
+class GuardedClass {
+  @Get('staff') staff() {}
+}
+
+@Controller()
+class GuardedMethod {
+  @Get('staff') @UseGuards(AuthGuard('jwt')) staff() {}
+}
+
+const throttling = () => ThrottlerModule.forRoot([{ limit: 2, ttl: 600_000 }]);
+
+const OPEN_GLOBALS: [string, () => AppSpec][] = [
+  ['no global guard', () => ({})],
+  ['a global throttler', () => ({ imports: [throttling()], providers: globalGuards(ThrottlerGuard) })],
+  ["nestjs-cls's guard", () => ({ imports: [ClsModule.forRoot({ guard: { mount: true } })] })],
+  ['a global roles guard', () => ({ providers: globalGuards(RolesGuard) })],
+  ['useGlobalGuards(roles)', () => ({ setup: (app) => app.useGlobalGuards(new RolesGuard()) })],
+];
+
+describe.each(PLATFORMS)('on %s', (platform) => {
+  const appWith = (spec: AppSpec, ...providers: any[]): AppSpec => ({
+    platform,
+    ...spec,
+    providers: [JwtStrategy, ...providers, ...(spec.providers ?? [])],
+  });
+
+  describe.each(OPEN_GLOBALS)('with %s', (_globals, globals) => {
+    test.each([GuardedClass, GuardedMethod])(
+      'an open service tool beside %p fails the boot',
+      async (guarded) => {
+        const message = await bootOf(appWith({ ...globals(), controllers: [guarded] }, Payroll));
+        expect(message).toContain('Payroll.salaries');
+        expect(message).toContain('auth: false');
+      },
+    );
+
+    test('auth: false says that it is meant', async () => {
+      const spec = { ...globals(), controllers: [GuardedClass], mcp: { auth: false as const } };
+      const { call, http } = await startApp(appWith(spec, Payroll));
+      expect([await verdict(call('salaries')), await verdict(http('/staff'))]).toEqual([
+        'OK',
+        'UNAUTHORIZED',
+      ]);
+    });
+
+    test('an app that guards nothing boots, with a warning', async () => {
+      const { call, logs } = await startApp(appWith(globals(), Payroll));
+      expect(logs.warn.join('\n')).toMatch(/anyone/i);
+      // Asking the guards at boot has spent none of the caller's quota.
+      expect([await verdict(call('salaries')), await verdict(call('salaries'))]).toEqual(['OK', 'OK']);
+    });
+  });
+
+  test("a service tool's own guard that admits strangers is no protection", async () => {
+    @Injectable()
+    @UseGuards(RolesGuard)
+    class NoRoles extends Payroll {}
+    expect(await bootOf(appWith({ controllers: [GuardedClass] }, NoRoles))).toContain('NoRoles.salaries');
+  });
+
+  test('an open resource or prompt fails the boot too', async () => {
+    @Injectable()
+    class Files {
+      @McpResource({ uri: 'file:///salaries', description: 'Salaries.' }) read() {}
+    }
+    @Injectable()
+    class Prompts {
+      @McpPrompt({ description: 'Review.' }) review() {}
+    }
+    expect(await bootOf(appWith({ controllers: [GuardedClass] }, Files))).toContain('Files.read');
+    expect(await bootOf(appWith({ controllers: [GuardedClass] }, Prompts))).toContain('Prompts.review');
+  });
+
+  test.each(LOGINS)('$login protects a service tool, globally or on the tool', async ({ Login }) => {
+    @Injectable()
+    @UseGuards(Login)
+    class Guarded extends Payroll {}
+    for (const providers of [[Guarded], [Payroll, ...globalGuards(Login)]]) {
+      const { call, logs } = await startApp(appWith({ controllers: [GuardedClass], providers }));
+      expect(await verdict(call('salaries'))).toBe('UNAUTHORIZED');
+      expect(await verdict(call('salaries', {}, { headers: appToken('member') }))).toBe('OK');
+      expect(logs.error).toEqual([]);
+    }
+  });
+
+  test('a route that is open over REST is an open tool', async () => {
+    @Controller()
+    class Health {
+      @Tool(Get('health')) health() {}
+    }
+    const { call } = await startApp(appWith({ controllers: [GuardedClass, Health] }));
+    expect(await verdict(call('health'))).toBe('OK');
+  });
+
+  describe.each([AuthGuard('jwt'), PassportLogin])("Passport's %p decides what is listed", (Guard) => {
+    @Controller()
+    @UseGuards(Guard)
+    class Private {
+      @Tool(Get('private')) route() {}
+      @Tool() service() {}
+    }
+    const member = { headers: appToken('member') };
+
+    test('a stranger sees only what strangers may call', async () => {
+      @Controller()
+      class Health {
+        @Tool(Get('health')) health() {}
+      }
+      const { toolNames } = await startApp(appWith({ controllers: [Private, Health] }));
+      expect(await toolNames()).toEqual(['health']);
+      expect((await toolNames(member)).sort()).toEqual(['health', 'route', 'service']);
+      expect(await toolNames({ headers: { authorization: 'Bearer forged' } })).toEqual(['health']);
+    });
+
+    test.each(OPEN_GLOBALS)(
+      'a stranger who can call nothing gets 401, with %s',
+      async (_globals, globals) => {
+        const { rpc, toolNames } = await startApp(appWith({ ...globals(), controllers: [Private] }));
+        const { status, headers, raw } = await rpc('tools/list');
+        expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer']);
+        expect(raw).not.toMatch(/route|service/);
+        expect(await toolNames(member)).toEqual(['route', 'service']);
+      },
+    );
+
+    test('a stranger learns no name or argument from a wrong call', async () => {
+      const { call } = await startApp(appWith({ controllers: [Private] }));
+      expect((await call('servic')).raw).not.toContain('service');
+      expect(await verdict(call('route', { unknown: 1 }))).toBe('UNAUTHORIZED');
+    });
+  });
+
+  test("a @Public() tool under a controller's Passport guard is listed to strangers", async () => {
+    @Controller()
+    @UseGuards(PassportLogin)
+    class Mixed {
+      @Tool(Get('closed')) closed() {}
+      @Tool(Get('open')) @Public() open() {}
+    }
+    expect(await (await startApp(appWith({ controllers: [Mixed] }))).toolNames()).toEqual(['open']);
+  });
+});
