@@ -6,6 +6,7 @@ import { AccountsModule } from './accounts/accounts.module.js';
 import { AuditModule } from './audit/audit.module.js';
 import { AuditService } from './audit/audit.service.js';
 import { ApiTokenGuard } from './auth/api-token.guard.js';
+import { ApiTokensService } from './auth/api-tokens.service.js';
 import { AuthModule } from './auth/auth.module.js';
 import type { Caller } from './auth/caller.js';
 import { SECRET } from './config.js';
@@ -26,16 +27,25 @@ import { WorkflowsModule } from './workflows/workflows.module.js';
     RunsModule,
     SupportModule,
     McpModule.forRootAsync({
-      imports: [StoreModule, AuditModule, OAuthModule],
-      inject: [SharedStore, AuditService, BuiltInIssuer],
-      useFactory: ({ store }: SharedStore, audit: AuditService, oauth: BuiltInIssuer) => ({
+      imports: [StoreModule, AuditModule, AuthModule, OAuthModule],
+      inject: [SharedStore, AuditService, ApiTokensService, BuiltInIssuer],
+      useFactory: (
+        { store }: SharedStore,
+        audit: AuditService,
+        tokens: ApiTokensService,
+        oauth: BuiltInIssuer,
+      ) => ({
         name: 'workflows',
         instructions:
           'Inspect and run the automations of one workspace. Call context to learn which, ' +
           'and workflow_readiness before workflow_run.',
         manifest: true,
-        // The global guard knows only API tokens. Here it runs for callers without an OAuth token, and only once.
-        auth: { oauth, guards: [ApiTokenGuard], replaces: [ApiTokenGuard] },
+        auth: {
+          oauth,
+          guards: [ApiTokenGuard],
+          // The app's guard knows only the app's own tokens, so an OAuth caller's call carries one.
+          actAs: (caller: Caller) => ({ authorization: `Bearer ${tokens.issueShortLived(caller)}` }),
+        },
         secret: SECRET,
         store,
         permissionsOf: (caller: Caller) => caller.scopes,

@@ -137,7 +137,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       }
       const { toolNames } = await startApp(appWith({ controllers: [Private, Health] }));
       expect(await toolNames()).toEqual(['health']);
-      expect((await toolNames(member)).sort()).toEqual(['health', 'route', 'service']);
+      expect(await toolNames(member)).toEqual(['route', 'service', 'health']);
       expect(await toolNames({ headers: { authorization: 'Bearer forged' } })).toEqual(['health']);
     });
 

@@ -1,5 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import { ForbiddenException, Injectable, NotFoundException } from '@nestjs/common';
+import { JwtService } from '@nestjs/jwt';
 import { InjectRepository } from '@nestjs/typeorm';
 import { IsNull, Repository } from 'typeorm';
 import { ApiToken } from './api-token.entity.js';
@@ -11,9 +12,14 @@ export interface IssuedToken {
   token: string;
 }
 
+const STORED_PREFIX = 'wfk_';
+
 @Injectable()
 export class ApiTokensService {
-  constructor(@InjectRepository(ApiToken) private readonly tokens: Repository<ApiToken>) {}
+  constructor(
+    @InjectRepository(ApiToken) private readonly tokens: Repository<ApiToken>,
+    private readonly jwt: JwtService,
+  ) {}
 
   async issue(
     { userId, workspaceId, scopes: held }: Caller,
@@ -23,7 +29,7 @@ export class ApiTokensService {
     const beyond = scopes.filter((scope) => !held.includes(scope));
     if (beyond.length > 0) throw new ForbiddenException(`You cannot grant ${beyond.join(', ')}.`);
 
-    const token = `wfk_${randomBytes(32).toString('base64url')}`;
+    const token = STORED_PREFIX + randomBytes(32).toString('base64url');
     const stored = {
       userId,
       workspaceId,
@@ -41,7 +47,13 @@ export class ApiTokensService {
     if (!affected) throw new NotFoundException(`You have no token with the id ${id}.`);
   }
 
+  /** A token that lasts a minute and is not stored, for a caller whom the app has already identified. */
+  issueShortLived({ userId, workspaceId, scopes, tokenId }: Caller): string {
+    return this.jwt.sign({ userId, workspaceId, scopes, tokenId });
+  }
+
   async callerOf(token: string): Promise<Caller | null> {
+    if (!token.startsWith(STORED_PREFIX)) return this.jwt.verifyAsync<Caller>(token).catch(() => null);
     const found = await this.tokens.findOneBy({ hash: hash('sha256', token), revokedAt: IsNull() });
     return (
       found && {
