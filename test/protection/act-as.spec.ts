@@ -1,4 +1,5 @@
 import { Controller, ForbiddenException, Get, Injectable, Req, UseGuards } from '@nestjs/common';
+import cookieParser from 'cookie-parser';
 import { McpPermissions, memoryStore } from 'nestjs-mcp-tools';
 import { Tool } from '../existing-app/support.js';
 import { closeApps, PLATFORMS, startApp } from '../support/app.js';
@@ -10,6 +11,7 @@ import {
   globalGuards,
   hasRole,
   JwtStrategy,
+  loadUser,
   LOGINS,
   oauth,
   oauthToken,
@@ -86,6 +88,32 @@ describe.each(PLATFORMS)('actAs on %s', (platform) => {
       });
       expect((await call('route', {}, { headers: await as('admin') })).data).toEqual({ id: 'admin' });
       expect(await verdict(call('route', {}, { headers: await as('member') }))).toBe('PERMISSION_DENIED');
+    });
+
+    test('a global guard that reads what middleware parsed of a cookie admits a list too', async () => {
+      @Injectable()
+      class CookieLogin {
+        canActivate(context: any) {
+          const request = requestOf(context);
+          return Boolean((request.user = loadUser(rawOf(request).cookies.user)));
+        }
+      }
+      const { call, rpc, toolNames } = await startApp({
+        platform,
+        controllers: [Admin],
+        providers: globalGuards(CookieLogin, RolesGuard),
+        setup: (app) => app.use(cookieParser()),
+        mcp: {
+          listGuards: [RolesGuard],
+          auth: { ...auth(), actAs: (user) => ({ cookie: `user=${user.id}` }) },
+        },
+      });
+      const headers = await as('admin');
+      expect(await verdict(rpc('initialize', {}, { headers }))).toBe('OK');
+      expect(await toolNames({ headers })).toEqual(KINDS);
+      expect(await toolNames({ headers: { ...(await as('member')), cookie: 'user=admin' } })).toEqual([]);
+      for (const name of KINDS) expect((await call(name, {}, { headers })).data).toEqual({ id: 'admin' });
+      expect((await call('servic', {}, { headers })).error.code).toBe(-32602);
     });
 
     test("the app's login can still refuse the user whom it is given", async () => {

@@ -4,7 +4,15 @@ import express from 'express';
 import { guardOf, Tool } from '../existing-app/support.js';
 import { listen } from '../oauth/support/loopback.js';
 import { closeApps, PLATFORMS, startApp, until, wire } from '../support/app.js';
-import { apiKey, authenticate, loadUser, STAND_INS, useIssuer } from './support/logins.js';
+import {
+  apiKey,
+  authenticate,
+  globalGuards,
+  loadUser,
+  STAND_INS,
+  TokenLogin,
+  useIssuer,
+} from './support/logins.js';
 import { cookieOf, useSessions } from './support/middleware.js';
 import { refuse, verdict } from './support/verdicts.js';
 
@@ -13,6 +21,9 @@ afterEach(closeApps);
 
 const KINDS = ['route', 'service'];
 
+const notSuspended = (request: any, response: any, next: () => void) =>
+  request.user?.suspended ? refuse(response, 403) : next();
+
 describe.each(PLATFORMS)('on %s', (platform) => {
   describe.each(STAND_INS)('route middleware that refuses a suspended user, who has $by', ({ auth, as }) => {
     @Controller()
@@ -20,8 +31,6 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       @Tool(Get('account')) account() {}
     }
     const userOfCookie = (request: any) => loadUser(request.headers.cookie?.replace('user=', ''));
-    const notSuspended = (request: any, response: any, next: () => void) =>
-      request.user?.suspended ? refuse(response, 403) : next();
     const start = (login: (request: any) => unknown, more = {}) => {
       const logIn = (request: any, _response: unknown, next: () => void) => (login(request), next());
       return startApp({
@@ -52,6 +61,11 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect(['PERMISSION_DENIED', 'UNAUTHORIZED']).toContain(suspended);
     });
 
+    test('can refuse by signing the user out', async () => {
+      const app = await start((request) => request.user?.suspended && (request.user = null));
+      expect(await verdicts(app)).toEqual(['UNAUTHORIZED', 'OK']);
+    });
+
     test("sees the user in a hook of the platform's own", async () => {
       const app = await startApp({
         platform,
@@ -68,6 +82,26 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         },
       });
       expect(await verdicts(app)).toEqual(['PERMISSION_DENIED', 'OK']);
+    });
+  });
+
+  describe.each(STAND_INS)('global middleware and a service tool, for a caller with $by', ({ auth, as }) => {
+    test('the middleware sees the user whom a skipped login would have set', async () => {
+      @Controller()
+      class Account {
+        @Tool() account() {}
+      }
+      const { call } = await startApp({
+        platform,
+        controllers: [Account],
+        providers: globalGuards(TokenLogin),
+        setup: (app) => app.use(notSuspended),
+        mcp: { auth: { ...auth(), replaces: [TokenLogin] } },
+      });
+      expect(await verdict(call('account', {}, { headers: await as('suspended') }))).toBe(
+        'PERMISSION_DENIED',
+      );
+      expect(await verdict(call('account', {}, { headers: await as('member') }))).toBe('OK');
     });
   });
 

@@ -1,5 +1,5 @@
 // With `auth` omitted, nothing is open or listed to a stranger by omission.
-import { Controller, Get, Injectable, UseGuards } from '@nestjs/common';
+import { BadRequestException, Controller, Get, Injectable, UseGuards } from '@nestjs/common';
 import { AuthGuard } from '@nestjs/passport';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { ClsModule } from 'nestjs-cls';
@@ -13,6 +13,7 @@ import {
   LOGINS,
   PassportLogin,
   Public,
+  requestOf,
   RolesGuard,
   TokenLogin,
 } from './support/logins.js';
@@ -85,6 +86,20 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     @UseGuards(RolesGuard)
     class NoRoles extends Payroll {}
     expect(await bootOf(appWith({ controllers: [GuardedClass] }, NoRoles))).toContain('NoRoles.salaries');
+  });
+
+  test('a global guard that only wants a tenant header does not open a service tool', async () => {
+    @Injectable()
+    class TenantGuard {
+      canActivate(context: any) {
+        if (!requestOf(context).headers['x-tenant']) throw new BadRequestException('Name a tenant.');
+        return true;
+      }
+    }
+    const { call } = await startApp(
+      appWith({ controllers: [GuardedClass] }, Payroll, ...globalGuards(TenantGuard)),
+    );
+    expect(await verdict(call('salaries', {}, { headers: { 'x-tenant': 'north' } }))).toBe('UNAUTHORIZED');
   });
 
   test('an open resource or prompt fails the boot too', async () => {

@@ -19,12 +19,11 @@ export async function useSessions(app: any) {
   await app.register(fastifySession, { secret, cookie: { secure: false } });
 }
 
-export const cookieOf = ({ headers }: Answer) => ({
-  cookie: headers
-    .getSetCookie()
-    .map((cookie) => cookie.split(';')[0])
-    .join('; '),
-});
+/** What a browser would send back: of two cookies with one name, the later. */
+export function cookieOf({ headers }: Answer) {
+  const pairs = headers.getSetCookie().map((cookie) => cookie.split(';')[0]);
+  return { cookie: [...new Map(pairs.map((pair) => [pair.split('=')[0], pair])).values()].join('; ') };
+}
 
 /** Takes a connection and opens a transaction for each request, and commits it if the status is under 400. */
 export const transactions =
