@@ -105,17 +105,14 @@ export class Gate {
     if (!caller.oauth && this.auth.authenticate) view.user = (await this.byFunction(view)).user;
   }
 
-  /** For a request that calls no method: authenticates it, and runs the global guards against the endpoint. */
-  async admit(channel: Channel, known?: Caller): Promise<Caller> {
-    let caller = known ?? NOBODY;
+  /** Authenticates a request that calls no method. */
+  async identify(channel: Channel): Promise<Caller> {
     try {
-      if (!known && this.authenticates) caller = await this.authenticate(channel);
+      return this.authenticates ? await this.authenticate(channel) : NOBODY;
     } catch (error) {
       const limit = await this.rateLimitOf(this.contextOf(channel), this.endpoint);
       throw limit ? await this.refusalOf(limit, channel) : error;
     }
-    await this.checkEndpoint(channel, caller, this.guards.global);
-    return caller;
   }
 
   /**

@@ -18,11 +18,17 @@ function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller
 
 /** What is skipped where the endpoint's authentication stands in for a login: by `replaces`, or by an OAuth token. */
 export class StandIn {
+  /** Whether a caller may come without the credential that the app's own login knows. */
+  readonly isInUse: boolean;
+
   constructor(
     private readonly app: NestApp,
     private readonly auth: McpAuthOptions,
     private readonly ownGuards: Guard[],
-  ) {}
+  ) {
+    const { actAs, oauth, guards, replaces = [] } = auth;
+    this.isInUse = Boolean(actAs ?? oauth) || replaces.some((guard) => !guards?.includes(guard));
+  }
 
   isLoginOnly(guard: Guard): boolean {
     return (this.auth.loginOnly ?? []).some((named) => isNamed(guard, named));

@@ -10,7 +10,7 @@ import { RequestScope } from '../nest/request-scope.js';
 
 /** What guards did with a request that has no credential. */
 export interface StrangerVerdict {
-  /** `unknown` where a guard failed or hung, as one does that needs the app's middleware. */
+  /** `unknown` where a guard failed, hung or wanted something else, such as the app's middleware or a tenant's name. */
   outcome: 'admitted' | 'refused' | 'unknown';
   /** The guard that did not admit it. */
   guard?: Guard;
@@ -66,7 +66,7 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
         error instanceof HttpException ? error.getStatus() : typeof verdict === 'boolean' ? 403 : 500;
       const reads = (names: string[]): boolean => names.some((name) => read.has(name));
       const isLogin = status === 401 || (reads(CREDENTIAL_FIELDS) && !reads(ARGUMENT_FIELDS));
-      return { outcome: status === 429 || status >= 500 ? 'unknown' : 'refused', guard, isLogin };
+      return { outcome: status === 401 || status === 403 ? 'refused' : 'unknown', guard, isLogin };
     }
     return { outcome: 'admitted' };
   } finally {

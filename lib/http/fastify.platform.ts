@@ -24,7 +24,7 @@ const REQUEST_HOOKS = [
 type Hooks = Record<(typeof REQUEST_HOOKS)[number], Function[]>;
 
 type Request = McpRequest & {
-  raw: IncomingMessage & { originalUrl?: string };
+  raw: IncomingMessage & { originalUrl?: string; baseUrl?: string };
   [HIDDEN_HEADERS]?: (string | undefined)[];
 };
 
@@ -145,10 +145,11 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
       (response as Reply).hijack();
       // They would undo what the skipped onRequest hooks never did.
       skipHooks(response as Reply, ['onResponse']);
-      return { url: raw.originalUrl ?? raw.url!, listener: app.routing };
+      return { url: (raw.originalUrl ?? raw.url!).slice(raw.baseUrl?.length), listener: app.routing };
     },
     listener: (request, response) => app.routing(request, response),
-    mountPath: () => '',
+    // A parent Express app sets it.
+    mountPath: (request) => (request as Request).raw.baseUrl ?? '',
 
     send(response, status, headers, json) {
       const reply = (response as Reply).code(status);

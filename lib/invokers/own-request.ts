@@ -2,6 +2,7 @@ import type { ExecutionContext } from '@nestjs/common';
 import { callerIdOf } from '../auth/caller.js';
 import type { Call } from '../call/call.js';
 import { answerEarly, answerToRecording } from '../call/failures.js';
+import type { Channel } from '../http/channel.js';
 import { cookieName, cookiesSetOn } from '../http/cookies.js';
 import { type InternalRequest, sendInternalRequest } from '../http/internal-request.js';
 import type { Recording } from '../http/recording.js';
@@ -10,12 +11,20 @@ import type { Answer } from '../protocol/answer.js';
 
 export type OwnRequest = Omit<InternalRequest, 'socket' | 'prepare' | 'arrive' | 'answered'>;
 
+/** A request to the endpoint's own URL, with the body and the present headers of the channel's. */
+export function secondRequestTo({ platform, request }: Channel): OwnRequest {
+  const { url, originalUrl = url! } = platform.rawRequest(request) as { url?: string; originalUrl?: string };
+  return { method: 'POST', url: originalUrl, headers: { ...request.headers }, copyOf: request };
+}
+
 /**
- * Shows middleware the endpoint's user. Middleware may add to that user. It cannot clear them or put another in their
- * place, as a cookie login would, since the middleware after it would then check someone other than the caller.
+ * Shows middleware the endpoint's user. A cookie login writes the user without looking, and what it writes is ignored
+ * unless it is the same person: the middleware after it would otherwise check someone other than the caller.
+ * Middleware that has read the user may also sign them out.
  */
 function pinUser({ caller, server: { options } }: Call): (request: McpRequest) => void {
   let { user } = caller;
+  let wasRead = false;
   return (request) => {
     const idOf = (candidate: unknown): string | undefined =>
       candidate
@@ -24,10 +33,10 @@ function pinUser({ caller, server: { options } }: Call): (request: McpRequest) =
     Object.defineProperty(request, 'user', {
       configurable: true,
       enumerable: true,
-      get: () => user,
+      get: () => ((wasRead = true), user),
       set(given: unknown) {
         const id = idOf(given);
-        if (id !== undefined && id === idOf(user)) user = given;
+        if (id === undefined ? wasRead : id === idOf(user)) user = given;
       },
     });
   };
@@ -66,7 +75,8 @@ export function withOwnRequest(
       },
       arrive(context, recording) {
         if (pin) unpinUser(call, context.getArgByIndex<McpRequest>(0));
-        resolve(onArrival(context, recording));
+        if (pin && !caller.user) platform.end(context.getArgByIndex(1), 401);
+        else resolve(onArrival(context, recording));
         return true;
       },
       answered(recording) {

@@ -7,7 +7,7 @@ import type { Platform } from '../http/platform.js';
 import type { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
 import { invoke } from './invoke.js';
-import { withOwnRequest } from './own-request.js';
+import { secondRequestTo, withOwnRequest } from './own-request.js';
 
 function contextOf(call: Call, request: McpRequest, response: object, own?: Recording): HandlerContext {
   const { server, channel, args, context: mcp, operation } = call;
@@ -19,18 +19,13 @@ function contextOf(call: Call, request: McpRequest, response: object, own?: Reco
 /** Runs a method that has no route, in a request to the endpoint's URL. */
 export function serviceInvoker(gate: Gate, platform: Platform | undefined): Invoker {
   return {
-    // A login in middleware has to see the credential of `actAs`.
-    hasOwnRequest: () => gate.auth.actAs !== undefined && platform!.hasMiddleware(),
+    // Middleware that logs in, or acts on the user, has to see the credential of `actAs` or the endpoint's user.
+    hasOwnRequest: () => gate.standIn.isInUse && platform!.hasMiddleware(),
 
     withRequest(call, run) {
       const { request, response, isDetached } = call.channel;
       if (!isDetached) return run(contextOf(call, request, response));
-      const { url, originalUrl = url! } = platform!.rawRequest(request) as {
-        url?: string;
-        originalUrl?: string;
-      };
-      const own = { method: 'POST', url: originalUrl, headers: { ...request.headers }, copyOf: request };
-      return withOwnRequest(call, own, (context, recording) => {
+      return withOwnRequest(call, secondRequestTo(call.channel), (context, recording) => {
         const [ownRequest, ownResponse] = context.getArgs<[McpRequest, object]>();
         if (call.caller.user) ownRequest.user ??= call.caller.user;
         return run(contextOf(call, ownRequest, ownResponse, recording));

@@ -28,6 +28,7 @@ import type { Awaitable } from '../utils/values.js';
 import type { CallTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
 import { coreMethods, type RpcMethod, type RpcMethods } from './rpc-methods.js';
+import { withViewer } from './viewer.js';
 
 /** Adds an optional part of the library to a server, once its methods are compiled. It does nothing where it is off. */
 export type Feature = (server: McpServer) => Awaitable<void>;
@@ -74,11 +75,15 @@ export class McpServer {
     };
   }
 
-  /** Whether the body calls a method that runs in a request of its own. No middleware has run yet. */
+  /** Whether a method, or a list's guards after `actAs`, will run in a request of their own. No middleware has run yet. */
   needsOwnRequest(request: McpRequest): boolean {
     const message = uncheckedMessage(request.body);
     const target = message && this.methods.get(message.method)?.target?.(message, request);
-    return target?.operation?.invoker.hasOwnRequest() ?? false;
+    if (target?.operation) return target.operation.invoker.hasOwnRequest();
+    const { gate, options, platform } = this.runtime;
+    if (!gate.auth.actAs) return false;
+    const { global, decorated } = gate.guards;
+    return Boolean(global.length || decorated.length || options.listGuards) && platform!.hasMiddleware();
   }
 
   /** It throws or rejects with what `answerToFault` takes. */
@@ -140,12 +145,11 @@ export class McpServer {
     const audit = missed && startAudit(this.runtime, channel, missed.kind, missed.name, {});
     let answer: Answer;
     try {
-      const viewer = { channel, caller: await gate.admit(channel) };
-      if (await this.registry.needsLogin(viewer)) throw listGuards.unauthorized(channel);
-      answer =
-        message.id === undefined
-          ? ACCEPTED
-          : (missed?.answer ?? (await method?.answer?.(viewer, message)) ?? unknownMethod(message));
+      answer = await withViewer(gate, channel, async (viewer) => {
+        if (await this.registry.needsLogin(viewer)) throw listGuards.unauthorized(channel);
+        if (message.id === undefined) return ACCEPTED;
+        return missed?.answer ?? (await method?.answer?.(viewer, message)) ?? unknownMethod(message);
+      });
     } catch (error) {
       answer = this.answerToFault(error, channel);
     }

@@ -15,10 +15,11 @@ import {
   requestOf,
   TokenLogin,
 } from './support/logins.js';
-import { refuse, verdict } from './support/verdicts.js';
+import { refuse, verdict, verdictOf } from './support/verdicts.js';
 
 const [common, core] = [require('@nestjs/common'), require('@nestjs/core')];
-const reflectAtLoad = Object.getOwnPropertyDescriptors(Reflect);
+const reflectNow = () => Reflect.ownKeys(Reflect).map((key) => [key, Reflect.get(Reflect, key)]);
+const reflectAtLoad = reflectNow();
 
 afterEach(closeApps);
 
@@ -135,6 +136,7 @@ describe.each(PLATFORMS)('auth.guards on %s', (platform) => {
       let McpModule: any;
       jest.isolateModules(() => {
         // The copies share Nest, as they do where a package brings its own version of this library.
+        jest.doMock('reflect-metadata', () => ({}));
         jest.doMock('@nestjs/common', () => common);
         jest.doMock('@nestjs/core', () => core);
         ({ McpModule } = require('nestjs-mcp-tools'));
@@ -143,7 +145,7 @@ describe.each(PLATFORMS)('auth.guards on %s', (platform) => {
       const { rpc } = await startApp({ platform, imports, mcp: false });
       expect(await verdict(rpc('tools/list', {}, { headers: appToken('admin') }))).toBe('OK');
     }
-    expect(Object.getOwnPropertyDescriptors(Reflect)).toEqual(reflectAtLoad);
+    expect(reflectNow()).toEqual(reflectAtLoad);
   });
 
   @Injectable()
@@ -182,12 +184,18 @@ describe.each(PLATFORMS)('auth.guards on %s', (platform) => {
         const { call, rpc } = await startApp({ platform, controllers: [Plain], mcp: { auth }, ...limited() });
         const send = async (id: string) => {
           const sending = { headers: apiKey(id) };
-          const { status, raw } = await (name ? call(name, {}, sending) : rpc('tools/list', {}, sending));
-          return { name, status, raw };
+          const answer = await (name ? call(name, {}, sending) : rpc('tools/list', {}, sending));
+          // The seconds to wait may differ.
+          return {
+            name,
+            status: answer.status,
+            verdict: verdictOf(answer),
+            raw: answer.raw.replace(/\d+ seconds/, ''),
+          };
         };
-        const statuses = [];
-        for (let guess = 0; guess < 7; guess++) statuses.push((await send(`guess-${guess}`)).status);
-        expect(statuses).toEqual([401, 401, 401, 401, 401, 429, 429]);
+        const verdicts = [];
+        for (let guess = 0; guess < 7; guess++) verdicts.push((await send(`guess-${guess}`)).verdict);
+        expect(verdicts).toEqual([...Array(5).fill('UNAUTHORIZED'), ...Array(2).fill('TOO_MANY_REQUESTS')]);
         expect(await send('admin')).toEqual(await send('wrong'));
       }
     });

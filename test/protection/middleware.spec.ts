@@ -288,7 +288,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       @Controller()
       class Admin {
         @Tool(Get('admin/report')) report() {
-          return { secret: 42 };
+          return { total: 42 };
         }
         @Tool(Get('health')) health() {}
       }
@@ -305,7 +305,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         'UNAUTHORIZED',
         'UNAUTHORIZED',
       ]);
-      expect((await call('report', {}, { headers: basic })).data).toEqual({ secret: 42 });
+      expect((await call('report', {}, { headers: basic })).data).toEqual({ total: 42 });
       expect(await verdict(call('health'))).toBe('OK');
     },
   );

@@ -1,5 +1,6 @@
 // With `auth` omitted, nothing is open or listed to a stranger by omission.
 import { BadRequestException, Controller, Get, Injectable, UseGuards } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
 import { AuthGuard } from '@nestjs/passport';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { ClsModule } from 'nestjs-cls';
@@ -44,7 +45,10 @@ const OPEN_GLOBALS: [string, () => AppSpec][] = [
   ['a global throttler', () => ({ imports: [throttling()], providers: globalGuards(ThrottlerGuard) })],
   ["nestjs-cls's guard", () => ({ imports: [ClsModule.forRoot({ guard: { mount: true } })] })],
   ['a global roles guard', () => ({ providers: globalGuards(RolesGuard) })],
-  ['useGlobalGuards(roles)', () => ({ setup: (app) => app.useGlobalGuards(new RolesGuard()) })],
+  [
+    'useGlobalGuards(roles)',
+    () => ({ setup: (app) => app.useGlobalGuards(new RolesGuard(app.get(Reflector))) }),
+  ],
 ];
 
 describe.each(PLATFORMS)('on %s', (platform) => {

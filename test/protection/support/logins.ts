@@ -109,7 +109,6 @@ export class PassportLogin extends AuthGuard('jwt') {
 
 @Injectable()
 export class TokenLogin {
-  @Inject(Reflector) readonly reflector!: Reflector;
   async canActivate(context: any) {
     if (isPublic(context)) return true;
     const request = requestOf(context);
@@ -126,7 +125,9 @@ export const LOGINS: { login: string; Login: typeof TokenLogin }[] = [
 
 @Injectable()
 export class RolesGuard {
+  constructor(@Inject(Reflector) private readonly reflector: Reflector) {}
   canActivate(context: any) {
-    return hasRole(context);
+    const roles = this.reflector.getAllAndOverride('roles', [context.getHandler(), context.getClass()]);
+    return roles?.includes(requestOf(context).user?.role) ?? true;
   }
 }
