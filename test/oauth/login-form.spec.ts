@@ -127,6 +127,18 @@ describe('the sign-in form', () => {
     expect((await signIn('viewer', undefined, from(2))).session).toBeDefined();
   });
 
+  it('counts no right password, so that signing in locks nobody out, and forgives no wrong one', async () => {
+    const store = memoryStore();
+    await start({ mcp: { store } });
+    const add = jest.spyOn(store, 'add');
+    await signIn('viewer', 'wrong');
+    for (let n = 0; n < 31; n++) expect((await signIn('viewer')).session).toBeDefined();
+    const windows = await Promise.all(
+      add.mock.calls.map(async ([key]) => JSON.parse((await store.get(key))!)),
+    );
+    expect(windows.map(({ count }) => count)).toEqual([1, 1, 1]);
+  });
+
   it('checks no password while the store cannot count the attempt', async () => {
     const store = memoryStore();
     await start({ mcp: { store } });

@@ -1,4 +1,4 @@
-import { All, Controller, type MiddlewareConsumer } from '@nestjs/common';
+import { All, Controller, VersioningType, type MiddlewareConsumer } from '@nestjs/common';
 import { APP_GUARD, APP_INTERCEPTOR } from '@nestjs/core';
 import { get } from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -48,6 +48,21 @@ describe.each(PLATFORMS)('the routes on %s', (platform) => {
       client_id_metadata_document_supported: true,
       authorization_response_iss_parameter_supported: true,
     });
+  });
+
+  it('see no proxy in a global prefix and URI versioning', async () => {
+    const port = await freePort();
+    const resource = `http://127.0.0.1:${port}/api/mcp`;
+    const app = await startIssuerApp({
+      platform,
+      port,
+      issuer: { resource },
+      prepare: (nest) =>
+        nest.setGlobalPrefix('api').enableVersioning({ type: VersioningType.URI, defaultVersion: '1' }),
+    });
+    const { body } = await read(fetch(`${app.origin}/.well-known/oauth-authorization-server`));
+    expect(body.token_endpoint).toBe(`${app.base}/token`);
+    expect((await call(resource, undefined)).status).toBe(401);
   });
 
   it('take their URLs from resource, never from a header', async () => {

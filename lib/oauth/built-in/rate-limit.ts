@@ -11,7 +11,7 @@ interface Window extends Expiring {
 export type RateLimit = (subject: string | undefined) => Promise<number>;
 
 const EVERYONE = 'everyone';
-/** Wrong passwords for an account and from an address. The total counts every attempt, and bounds the keys stored. */
+/** Wrong passwords for an account, from an address and in all. The total bounds the keys that are stored. */
 const LOGINS = { perAccount: 10, perAddress: 30, total: 5000, windowMs: 15 * MINUTE_MS };
 
 /** The body of a 429. */
@@ -52,7 +52,7 @@ export function loginLimit(settings: Settings) {
       .toLowerCase()}`;
     return {
       waitSeconds: (await byAddress(address)) || (await count(account, LOGINS.perAccount)),
-      refund: () => Promise.all([account, subjectOf(address)].map(refund)),
+      refund: () => Promise.all([account, subjectOf(address), EVERYONE].map(refund)),
     };
   };
 }
@@ -74,8 +74,11 @@ function counter(settings: Settings, name: string, windowMs: number) {
     });
     return wait;
   }
+  // A window that is empty again expires at once, so refunded uses leave no keys.
   const refund = (subject: string) =>
-    windows.update(subject, (window) => window && { ...window, count: Math.max(0, window.count - 1) });
+    windows.update(subject, (window) =>
+      window && window.count > 1 ? { ...window, count: window.count - 1 } : { count: 0, expiresAt: 0 },
+    );
   return { peek, count, refund };
 }
 
