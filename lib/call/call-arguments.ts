@@ -1,5 +1,6 @@
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
+import { resolveAliases } from '../schema/portable/argument-aliases.js';
 
 export interface CallArguments {
   /** Repaired, so that the guards and the method see the same values. */
@@ -16,7 +17,7 @@ function withoutBlanks(sent: JsonObject, required: string[] = []): JsonObject {
   );
 }
 
-export function callArguments({ kind, pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
+function repaired({ kind, pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
   const { plan } = pipeline.binding;
   if (!keyed) {
     const { value, problems } = plan.repair(
@@ -36,4 +37,11 @@ export function callArguments({ kind, pipeline, keyed }: Operation, sent: JsonOb
   }
   const message = `${key === undefined ? 'is required, and ' : ''}must be a string of 1 to ${MAX_KEY_LENGTH} characters`;
   return { args, problems: [...problems, { path: IDEMPOTENCY_KEY, message }], idempotencyKey: undefined };
+}
+
+export function callArguments(operation: Operation, sent: JsonObject): CallArguments {
+  if (!operation.aliases) return repaired(operation, sent);
+  const conflicts = resolveAliases(sent, operation.aliases);
+  const result = repaired(operation, sent);
+  return { ...result, problems: [...conflicts, ...result.problems] };
 }

@@ -5,7 +5,7 @@ import { McpContext } from '../mcp-context.js';
 import type { McpRequest } from '../mcp-request.js';
 import { isScalar, isThenable } from '../utils/values.js';
 import type { Call } from './call.js';
-import { progressReporter, sendLog } from '../interaction/notifications.js';
+import { sendLog, sendProgress } from '../interaction/notifications.js';
 import { capabilitiesOf, Questions } from '../interaction/questions.js';
 
 function sessionIdOf({ operation: { session = '*' }, args }: Call): string {
@@ -73,7 +73,7 @@ export class CallContext extends McpContext {
   }
 
   get reportProgress(): McpContext['reportProgress'] {
-    return (this.#reportProgress ??= progressReporter(this.#call));
+    return (this.#reportProgress ??= (update) => sendProgress(this.#call, update));
   }
 
   get log(): McpContext['log'] {

@@ -3,6 +3,7 @@ import { codeOfStatus } from '../auth/refusals.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import type { Lease } from '../idempotency/key-lease.js';
+import { keepAlive, type Progress, QUIET_MS } from '../interaction/notifications.js';
 import type { McpRequest } from '../mcp-request.js';
 import { logUnexpected } from '../utils/logger.js';
 import type { Answer } from '../protocol/answer.js';
@@ -10,6 +11,7 @@ import type { Message } from '../protocol/message.js';
 import { copyJson } from '../schema/input/repair.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { textScrubber, withoutToken } from '../redaction/scrub.js';
+import type { Awaitable } from '../utils/values.js';
 import { type Audit, startAudit } from './audit.js';
 import { CallContext } from './call-context.js';
 import { callArguments } from './call-arguments.js';
@@ -36,6 +38,12 @@ export interface CallRequest {
   caller?: Caller;
   /** A fault of the request that is reported only to a caller who may make the call. */
   heldRefusal?: Error;
+  /** The only fields that each row of the result keeps. */
+  fields?: string[];
+  /** Runs once the caller is admitted and the arguments are valid. An answer from it stands in for the method's. */
+  instead?(this: void, call: Call): Awaitable<Answer | undefined>;
+  /** Reworks a successful answer. An idempotency key has stored the answer as it was. */
+  after?(this: void, answer: Answer): Awaitable<Answer>;
 }
 
 /** What the method has asked of the client. */
@@ -79,6 +87,8 @@ export class Call implements ResultContext {
   hasOwnRequest = false;
   lease?: Lease;
   questions?: Asking;
+  /** The last that was sent. */
+  progress?: Progress;
   replayed = false;
   /** Once set, the method must not start. */
   isOver = false;
@@ -192,7 +202,7 @@ export class Call implements ResultContext {
 
   startTimer(): void {
     if (this.answered) return;
-    this.timer = setTimeout(expire, this.operation.timeoutMs, this);
+    this.wait(this.operation.timeoutMs);
     if (this.stage === 'waiting' && !this.hasOwnRequest) this.noticeOwnRefusal();
     if (this.handlerContext?.recording || this.channel.isDetached) this.watch();
   }
@@ -212,6 +222,15 @@ export class Call implements ResultContext {
     this.lease = undefined;
     this.interrupt(SHUT_DOWN);
     await (this.hasStarted ? lease?.abandon() : lease?.release());
+  }
+
+  /** One timer serves the timeout and the signs of life on the way to it. */
+  private wait(leftMs: number): void {
+    const tick = (): void => {
+      keepAlive(this);
+      this.wait(leftMs - QUIET_MS);
+    };
+    this.timer = leftMs > QUIET_MS ? setTimeout(tick, QUIET_MS) : setTimeout(expire, leftMs, this);
   }
 
   /** A guard of the endpoint has the real response. One that writes its own refusal may never return. */

@@ -7,6 +7,7 @@ import type { Answer } from '../protocol/answer.js';
 import type { MirroredArgument } from '../protocol/mirrored-headers.js';
 import type { JsonObject, ObjectSchema, SecretTest } from '../schema/model/types.js';
 import type { Quota } from '../store/quota.js';
+import type { Aliases } from '../schema/portable/argument-aliases.js';
 import type { Awaitable } from '../utils/values.js';
 import type { ListGuards } from './list-guards.js';
 import type { Invoker } from './invoker.js';
@@ -58,6 +59,7 @@ export interface Operation {
   outputSchema?: ObjectSchema;
   serializeOptions?: JsonObject;
   mirrored?: MirroredArgument[];
+  aliases?: Aliases;
   /** Whether it needs an idempotency key, and if so whether its own input declares that argument. */
   keyed?: { declared: boolean };
   session?: string | { fromInput: string };

@@ -7,6 +7,7 @@ import type { Channel } from '../http/channel.js';
 import { Questions } from '../interaction/questions.js';
 import { furtherProblems } from '../parameters/binding.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
+import { withFields } from '../results/fields.js';
 import { MAX_PROBLEMS } from '../schema/model/problems.js';
 import { isThenable } from '../utils/values.js';
 import { Call, type CallRequest } from './call.js';
@@ -26,7 +27,7 @@ export function runCall(server: ServerRuntime, request: CallRequest, channel: Ch
 }
 
 /** Authenticates the caller, and has the invoker bring the method's request. */
-async function start(call: Call, { caller, heldRefusal }: CallRequest): Promise<void> {
+async function start(call: Call, request: CallRequest): Promise<void> {
   const {
     server: { gate },
     channel,
@@ -34,11 +35,15 @@ async function start(call: Call, { caller, heldRefusal }: CallRequest): Promise<
   } = call;
   let answer: Answer;
   try {
-    call.caller = caller ?? (gate.authenticates ? await gate.authenticate(channel) : NOBODY);
+    call.caller = request.caller ?? (gate.authenticates ? await gate.authenticate(channel) : NOBODY);
     if (call.isOver) return;
     answer = await operation.invoker.withRequest(call, (handlerContext) =>
-      run(call, handlerContext, heldRefusal),
+      run(call, handlerContext, request),
     );
+    if (answer.outcome === 'OK' && !answer.resultType) {
+      if (request.fields) answer = withFields(answer, request.fields);
+      if (request.after) answer = await request.after(answer);
+    }
   } catch (error) {
     answer = await answerToError(call, error);
   }
@@ -47,7 +52,8 @@ async function start(call: Call, { caller, heldRefusal }: CallRequest): Promise<
 }
 
 /** The steps of a call, inside the method's request. */
-async function run(call: Call, handlerContext: HandlerContext, heldRefusal?: Error): Promise<Answer> {
+async function run(call: Call, handlerContext: HandlerContext, request: CallRequest): Promise<Answer> {
+  const { heldRefusal, instead } = request;
   const { server, operation, channel, caller } = call;
   const { pipeline } = operation;
   call.handlerContext = handlerContext;
@@ -72,6 +78,7 @@ async function run(call: Call, handlerContext: HandlerContext, heldRefusal?: Err
       throw await invalidArguments(call, handlerContext);
     if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);
     answer =
+      (instead && (await instead(call))) ||
       (operation.keyed && (await claimKey(call))) ||
       (await present(call, handlerContext, await operation.invoker.invoke(call, handlerContext)));
   } catch (error) {

@@ -15,7 +15,7 @@ const event = (json: string): string => `event: message\ndata: ${json}\n\n`;
 /** The events of one answer. While the reader is behind, only the newest progress is kept, and logs are dropped. */
 export class EventStream {
   private newestProgress?: string;
-  private readonly keepAlive = setInterval(() => this.offer(':\n\n'), KEEP_ALIVE_MS).unref();
+  private readonly keepAlive = setInterval(() => this.comment(), KEEP_ALIVE_MS).unref();
 
   constructor(private readonly raw: ServerResponse) {
     raw.on('drain', () => this.newestProgress && this.progress(this.newestProgress));
@@ -24,6 +24,11 @@ export class EventStream {
 
   progress(json: string): void {
     this.newestProgress = this.offer(event(json)) ? undefined : json;
+  }
+
+  /** A sign of life, which clients ignore. */
+  comment(): void {
+    this.offer(':\n\n');
   }
 
   log(json: string): void {

@@ -1,4 +1,4 @@
-import { setOwn } from '../schema/model/json.js';
+import { withValueAt } from '../results/fields.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
@@ -90,26 +90,20 @@ function partsOf(record: JsonObject, path: string[] = []): Part[] {
   );
 }
 
-function replaced(record: JsonObject, [name, ...rest]: string[], value: unknown): JsonObject {
-  const copy = { ...record };
-  setOwn(copy, name!, rest.length > 0 ? replaced(record[name!] as JsonObject, rest, value) : value);
-  return copy;
-}
-
 /** Splits an object into its longest lists and texts, and a frame that each piece repeats. */
 function frameOf(record: JsonObject, room: number): { frame: JsonObject; long: Part[] } | undefined {
   if (!hasFields(record)) return undefined;
   const parts = partsOf(record).sort((one, other) => other.size - one.size);
   const long: Part[] = [];
   let frame = parts.reduce(
-    (rest, { path, value, size }) => (size > room ? replaced(rest, path, emptied(value)) : rest),
+    (rest, { path, value, size }) => (size > room ? withValueAt(rest, path, emptied(value)) : rest),
     record,
   );
   long.push(...parts.filter(({ size }) => size > room));
   let left = sizeOf(frame);
   for (const part of parts.slice(long.length)) {
     if (left <= room / 2 || part.size < MIN_LONG_CHARS) break;
-    frame = replaced(frame, part.path, emptied(part.value));
+    frame = withValueAt(frame, part.path, emptied(part.value));
     left -= part.size - 2;
     long.push(part);
   }
@@ -126,7 +120,7 @@ function* objectPieces(record: JsonObject, room: number, from: number[]): Genera
     const { path, value } = long[step]!;
     const later = long.slice(step + 1).map((part) => part.path);
     for (const piece of piecesOf(value, left, inside)) {
-      const placed = within(piece, replaced(frame, path, piece.value), path, step);
+      const placed = within(piece, withValueAt(frame, path, piece.value), path, step);
       yield { ...placed, later: [...placed.later, ...later] };
     }
   }

@@ -18,8 +18,8 @@ export interface Reservation {
 
 /** Each caller's share of the store, for all that is stored on a caller's behalf. */
 export interface Quota {
-  /** Gives `undefined` where the owner's share is used up, or that of all callers. Rejects where the store fails. */
-  reserve(owner: { id: string; account: string }): Promise<Reservation | undefined>;
+  /** Gives `undefined` where the owner's share is used up, or that of all callers, or would be by `bytes` more. Rejects where the store fails. */
+  reserve(owner: { id: string; account: string }, bytes?: number): Promise<Reservation | undefined>;
 }
 
 const MIB = 1024 * 1024;
@@ -67,7 +67,7 @@ export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota
   }
 
   return {
-    async reserve({ id, account }) {
+    async reserve({ id, account }, wanted = 0) {
       const { callerBytes, totalBytes, recordBytes } = limitsOf(store, given);
       const total = usageOf('total');
       // A caller can name any host, so all the tenants that one account names get two shares between them.
@@ -76,7 +76,10 @@ export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota
       const all = [total, ...shares.map(([usage]) => usage)];
       const refreshing = all.flatMap((usage) => usage.refresh() ?? []);
       if (refreshing.length > 0) await Promise.all(refreshing);
-      if (total.bytes >= totalBytes || shares.some(([usage, limit]) => usage.bytes >= limit))
+      if (
+        total.bytes + wanted >= totalBytes ||
+        shares.some(([usage, limit]) => usage.bytes + wanted >= limit)
+      )
         return undefined;
 
       let reserved = recordBytes;

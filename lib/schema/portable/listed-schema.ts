@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isRecord } from '../../utils/values.js';
 import { mapValues } from '../model/json.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 import type { ObjectSchema } from '../model/types.js';
@@ -33,5 +34,9 @@ export const listedInput = (schema: ObjectSchema): ObjectSchema =>
   shareRepeats(rewrite(schema as SchemaNode, usualVariants)) as ObjectSchema;
 
 /** The same for its result. It allows every value that `schema` does. */
-export const listedOutput = (schema: ObjectSchema): ObjectSchema =>
-  shareRepeats(rewrite(schema as SchemaNode, withoutOpenUnion)) as ObjectSchema;
+export function listedOutput(schema: ObjectSchema): ObjectSchema {
+  const listed = shareRepeats(rewrite(schema as SchemaNode, withoutOpenUnion));
+  // A map's type for its values must not apply to `_more`.
+  if (isRecord(listed.additionalProperties)) listed.patternProperties = { '^_': {} };
+  return listed as ObjectSchema;
+}
