@@ -1,22 +1,41 @@
-import { callerIdOf } from '../auth/caller.js';
+import { type Caller, callerIdOf } from '../auth/caller.js';
 import type { Channel } from '../http/channel.js';
 import { logger, logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpCallEvent } from '../mcp.options.js';
 import { quote } from '../protocol/answer.js';
-import { redactSecrets } from '../redaction/secrets.js';
+import { hasCredentialFormat } from '../redaction/secret-names.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { withoutToken } from '../redaction/scrub.js';
 import type { Operation, ServerRuntime } from './operation.js';
 
-/** Takes note of how a call ended. It never throws. */
-export type Audit = (request: McpRequest, outcome: string, replayed?: boolean) => void;
+/** Records how a call ended. It never throws. */
+export type Audit = (request: McpRequest, outcome: string, replayed?: boolean, caller?: Caller) => void;
 
 function withoutTokenIn<T>(value: T, token: string | undefined): T {
   if (!token) return value;
   const json = JSON.stringify(value);
   const cleared = withoutToken(json, token);
   return cleared === json ? value : (JSON.parse(cleared) as T);
+}
+
+const CREDENTIAL_NAME = /key|token|auth|secret|session|cookie|user(?!-agent)/i;
+
+/**
+ * The bearer token, where it is certainly a credential. A caller who is known by something else can send any text as
+ * a token, and must not blank that text in the event.
+ */
+function verifiedToken(
+  { bearerToken, request }: Channel,
+  user: unknown,
+  caller?: Caller,
+): string | undefined {
+  if (!bearerToken || caller?.oauth || hasCredentialFormat(bearerToken)) return bearerToken;
+  const names = Object.keys({ ...(caller?.ownHeaders ?? request.headers), ...(request.query as object) });
+  const hasOther = names.some(
+    (name) => !/^(authorization|:authority)$/.test(name) && CREDENTIAL_NAME.test(name),
+  );
+  return user && !hasOther ? bearerToken : undefined;
 }
 
 function callerOf({ options }: ServerRuntime, request: McpRequest): string | undefined {
@@ -39,31 +58,36 @@ export function startAudit(
   const { onCall, debug } = server.options;
   if (!onCall && !debug) return undefined;
   const startedAt = performance.now();
-  const token = channel.bearerToken;
-  const args = onCall ? withoutTokenIn(redactSecrets(sent, server.isSecret) as JsonObject, token) : {};
+  const args = onCall ? (server.isSecret.json(sent) as JsonObject) : {};
 
-  const report = async (request: McpRequest, outcome: string, replayed: boolean): Promise<void> => {
-    const id = callerOf(server, request);
+  const report = async (
+    request: McpRequest,
+    outcome: string,
+    replayed: boolean,
+    caller?: Caller,
+  ): Promise<void> => {
+    const token = verifiedToken(channel, request.user, caller);
     const event: McpCallEvent = {
       source: 'mcp',
       server: server.key,
-      tool: withoutTokenIn(name, token),
+      // A resource that was not found is named by the URI that the caller sent.
+      tool: kind === 'resource' ? withoutTokenIn(name, token) : name,
       ...(kind !== 'tool' && { kind }),
-      callerId: id && withoutTokenIn(id, token),
+      callerId: callerOf(server, request),
       outcome,
       durationMs: performance.now() - startedAt,
       replayed,
-      arguments: args,
+      arguments: withoutTokenIn(args, token),
     };
     if (debug) {
-      const caller = event.callerId === undefined ? 'anonymous' : quote(event.callerId);
+      const who = event.callerId === undefined ? 'anonymous' : quote(event.callerId);
       const ending = `${quote(outcome).slice(1, -1)}${replayed ? ' (replayed)' : ''}`;
       logger.log(
-        `Called ${kind} ${quote(event.tool)} as ${caller}: ${ending} in ${event.durationMs.toFixed(1)} ms`,
+        `Called ${kind} ${quote(event.tool)} as ${who}: ${ending} in ${event.durationMs.toFixed(1)} ms`,
       );
     }
     await onCall?.(event);
   };
-  return (request, outcome, replayed = false) =>
-    void report(request, outcome, replayed).catch((error: unknown) => logUnexpected('onCall', error));
+  return (request, outcome, replayed = false, caller) =>
+    void report(request, outcome, replayed, caller).catch((error: unknown) => logUnexpected('onCall', error));
 }

@@ -1,3 +1,5 @@
+import { REDACTED } from '../redaction/redactor.js';
+import { Findings } from '../schema/model/problems.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
 import { resolveAliases } from '../schema/portable/argument-aliases.js';
@@ -39,9 +41,34 @@ function repaired({ kind, pipeline, keyed }: Operation, sent: JsonObject): CallA
   return { args, problems: [...problems, { path: IDEMPOTENCY_KEY, message }], idempotencyKey: undefined };
 }
 
+const MARKS = [REDACTED, encodeURIComponent(REDACTED)];
+const HAS_MARK = `has the mark ${REDACTED} in place of a real value. Leave the field out, or ask the person for the value.`;
+
+function hasMark(value: unknown): boolean {
+  if (typeof value === 'string')
+    return value.includes('redacted') && MARKS.some((mark) => value.includes(mark));
+  if (typeof value !== 'object' || value === null) return false;
+  if (Array.isArray(value)) return value.some(hasMark);
+  for (const name in value) if (hasMark((value as JsonObject)[name])) return true;
+  return false;
+}
+
+function findMarks(value: unknown, findings: Findings): Findings {
+  if (typeof value === 'string' && hasMark(value)) findings.add(HAS_MARK);
+  if (typeof value !== 'object' || value === null) return findings;
+  for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    findings.path.push(key);
+    findMarks(child, findings);
+    findings.path.pop();
+  }
+  return findings;
+}
+
 export function callArguments(operation: Operation, sent: JsonObject): CallArguments {
-  if (!operation.aliases) return repaired(operation, sent);
-  const conflicts = resolveAliases(sent, operation.aliases);
+  const conflicts = operation.aliases && resolveAliases(sent, operation.aliases);
   const result = repaired(operation, sent);
-  return { ...result, problems: [...conflicts, ...result.problems] };
+  // A model that sends a redacted result back would store the mark in place of the secret.
+  const marks = hasMark(result.args) ? findMarks(result.args, new Findings()).problems : undefined;
+  if (!conflicts && !marks) return result;
+  return { ...result, problems: [...(conflicts ?? []), ...(marks ?? []), ...result.problems] };
 }

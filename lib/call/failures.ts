@@ -1,11 +1,10 @@
-import { STATUS_CODES } from 'node:http';
 import { BadRequestException, HttpException } from '@nestjs/common';
 import { codeOfStatus, httpRefusal } from '../auth/refusals.js';
 import type { Recording } from '../http/recording.js';
 import { logUnexpected } from '../utils/logger.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { runFilters } from '../enhancers/filters.js';
-import { messageOf } from '../enhancers/http-error.js';
+import { describeError, messageOf } from '../enhancers/http-error.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
@@ -56,17 +55,18 @@ export function answerToStatus(
   body: unknown,
   cause?: unknown,
 ): Answer {
-  if (status >= 500)
+  // No framework answers a crash with 503, so the app has chosen to say "try again".
+  if (status >= 500 && status !== 503)
     return unexpected(call, cause ?? new Error(`The app answered ${status}: ${messageOf(body) ?? ''}`));
-  const safeBody = plainData({ isSecret: call.operation.isSecret })(body);
-  const told =
-    messageOf(safeBody) ?? (safeBody ? JSON.stringify(safeBody) : (STATUS_CODES[status] ?? 'Refused'));
-  // Cleared before it is cut, or half a secret would no longer be known for one.
-  const message = call.scrubText(told).slice(0, MAX_MESSAGE_LENGTH);
+  const safeBody = plainData({ isSecret: call.operation.isSecret.forErrors })(body);
+  // Redacted before it is cut, since half of a secret would not be recognised.
+  const message = call.scrubText(describeError(safeBody, status)).slice(0, MAX_MESSAGE_LENGTH);
   // After the method has started, a 401 would have the client sign in and run it again.
   if (status === 401 && !call.hasStarted)
     return httpRefusal(call.channel, call.server.gate.oauth, 401, message);
-  const wait = status === 429 ? waitOf(handlerContext) : '';
+  let wait = status === 429 || status === 503 ? waitOf(handlerContext) : '';
+  // The key keeps this answer, as it does any other of the method's.
+  if (status === 503 && call.lease && call.hasStarted) wait += ' Another attempt needs a new idempotencyKey.';
   return call.failed({
     code: codeOfStatus(status),
     message: wait ? message.replace(/\.?$/, '.') + wait : message,

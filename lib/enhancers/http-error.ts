@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { isRecord } from '../utils/values.js';
 
 /** The sentence in an error's body, in the shapes that Nest, Fastify, RFC 9457 and common filters give it. */
@@ -20,4 +21,34 @@ export function messageOf(body: unknown, depth = 0): string | undefined {
     if (isRecord(body[field]) || Array.isArray(body[field])) return undefined;
   }
   return undefined;
+}
+
+/** What filters add to every error, and what only the app's developers need. */
+const BOILERPLATE = new Set([
+  'statusCode',
+  'timestamp',
+  'path',
+  'url',
+  'method',
+  'success',
+  'instance',
+  'stack',
+]);
+
+/** An error's sentence, followed by the JSON of the fields that say more. */
+export function describeError(body: unknown, status: number): string {
+  const statusName = STATUS_CODES[status] ?? 'Refused';
+  const message = messageOf(body);
+  const isSaid = (value: unknown): boolean =>
+    Array.isArray(value)
+      ? value.every(isSaid)
+      : value === null ||
+        value === status ||
+        value === statusName ||
+        (typeof value === 'string' && `; ${message}; `.includes(`; ${value}; `));
+  const fields =
+    isRecord(body) &&
+    Object.entries(body).filter(([name, value]) => !BOILERPLATE.has(name) && !isSaid(value));
+  const details = fields ? fields.length > 0 && Object.fromEntries(fields) : !isSaid(body) && body;
+  return [message, details && JSON.stringify(details)].filter(Boolean).join(' ') || statusName;
 }

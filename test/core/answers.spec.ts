@@ -225,6 +225,26 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
     [new NotFoundException('No car 7.'), 'NOT_FOUND: No car 7.'],
     [new ConflictException(), 'CONFLICT: Conflict'],
     [new UnauthorizedException('Wrong PIN.'), 'UNAUTHORIZED: Wrong PIN.'],
+    [new ServiceUnavailableException('Back at noon.'), 'SERVICE_UNAVAILABLE: Back at noon.'],
+    [
+      new ConflictException({
+        message: 'Taken.',
+        code: 'DUPLICATE',
+        existingId: 7,
+        apiKey: 'k',
+        stack: 'at a.js',
+      }),
+      'CONFLICT: Taken. {"code":"DUPLICATE","existingId":7,"apiKey":"[redacted]"}',
+    ],
+    [
+      new HttpException({ status: 422, errors: { password: 'incorrectPassword', pin: 'wrong-pin1' } }, 422),
+      'UNPROCESSABLE_ENTITY: {"errors":{"password":"incorrectPassword","pin":"[redacted]"}}',
+    ],
+    [
+      new HttpException({ errors: [{ field: 'year', message: 'Too old.' }] }, 400),
+      'BAD_REQUEST: Too old. {"errors":[{"field":"year","message":"Too old."}]}',
+    ],
+    [new HttpException({ message: ['A; b.', 'C.'], error: 'Gone' }, 410), 'GONE: A; b.; C.'],
     [new HttpException('Slow down.', 429), 'TOO_MANY_REQUESTS: Slow down.'],
     [
       new HttpException({ reason: 'locked', token: 'abc-123' }, 423),
@@ -241,7 +261,7 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
 
   test.each<[string, () => unknown, RegExp]>([
     ['an error', thrown(new Error('ECONNREFUSED db:5432')), /ECONNREFUSED db:5432/],
-    ['a 503', thrown(new ServiceUnavailableException('ECONNREFUSED db:5432')), /ECONNREFUSED db:5432/],
+    ['a 502', thrown(new HttpException('ECONNREFUSED db:5432', 502)), /ECONNREFUSED db:5432/],
     ['a string', thrown('ECONNREFUSED db:5432'), /ECONNREFUSED db:5432/],
     ['undefined', thrown(undefined), /undefined/],
     ['a circular result', () => circular, /circular/i],

@@ -78,6 +78,18 @@ describe('secrets', () => {
     });
   });
 
+  test.each(['[redacted]', 'postgres://app:[redacted]@db', 'https://a.example/?token=%5Bredacted%5D'])(
+    'cannot be overwritten by sending back %s',
+    async (value) => {
+      produce = jest.fn();
+      const { text } = await (await start()).call('anything', { name: value, password: value }, caller);
+      expect(text).toMatch(
+        /^INVALID_ARGUMENTS: name has the mark .* ask the person .*; password has the mark/,
+      );
+      expect(produce).not.toHaveBeenCalled();
+    },
+  );
+
   test.each<[string, typeof produce]>([
     ['a string', () => `Bearer ${TOKEN}`],
     [
@@ -214,6 +226,20 @@ test('callerIdOf can name the callers of an app that has no users', async () => 
 });
 
 describe('onCall', () => {
+  test.each(['user-12345', 'anything', 'account-67890'])(
+    'gets a whole event where a caller with an API key adds the bearer token %s',
+    async (token) => {
+      const auth = ({ headers }: any) => headers['x-api-key'] && { user: { id: 'user-12345' } };
+      const { call, events } = await start({ auth });
+      produce = () => undefined;
+      const headers = { 'x-api-key': 'k', authorization: `Bearer ${token}` };
+      await call('anything', { name: 'account-67890' }, { headers });
+      expect(events).toMatchObject([
+        { tool: 'anything', callerId: 'user-12345', arguments: { name: 'account-67890' } },
+      ]);
+    },
+  );
+
   test('gets the arguments as they were before the method changed them', async () => {
     const { call, events } = await start();
     produce = (_input, context) => void (context.request.body.name = 'changed');

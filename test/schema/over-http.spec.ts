@@ -262,11 +262,11 @@ describe.each(
     expect(outputSchema.$defs).toBeUndefined();
   });
 
-  it('advertises the types that a route documents, and refuses the null that a client would throw on', async () => {
+  it('advertises the types that a route documents, and sends a null under _result', async () => {
     const documented = (await app.tools()).find(({ name }) => name === 'documented');
     expect(Object.keys(documented.outputSchema.properties)).toContain('dealer_name');
     expect(await data('documented')).toMatchObject({ name: 'North' });
-    expect(await data('documented_null')).toMatch(/^INVALID_OUTPUT: The tool did run/);
+    expect(await data('documented_null')).toEqual({ _result: null });
     expect(await data('serialized')).toMatchObject({ items: [{ dealer_name: 'North' }] });
     expect(JSON.stringify([await call('documented'), await call('serialized')])).not.toContain('1234');
   });
