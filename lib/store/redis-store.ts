@@ -73,13 +73,13 @@ export function redisStore(
    * After a reconnect, ioredis repeats the commands that had no reply. `mayBeRepeat` recognizes the reply of a
    * conditional write that met its own first effect, which must not be reported as a lost race.
    */
-  async function run<T>(command: () => Promise<T>, mayBeRepeat?: (reply: T) => boolean): Promise<T> {
+  async function run<T>(operation: () => Promise<T>, mayBeRepeat?: (reply: T) => boolean): Promise<T> {
     let sentOn = connections;
     let send!: () => void;
     const replied = new Promise<T>((resolve) => {
       send = () => {
         sentOn = client.status === 'wait' ? connections + 1 : connections;
-        resolve(command());
+        resolve(operation());
       };
     });
     if (SENDING_STATES.has(client.status)) send();
@@ -95,11 +95,15 @@ export function redisStore(
     return reply;
   }
 
-  function command(name: string, key: string, ...values: (string | number)[]): Promise<unknown> {
+  function command(
+    name: 'get' | 'set' | 'del',
+    key: string,
+    ...values: (string | number)[]
+  ): Promise<unknown> {
     return run(() =>
       isCluster
         ? client.eval(CALL, 1, prefix + key, name, ...values)
-        : client.call(name, prefix + key, ...values),
+        : (client[name] as (...values: unknown[]) => Promise<unknown>)(prefix + key, ...values),
     );
   }
 
@@ -127,7 +131,8 @@ export function redisStore(
   const store: SizedStore = {
     [CAPACITY]() {
       // Some hosts forbid INFO. The size then stays unknown, and the default limits apply.
-      if (Date.now() - measuredAt > MINUTE_MS) measure().catch(() => {});
+      // A `lazyConnect` client is the app's to connect.
+      if (client.status !== 'wait' && Date.now() - measuredAt > MINUTE_MS) measure().catch(() => {});
       return capacity;
     },
     async get(key) {

@@ -14,7 +14,7 @@ const ROUNDING = 1 / 32;
 function merge(amounts: Amounts, more: Iterable<[number, number]> = []): Amounts {
   for (const [expiry, bytes] of more) amounts.set(expiry, (amounts.get(expiry) ?? 0) + bytes);
   const now = Date.now();
-  for (const expiry of amounts.keys()) if (expiry <= now) amounts.delete(expiry);
+  for (const [expiry, bytes] of amounts) if (expiry <= now || bytes <= 0) amounts.delete(expiry);
   return amounts;
 }
 
@@ -37,7 +37,6 @@ export class Usage {
   /** Set aside for this process's running calls. */
   reserved = 0;
   private stored: Amounts = new Map();
-  private storedText?: string;
   private unwritten: Amounts = new Map();
   private syncedAt = 0;
   private writtenAt = 0;
@@ -73,28 +72,37 @@ export class Usage {
     return (this.syncing ??= withStoreTimeout(this.exchange()).finally(() => (this.syncing = undefined)));
   }
 
-  /** Writes this process's additions, if it has any, and reads those of the others. */
+  /** Reads the other processes' additions, and writes this one's. */
   private async exchange(): Promise<void> {
     const { store, key } = this.record!;
-    const batch = new Map(merge(this.unwritten));
-    let text = batch.size > 0 ? this.storedText : await store.get(key);
-    while (batch.size > 0) {
-      const sum = merge(parse(text), batch);
-      const value = JSON.stringify([...sum]);
-      const ttlMs = Math.max(0, ...sum.keys()) - Date.now();
-      const isWritten = await (text === undefined
-        ? store.add(key, value, wholeTtl(ttlMs)).then((existing) => existing === undefined)
-        : store.swap(key, text, { value, ttlMs: wholeTtl(ttlMs) }));
-      text = isWritten ? value : await store.get(key);
-      if (isWritten) break;
+    for (let isDone = false; !isDone;) {
+      const text = await store.get(key);
+      this.stored = parse(text);
+      // A full store must still replay its answers. The additions wait for the next exchange.
+      isDone = merge(this.unwritten).size === 0 || (await this.write(text).catch(() => true));
     }
-    for (const [expiry, bytes] of batch) {
-      const rest = (this.unwritten.get(expiry) ?? 0) - bytes;
-      if (rest > 0) this.unwritten.set(expiry, rest);
-      else this.unwritten.delete(expiry);
-    }
-    this.storedText = text;
-    this.stored = parse(text);
     this.syncedAt = Date.now();
+  }
+
+  /** Gives `false` where another process wrote first. */
+  private async write(expected: string | undefined): Promise<boolean> {
+    const { store, key } = this.record!;
+    const batch = [...this.unwritten];
+    const sum = merge(parse(expected), batch);
+    const next = {
+      value: JSON.stringify([...sum]),
+      ttlMs: wholeTtl(Math.max(0, ...sum.keys()) - Date.now()),
+    };
+    const isWritten =
+      expected === undefined
+        ? (await store.add(key, next.value, next.ttlMs)) === undefined
+        : await store.swap(key, expected, next);
+    if (!isWritten) return false;
+    this.stored = sum;
+    merge(
+      this.unwritten,
+      batch.map(([expiry, bytes]) => [expiry, -bytes]),
+    );
+    return true;
   }
 }

@@ -284,7 +284,20 @@ describeWithRedis('the ledger on Redis', () => {
     const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now());
     for (let n = 0; n < 200; n++) await (await ledger.claim({ ...call, key: `${n}` })).lease!.keep('answer');
     now.mockRestore();
-    expect(sent).toHaveBeenCalledTimes(2 * 200 + 4);
+    expect(sent).toHaveBeenCalledTimes(2 * 200 + 6);
+  });
+
+  it('replays from a Redis that is out of memory', async () => {
+    const client = redis.client();
+    const store = redisStore(client);
+    const ledger = ledgerOn(store, { quota: createQuota(store) });
+    for (const key of ['other', 'k']) await (await ledger.claim({ ...call, key })).lease!.keep('answer');
+    await client.config('SET', 'maxmemory', '1');
+    const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 2_000);
+    expect([await outcome(ledger), await outcome(ledger, { key: 'new' })]).toEqual(['answer', 'UNAVAILABLE']);
+    now.mockRestore();
+    // Lets the failed claim be undone before Redis stops.
+    await sleep(50);
   });
 
   it('keeps the answer of a running call whose record Redis lost', async () => {

@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { Injectable } from '@nestjs/common';
+import { IsBoolean } from 'class-validator';
 import { Types } from 'mongoose';
-import { type McpStore, memoryStore } from 'nestjs-mcp-tools';
+import { type McpContext, McpCtx, type McpStore, McpTool, memoryStore } from 'nestjs-mcp-tools';
 import { redisStore } from 'nestjs-mcp-tools/redis';
-import { closeApps, PLATFORMS } from '../support/app.js';
+import { closeApps, PLATFORMS, startApp } from '../support/app.js';
 import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 import { openShop, type Shop, World } from './shop.js';
 
@@ -94,6 +96,28 @@ describe("a key's owner", () => {
       SECOND,
     ]);
   });
+});
+
+it("refuses another tenant's signed state", async () => {
+  class ConfirmDto {
+    @IsBoolean() confirmed!: boolean;
+  }
+  @Injectable()
+  class Asking {
+    @McpTool({ description: 'Ask.' })
+    ask(@McpCtx() context: McpContext) {
+      return context.elicit(ConfirmDto, 'Sure?');
+    }
+  }
+  const auth = ({ headers }: any) => ({ user: { id: 1, tenantId: headers['x-org'] } });
+  const { call } = await startApp({ providers: [Asking], mcp: { auth, secret: 's'.repeat(32) } });
+  const meta = { 'io.modelcontextprotocol/clientCapabilities': { elicitation: {} } };
+  const ask = (org: string, params = {}) =>
+    call('ask', {}, { modern: true, meta, params, headers: { 'x-org': org } });
+
+  const { requestState } = (await ask('a')).result;
+  expect((await ask('b', { requestState })).error.message).toMatch('Invalid or expired requestState');
+  expect((await ask('a', { requestState })).result.resultType).toBe('input_required');
 });
 
 describe('the records that release 0.1 wrote', () => {

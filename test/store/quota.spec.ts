@@ -128,6 +128,12 @@ describeWithRedis('a quota on Redis', () => {
     }
   });
 
+  it('leaves a lazy client for the app to connect', () => {
+    const client = redis.client({ lazyConnect: true });
+    createQuota(redisStore(client));
+    expect(client.status).toBe('wait');
+  });
+
   it('is shared by replicas', async () => {
     const replica = () => createQuota(redisStore(redis.client()), limits);
     await fill(replica());
