@@ -20,7 +20,9 @@ export type {
   McpModuleOptions,
   McpOptions,
   McpOptionsFactory,
+  McpRouteInfo,
   McpServerOptions,
+  McpSkippedRoute,
   McpToolInfo,
 } from './mcp.options.js';
 export { McpService } from './mcp.service.js';

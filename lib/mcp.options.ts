@@ -65,6 +65,39 @@ export interface McpToolInfo {
 }
 
 /**
+ * A route, as the function of `routes` receives it.
+ *
+ * @example
+ * McpModule.forRoot({ auth: false, routes: (route) => route.method === 'GET' && !route.tags.includes('admin') });
+ */
+export interface McpRouteInfo {
+  /** Such as `'GET'`. */
+  method: string;
+  /** With the global prefix and the version: `'/api/v1/cars/:id'`. */
+  path: string;
+  controller: Type;
+  /** The name of the controller's method. */
+  handler: string;
+  /** Those of `@ApiTags`. */
+  tags: string[];
+}
+
+/**
+ * A route that `routes` or `@McpTools()` would serve, and that cannot be a tool.
+ *
+ * @example
+ * for (const { method, path, reason } of app.get(McpService).skippedRoutes()) console.log(method, path, reason);
+ */
+export interface McpSkippedRoute {
+  method: string;
+  path: string;
+  /** Such as `'CarsController.watch'`. */
+  handler: string;
+  /** What is in the way, and how to remove it. */
+  reason: string;
+}
+
+/**
  * What `onCall` receives, once for each call.
  *
  * @example
@@ -107,7 +140,11 @@ export interface McpServerOptions {
   callerIdOf?: (user: Unchecked, request: McpRequest) => string | number | bigint | null | undefined;
   /** Keeps equal caller ids apart. Default: the user's tenant, organization, workspace, company or account, and the host. */
   tenantOf?: (user: Unchecked, request: Unchecked) => string | number | bigint | null | undefined;
-  /** Which declared tools are served. Default: `(tool) => tool.enabled`. */
+  /** Serves routes that have no decorator of this library: all, or those that the function chooses. */
+  routes?: boolean | ((route: McpRouteInfo) => boolean);
+  /** The request headers that a model may give as arguments. One that the request really has wins. */
+  headerArguments?: string[];
+  /** Which tools are served. Default: `(tool) => tool.enabled`. */
   filter?: (tool: McpToolInfo) => boolean;
   /** The modules whose providers and controllers are searched. Default: all. */
   include?: (Type | DynamicModule)[];

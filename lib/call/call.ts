@@ -87,6 +87,7 @@ export class Call implements ResultContext {
   hasOwnRequest = false;
   lease?: Lease;
   questions?: Asking;
+  pagingHeaders?: Record<string, string>;
   /** The last that was sent. */
   progress?: Progress;
   replayed = false;

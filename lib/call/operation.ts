@@ -39,6 +39,8 @@ export interface Failure {
 export interface ResultContext {
   readonly modern: boolean;
   readonly params: JsonObject;
+  /** Those of a route's response that say where the next page, or what was created, can be found. */
+  readonly pagingHeaders?: Record<string, string>;
   /** Removes the caller's bearer token from JSON text. */
   scrubJson(json: string): string;
 }

@@ -3,7 +3,7 @@ import 'reflect-metadata';
 const ALL_ROUTES = 'mcp:all-routes';
 
 /**
- * Serves every route of a controller as a tool, described by its `@ApiOperation` or its own `@McpTool`.
+ * Serves every route of a controller as a tool, named by its method. One that cannot be a tool is left out.
  *
  * @example
  * @McpTools({ prefix: 'cars_' })

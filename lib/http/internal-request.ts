@@ -10,7 +10,7 @@ export interface InternalRequest {
   method: string;
   url: string;
   headers: IncomingHttpHeaders;
-  body?: Buffer;
+  body?: Buffer[];
   /** The caller's, so that the app sees their address. Without one the request has no address. */
   socket?: Socket;
   /** Default: that of the server which accepted the socket, so that a parent app's middleware runs too. */
@@ -54,7 +54,7 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
   request.headers = headers;
   for (const name in headers) request.rawHeaders.push(name, String(headers[name]));
   request.complete = true;
-  if (body) request.push(body);
+  for (const chunk of body ?? []) request.push(chunk);
   request.push(null);
 
   const recording = new Recording(request, prototypes.response);

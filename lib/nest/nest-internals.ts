@@ -17,6 +17,7 @@ import {
   ContextIdFactory,
   type ModulesContainer,
 } from '@nestjs/core';
+import * as common from '@nestjs/common';
 import * as constants from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
@@ -85,6 +86,11 @@ function unreadEnhancers(): string[] {
 }
 
 export function assertKnownNest(config: ApplicationConfig): void {
+  // Nest 11 added this class. Its package.json cannot be read from a bundle.
+  if (!('IntrinsicException' in common))
+    throw new BootError(
+      'nestjs-mcp-tools needs Nest 11 or 12, and this app has Nest 10 or earlier. Upgrade Nest.',
+    );
   const lacking = (owner: object | undefined, ...names: string[]): string[] =>
     names.filter((name) => !owner || !(name in owner));
   const missing = [

@@ -18,10 +18,18 @@ export interface DescriptorSources {
   extra: string | undefined;
 }
 
+/** How an argument is written into a route's request, where it is not simply a field of its place. */
+export type Encoding =
+  | { as: 'whole' | 'json' | 'header' }
+  | { as: 'joined'; delimiter: string }
+  /** One that is not named says its form field itself. */
+  | { as: 'file'; isNamed: boolean };
+
 /** A part of the arguments, and the parameter that takes it, where one does. */
 export interface BoundDescriptor {
   descriptor: ArgumentDescriptor;
   parameter?: Piped<InputParameter>;
+  encoding?: Encoding;
 }
 
 function listBodyDescriptor(handler: Handler, parameter: Piped<InputParameter>): ValueDescriptor {
@@ -47,16 +55,15 @@ function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredS
   );
 }
 
-function undescribed(handler: Handler, { label, type }: InputParameter): Error {
+function undescribed({ label, type }: InputParameter): Error {
   if (isErased(type)) {
     return new Error(
       `the type of ${label} leaves no metadata (an interface, a union, \`any\`, \`import type\`, or no emitDecoratorMetadata). ` +
         'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
     );
   }
-  const orMark = handler.isRoute ? '' : ", or mark it with @McpArg('name')";
   return new Error(
-    `${label} is of type ${(type as Class).name}, and arguments need names. Wrap it in a DTO class${orMark}.`,
+    `${label} is of type ${(type as Class).name}, and arguments need names. Wrap it in a DTO class, or mark it with @McpArg('name').`,
   );
 }
 
@@ -72,11 +79,11 @@ function wholeDescriptors(
   const bound = wholes.flatMap((parameter): BoundDescriptor[] => {
     const { source, label, type, allPipes } = parameter;
     if (parameter !== described && source === 'body' && type === Array)
-      return [{ descriptor: listBodyDescriptor(handler, parameter), parameter }];
+      return [{ descriptor: listBodyDescriptor(handler, parameter), parameter, encoding: { as: 'whole' } }];
     const declared = parameter === described ? input : schemaOf(handler, parameter);
-    // The path itself names what an untyped `@Param()` holds.
-    if (!declared && source === 'param') return [];
-    if (!declared) throw undescribed(handler, parameter);
+    // A route's path names what an untyped `@Param()` holds, and its body or query becomes an open object.
+    if (!declared && handler.isRoute) return [];
+    if (!declared) throw undescribed(parameter);
     const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
     return [
       {

@@ -5,12 +5,18 @@ import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } fr
 import { isThenable } from '../utils/values.js';
 import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
-import type { Pipe } from './pipes.js';
+import { heldSchema, type Pipe } from './pipes.js';
 import type { PathParameter } from '../invokers/route/route-path.js';
+import { nestMetadata } from '../nest/nest-internals.js';
+import { loadZod3Converter } from '../schema/model/zod3.js';
+import { headerDescriptor } from './route/header-arguments.js';
+import { type Form, routeArguments, type RouteArguments } from './route/route-arguments.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 
-export type BindingOptions = ArgumentsOptions & DescriptorSources;
+export interface BindingOptions extends ArgumentsOptions, DescriptorSources {
+  route?: { verbHasBody: boolean; headerArguments: string[] };
+}
 
 /** How a call's arguments become a method's parameters. */
 export interface Binding {
@@ -19,6 +25,9 @@ export interface Binding {
   inputs: InputParameter[];
   pipes: Pipe[];
   resolvers: ParameterResolver[];
+  form?: Form;
+  /** The media type of a body that is text, where the route takes one. */
+  textType?: string;
 }
 
 /** A `@Param()` DTO may serve several routes, so the path has the last word on which of its fields are wanted. */
@@ -27,9 +36,15 @@ function fitToPath(
   parts: BoundDescriptor[],
   path: PathParameter[],
 ): void {
-  const strays = parts
-    .flatMap(({ descriptor }, at) => (descriptor.source === 'param' ? plans[at]!.names : []))
-    .filter((name) => !path.some((segment) => segment.name === name));
+  const namesIn = (inPath: boolean): string[] =>
+    parts.flatMap(({ descriptor }, at) =>
+      (descriptor.source === 'param') === inPath
+        ? plans[at]!.names.filter((name) => !plans[at]!.renamed.has(name))
+        : [],
+    );
+  const strays = namesIn(true).filter(
+    (name) => !path.some((segment) => segment.name === name) && !namesIn(false).includes(name),
+  );
   for (const name of strays) delete schema.properties[name];
   const inPath = path.filter(({ required }) => required).map(({ name }) => name);
   const required = new Set([...(schema.required ?? []).filter((name) => !strays.includes(name)), ...inPath]);
@@ -46,6 +61,26 @@ function untypedLists(parts: BoundDescriptor[]): string[] {
   });
 }
 
+async function withRouteArguments(
+  app: NestApp,
+  handler: Handler,
+  parameters: Piped<Parameter>[],
+  declared: BoundDescriptor[],
+  { route, input }: BindingOptions,
+): Promise<RouteArguments> {
+  if (!route) return { parts: declared };
+  const own = [handler.type, handler.method].flatMap(
+    (holder) => nestMetadata<unknown[]>('interceptor', holder) ?? [],
+  );
+  const interceptors = await resolveIn(app, handler.module, 'interceptor', own, handler.wrapper);
+  const { verbHasBody, headerArguments } = route;
+  const completed = await routeArguments({ handler, parameters, interceptors, verbHasBody, input }, declared);
+  return {
+    ...completed,
+    parts: [...completed.parts, ...headerArguments.map((name) => headerDescriptor(handler, name))],
+  };
+}
+
 export async function bindParameters(
   app: NestApp,
   handler: Handler,
@@ -58,7 +93,12 @@ export async function bindParameters(
     parameters.push({ ...parameter, ownPipes, allPipes: [...shared, ...ownPipes] });
   }
   const inputs = parameters.filter((parameter) => parameter.kind === 'input');
-  const parts = argumentDescriptors(handler, inputs, options);
+  await loadZod3Converter([
+    options.input,
+    ...inputs.flatMap(({ type, schema, allPipes }) => [type, schema, ...allPipes.map(heldSchema)]),
+  ]);
+  const declared = argumentDescriptors(handler, inputs, options);
+  const { parts, form, textType } = await withRouteArguments(app, handler, parameters, declared, options);
   const plan = planArguments(
     parts.map(({ descriptor }) => descriptor),
     options,
@@ -70,7 +110,24 @@ export async function bindParameters(
     ...argumentResolvers(handler, parts, plan.parts, options.input),
     ...others.map((parameter) => otherResolver(app, handler, parameter)),
   ];
-  return { plan, parts, inputs, resolvers, pipes: parameters.flatMap(({ allPipes }) => allPipes) };
+  return {
+    plan,
+    parts,
+    inputs,
+    resolvers,
+    form,
+    textType,
+    pipes: parameters.flatMap(({ allPipes }) => allPipes),
+  };
+}
+
+/** A part reports a fault under its field's name, and the model knows the argument's. */
+function byArgumentName({ plan }: ParameterResolver, problems: Problem[]): Problem[] {
+  if (!plan?.renamed.size) return problems;
+  return problems.map(({ path, message }) => ({
+    path: path.replace(/^[^.[]+/, (name) => plan.renamed.get(name) ?? name),
+    message,
+  }));
 }
 
 /** The values of the method's parameters, or every fault in the arguments. */
@@ -87,7 +144,7 @@ export async function parameterValues(
     const converted = resolver.convert(resolver.read(handlerContext, args, input), handlerContext);
     const checked = isThenable(converted) ? await converted : (converted as Checked);
     if (!checked.ok) {
-      problems = (problems ?? []).concat(checked.problems);
+      problems = (problems ?? []).concat(byArgumentName(resolver, checked.problems));
       continue;
     }
     if (resolver.index !== undefined) values[resolver.index] = checked.value;
@@ -105,7 +162,9 @@ export async function furtherProblems(
   const verdicts = resolvers.map(async (resolver) =>
     resolver.plan?.validate(resolver.read(handlerContext, args, undefined)),
   );
-  return (await Promise.allSettled(verdicts)).flatMap((verdict) =>
-    verdict.status === 'fulfilled' && verdict.value?.ok === false ? verdict.value.problems : [],
+  return (await Promise.allSettled(verdicts)).flatMap((verdict, at) =>
+    verdict.status === 'fulfilled' && verdict.value?.ok === false
+      ? byArgumentName(resolvers[at]!, verdict.value.problems)
+      : [],
   );
 }

@@ -39,6 +39,20 @@ function without(read: ParameterResolver['read'], names: string[]): ParameterRes
     Object.fromEntries(Object.entries(read(...from) as JsonObject).filter(([name]) => !names.includes(name)));
 }
 
+/** For a part that no parameter takes. */
+function fromArguments(
+  { descriptor }: BoundDescriptor,
+  { names, renamed }: ArgumentPlan,
+): ParameterResolver['read'] {
+  const valueOf = (args: JsonObject, name: string): unknown => field(args, renamed.get(name) ?? name);
+  if (descriptor.kind === 'value') return (_handlerContext, args) => valueOf(args, descriptor.name);
+  if (descriptor.source === 'arguments') return (_handlerContext, args) => args;
+  return (_handlerContext, args) =>
+    Object.fromEntries(
+      names.map((name) => [name, valueOf(args, name)]).filter(([, value]) => value !== undefined),
+    );
+}
+
 function pipeMetadata(parameter: Parameter): PipeMetadata {
   const { type: metatype, schema, data } = parameter;
   if (parameter.kind !== 'input') return { type: 'custom', metatype, schema, data } as PipeMetadata;
@@ -73,11 +87,10 @@ export function argumentResolvers(
   return parts.flatMap((bound, at): ParameterResolver[] => {
     const { descriptor, parameter } = bound;
     const plan = plans[at]!;
-    const name = descriptor.kind === 'value' ? descriptor.name : undefined;
+    // The request may have the header already, so only the route can say that it is missing.
+    if (bound.encoding?.as === 'header') return [];
     const isInput = descriptor.kind === 'object' && descriptor.declared === input;
-    let read: ParameterResolver['read'] = parameter
-      ? fromRequest(parameter)
-      : (_handlerContext, args) => field(args, name);
+    let read: ParameterResolver['read'] = parameter ? fromRequest(parameter) : fromArguments(bound, plan);
     if (descriptor.kind === 'object' && descriptor.source === 'arguments')
       read = without(
         read,
@@ -117,8 +130,8 @@ export function otherResolver(
       return {
         index,
         read: (handlerContext) => extract(handlerContext.request, needsResponse && handlerContext.response),
-        // Of the built-in parameters that are no arguments, Nest pipes only cookies.
-        convert: RouteParamtypes[paramtype].endsWith('COOKIES') ? convert : accepted,
+        // Nest runs pipes on these, and on no other built-in parameter.
+        convert: /COOKIES$|^FILES?$|^RAW_BODY$/.test(RouteParamtypes[paramtype]) ? convert : accepted,
       };
     }
     case 'custom':
@@ -132,7 +145,7 @@ export function otherResolver(
             : andThen(value, (held) => convert(held, handlerContext)),
       };
     case 'input': {
-      // A name that an object part covers, a wildcard, or the untyped `@Param()` of a whole path.
+      // A name that an object part covers, a wildcard, or a value that only the route's own pipes validate.
       const picked: ParameterResolver['read'] = (_handlerContext, _args, input) =>
         field(input, parameter.name);
       return { index, read: parameter.source === 'arguments' ? picked : fromRequest(parameter), convert };

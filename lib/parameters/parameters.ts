@@ -50,7 +50,7 @@ const SOURCES = new Map<RouteParamtypes, [ArgumentSource, string]>([
   [RouteParamtypes.PARAM, ['param', '@Param']],
 ]);
 
-const UNSUPPORTED = new Map<RouteParamtypes, string>([
+const ONLY_IN_ROUTES = new Map<RouteParamtypes, string>([
   [RouteParamtypes.RESPONSE, '@Res() without { passthrough: true }'],
   [RouteParamtypes.NEXT, '@Next()'],
   [RouteParamtypes.FILE, '@UploadedFile()'],
@@ -93,8 +93,8 @@ function decorated(handler: Handler, key: string, noted: Noted, type: unknown): 
   }
   const passesThrough =
     paramtype === RouteParamtypes.RESPONSE && nestMetadata('passthrough', handler.type, handler.key);
-  const unsupported = UNSUPPORTED.get(paramtype);
-  if (unsupported && !passesThrough) throw cannotHonour(unsupported);
+  const feature = ONLY_IN_ROUTES.get(paramtype);
+  if (feature && !passesThrough && !handler.isRoute) throw cannotHonour(feature);
   return { ...base, kind: 'built-in', paramtype };
 }
 

@@ -83,7 +83,8 @@ export function isIdle(pipe: Pipe, metadata: PipeMetadata): boolean {
   if (!isStock(pipe)) return false;
   const { validateCustomDecorators, isTransformEnabled } = settingsOf(pipe);
   if (metadata.type === 'custom' && !validateCustomDecorators) return true;
-  if (isValidatorClass(validatedClass(pipe, metadata))) return false;
+  // It takes the `Function` that `import type` leaves for a class, and a whitelist then strips every field.
+  if (isValidatorClass(validatedClass(pipe, metadata)) || metadata.metatype === Function) return false;
   return !(isTransformEnabled && metadata.data && (metadata.type === 'query' || metadata.type === 'param'));
 }
 

@@ -1,21 +1,29 @@
 import type { DynamicModule, Type } from '@nestjs/common';
-import { BootError, checkAt } from '../utils/boot-error.js';
+import { BootError, type Mistakes } from '../utils/boot-error.js';
 import { type Declaration, lineage, ownDeclarations } from '../decorators/declarations.js';
 import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
 import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
+import type { McpServerOptions } from '../mcp.options.js';
+import { headerArgumentsOf } from '../parameters/route/header-arguments.js';
+import { noteExtraModels } from '../schema/dto/swagger-models.js';
 import { provided } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { isScoped, nestMetadata, type NestModuleRecord, type Wrapper } from '../nest/nest-internals.js';
 import { checkOptions, TEXT } from '../utils/option-rules.js';
 import { isRecord } from '../utils/values.js';
-import { snakeCase } from './names.js';
+import { snakeCase } from '../utils/name-words.js';
+import { undeclaredRoutes } from './routes/select-routes.js';
 
 export interface Declared<Options extends McpMethodOptions = McpMethodOptions> {
   kind: Declaration['kind'];
   name: string;
   handler: Handler;
   options: Options;
+  /** A route without a decorator of its own, which is left out if it cannot be a tool. */
+  isUndeclared?: boolean;
+  /** The request headers that a route takes as arguments. */
+  headerArguments?: string[];
 }
 
 const methodOf = (prototype: object, key: string | symbol): unknown =>
@@ -34,7 +42,7 @@ function prototypeOf(wrapper: Wrapper): object | undefined {
 }
 
 /** A decorator that replaces the method without copying its metadata would silently drop the guards below it. */
-function assertMetadataKept(label: string, decorated: object, method: object): void {
+function assertMetadataKept(decorated: object, method: object): void {
   const isKept = (key: unknown): boolean => {
     const [before, after] = [decorated, method].map((holder) => Reflect.getMetadata(key, holder) as unknown);
     return Array.isArray(before) && Array.isArray(after)
@@ -44,8 +52,8 @@ function assertMetadataKept(label: string, decorated: object, method: object): v
   const lost =
     decorated === method ? [] : Reflect.getOwnMetadataKeys(decorated).filter((key) => !isKept(key));
   if (lost.length === 0) return;
-  throw new BootError(
-    `${label}: a decorator replaced the method and lost its metadata (${lost.map(String).join(', ')}), so its guards ` +
+  throw new Error(
+    `a decorator replaced the method and lost its metadata (${lost.map(String).join(', ')}), so its guards ` +
       'cannot be run. Move that decorator below all the others, or have it copy the metadata.',
   );
 }
@@ -69,56 +77,46 @@ function checkAllRoutes(options: unknown, isController: boolean): void {
   checkOptions(options, { prefix: TEXT }, '', { exclude: 'Put @McpExclude() on the method.' });
 }
 
-function declaredIn(module: NestModuleRecord, wrapper: Wrapper, isController: boolean): Declared[] {
+function declaredIn(wrapper: Wrapper, mistakes: Mistakes): Declared[] {
   const prototype = prototypeOf(wrapper);
   if (!prototype) return [];
+  const module = wrapper.host!;
+  const isController = module.controllers.get(wrapper.token) === wrapper;
   const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value as Type | undefined;
-  const declarations = declarationsOf(prototype);
   const wholeController = type && allRoutesOptions(type);
-  if (declarations.length === 0 && !wholeController) return [];
+  if (wholeController) mistakes.during(type.name, () => checkAllRoutes(wholeController, isController));
+  const declarations = declarationsOf(prototype);
+  if (declarations.length === 0) return [];
 
   const owner = (type ?? prototype.constructor) as Type;
-  const isRoute = (method: unknown): boolean =>
-    isController && typeof method === 'function' && nestMetadata('path', method) !== undefined;
-  if (wholeController) checkAt(owner.name, () => checkAllRoutes(wholeController, isController));
-  const keys = wholeController
-    ? lineage(prototype).flatMap((holder) => Object.getOwnPropertyNames(holder))
-    : [];
-  for (const key of keys) {
-    const method = key === 'constructor' ? undefined : methodOf(prototype, key);
-    if (isRoute(method) && !declarations.some((declared) => declared.key === key)) {
-      declarations.push({ kind: 'tool', key, options: {}, decorated: method as object });
-    }
-  }
-  return declarations
-    .filter(({ key }) => !isExcluded(owner, key))
-    .map(({ kind, key, options: given, decorated }) => {
-      const label = `${owner.name}.${String(key)}`;
-      const method = methodOf(prototype, key);
-      if (typeof decorated !== 'function' || typeof method !== 'function' || typeof key !== 'string') {
-        throw new BootError(
-          `${label}: only a named instance method can be a ${kind}. Make it one: not static, no getter, no property.`,
-        );
-      }
-      assertMetadataKept(label, decorated, method);
-      const options = (given ?? {}) as McpMethodOptions;
-      const name = options.name ?? ((kind === 'tool' && wholeController?.prefix) || '') + snakeCase(key);
-      return {
-        kind,
-        name,
-        options,
-        handler: {
-          type: owner,
-          method,
-          module,
-          key,
-          wrapper,
-          host: provided(wrapper),
-          label,
-          isRoute: isRoute(method),
-        },
-      };
-    });
+  const declare = ({ kind, key, options: given, decorated }: Declaration, label: string): Declared => {
+    const method = methodOf(prototype, key);
+    if (typeof decorated !== 'function' || typeof method !== 'function' || typeof key !== 'string')
+      throw new Error(
+        `only a named instance method can be a ${kind}. Make it one: not static, no getter, no property.`,
+      );
+    assertMetadataKept(decorated, method);
+    const options = (given ?? {}) as McpMethodOptions;
+    const name = options.name ?? ((kind === 'tool' && wholeController?.prefix) || '') + snakeCase(key);
+    const isRoute = isController && nestMetadata('path', method) !== undefined;
+    const handler = {
+      type: owner,
+      method,
+      module,
+      key,
+      wrapper,
+      host: provided<object>(wrapper),
+      label,
+      isRoute,
+    };
+    return { kind, name, options, handler };
+  };
+  return declarations.flatMap((declaration) => {
+    const label = `${owner.name}.${String(declaration.key)}`;
+    return isExcluded(owner, declaration.key)
+      ? []
+      : (mistakes.during(label, () => declare(declaration, label)) ?? []);
+  });
 }
 
 /** Every route of the app's controllers, declared as a tool or not. */
@@ -152,9 +150,8 @@ function searchedModules(app: NestApp, include: (Type | DynamicModule)[] | undef
   return modules.filter((module) => wanted?.includes(module.metatype) ?? true);
 }
 
-/** Every declared method of the app's providers and controllers. An instance under two tokens counts once. */
-export function discover(app: NestApp, include: (Type | DynamicModule)[] | undefined): Declared[] {
-  const modules = searchedModules(app, include);
+/** Every decorated method of these modules' providers and controllers. An instance under two tokens counts once. */
+function declaredMethods(modules: NestModuleRecord[], mistakes: Mistakes): Declared[] {
   const homes = new Map<unknown, Wrapper>();
   const wrappers = modules
     .flatMap((module) => [...module.providers.values(), ...module.controllers.values()])
@@ -163,7 +160,21 @@ export function discover(app: NestApp, include: (Type | DynamicModule)[] | undef
   // The provider that built it, where there is one: its module has what its guards need.
   for (const wrapper of wrappers)
     if (!homes.has(identity(wrapper)) || !wrapper.isNotMetatype) homes.set(identity(wrapper), wrapper);
-  return [...homes.values()].flatMap((wrapper) =>
-    declaredIn(wrapper.host!, wrapper, wrapper.host!.controllers.get(wrapper.token) === wrapper),
-  );
+  return [...homes.values()].flatMap((wrapper) => declaredIn(wrapper, mistakes));
+}
+
+/** All that a server is asked to serve: decorated methods, and then the routes of `routes` and `@McpTools()`. */
+export function discover(app: NestApp, options: McpServerOptions, mistakes: Mistakes): Declared[] {
+  const modules = searchedModules(app, options.include);
+  const declared = declaredMethods(modules, mistakes);
+  const routes = allRoutes(app);
+  for (const holder of new Set(
+    [...routes, ...declared.map(({ handler }) => handler)].flatMap(({ type, method }) => [type, method]),
+  ))
+    noteExtraModels(holder);
+  const searched = routes.filter(({ module }) => modules.includes(module));
+  const all = [...declared, ...undeclaredRoutes(app, options, searched, declared)];
+  if (!options.headerArguments) return all;
+  const headersOf = headerArgumentsOf(app, routes, options.headerArguments);
+  return all.map((one) => (one.handler.isRoute ? { ...one, headerArguments: headersOf(one.handler) } : one));
 }

@@ -1,17 +1,20 @@
 import type { Operation, ServerRuntime } from '../call/operation.js';
+import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { isName } from '../utils/option-rules.js';
 import { compilePipeline } from '../call/pipeline.js';
 import type { Platform } from '../http/platform.js';
 import { routeInvoker } from '../invokers/route/route.invoker.js';
-import { requestBuilder, type Route, routeOf } from '../invokers/route/route.js';
+import { requestBuilder } from '../invokers/route/route-request.js';
+import { type Route, routeOf } from '../invokers/route/route.js';
 import { serviceInvoker } from '../invokers/service.invoker.js';
 import { swaggerDescription } from '../parameters/swagger.js';
 import { secretTest } from '../redaction/secrets.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { LONGEST_TIMER_MS } from '../store/limits.js';
 import type { Declared } from './discovery.js';
+import { generatedDescription, withDeprecation } from './routes/route-description.js';
 
 export interface Compiler extends ServerRuntime {
   /** Absent in an app without HTTP. */
@@ -22,6 +25,7 @@ export interface MethodOperation {
   shared: Omit<Operation, 'listing' | 'present' | 'fail'>;
   /** Absent for a service method. */
   route: Route | undefined;
+  hasGeneratedDescription: boolean;
   /** The fields that every entry of a list has. */
   entry: { name: string; description: string } & JsonObject;
 }
@@ -44,6 +48,23 @@ function requiredPermissions({ handler }: Declared): string[] {
   throw new Error('@McpPermissions takes one or more names. Check that none is empty, a list, or undefined.');
 }
 
+function describe(
+  server: Compiler,
+  { kind, handler, options }: Declared,
+  route: Route | undefined,
+): { description: string; isGenerated: boolean } {
+  const written = options.description ?? swaggerDescription(handler);
+  const mayGenerate = route && kind === 'tool' && (server.options.routes || allRoutesOptions(handler.type));
+  const description = written?.trim() ? written : mayGenerate && generatedDescription(handler, route);
+  if (!description) {
+    const orRoute = route ? ' or @ApiOperation({ summary }), or keep the route out with @McpExclude()' : '';
+    throw new Error(
+      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
+    );
+  }
+  return { description: withDeprecation(handler, description), isGenerated: description !== written };
+}
+
 /** What tools, resources and prompts share. `extra` names an argument to accept though no parameter may take it. */
 export async function methodOperation(
   server: Compiler,
@@ -59,21 +80,14 @@ export async function methodOperation(
     reveal,
     timeoutMs = server.options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
   } = options;
-  const description = options.description ?? swaggerDescription(handler);
-  if (typeof description !== 'string' || description.trim() === '') {
-    const orRoute = handler.isRoute
-      ? ' or @ApiOperation({ summary }), or keep the route out with @McpExclude()'
-      : '';
-    throw new Error(
-      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
-    );
-  }
   const route = handler.isRoute ? routeOf(server.app, handler) : undefined;
+  const { description, isGenerated } = describe(server, declared, route);
   const pipeline = await compilePipeline(server.gate, handler, {
     input,
     extra,
     unknownArguments: server.options.unknownArguments ?? 'reject',
     pathParameters: route?.path.parameters ?? [],
+    route: route && { verbHasBody: route.verbHasBody, headerArguments: declared.headerArguments ?? [] },
   });
   const invoker = route
     ? routeInvoker(route, requestBuilder(route, pipeline.binding, server.platform?.readsBodyOfGet ?? true))
@@ -81,6 +95,7 @@ export async function methodOperation(
   await pipeline.binding.plan.prepare();
   return {
     route,
+    hasGeneratedDescription: isGenerated,
     entry: { name, title, description, icons, _meta },
     shared: {
       kind,

@@ -1,11 +1,3 @@
-/** `recordPayment` → `record_payment`, `getHTTPSProxy` → `get_https_proxy`. Other separators stay. */
-export function snakeCase(name: string): string {
-  return name
-    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .replace(/([A-Z])([A-Z][a-z])/g, '$1_$2')
-    .toLowerCase();
-}
-
 /** Throws on a name that the protocol forbids, and gives a warning for one that major clients refuse. */
 export function checkToolName(name: string): string[] {
   if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {

@@ -4,14 +4,16 @@ import { isPermitted } from '../auth/refusals.js';
 import type { Viewer } from '../call/list-guards.js';
 import type { Operation } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
+import type { McpToolInfo } from '../mcp.options.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
-import { explainAt } from '../utils/boot-error.js';
+import { explainAt, Mistakes } from '../utils/boot-error.js';
 import { isThenable } from '../utils/values.js';
 import { checkDeclaration } from './check-declaration.js';
 import { type Declared, discover } from './discovery.js';
 import type { Compiler } from './method-operation.js';
 import { compilePrompt, type Prompt } from './prompt.js';
 import { compileResource, type Resource } from './resource.js';
+import { infoWithoutSchemas, type SkippedRoute, skippedRoute } from './routes/skipped-route.js';
 import { compileTool, type Tool } from './tool.js';
 
 function add<T extends Operation>(
@@ -39,6 +41,8 @@ export class Registry {
   readonly prompts = new Map<string, Prompt>();
   /** By URI or template. */
   readonly resources = new Map<string, Resource>();
+  /** The routes without a decorator of their own that cannot be tools. */
+  readonly skipped: SkippedRoute[] = [];
   private readonly listeners: (() => void)[] = [];
 
   private constructor(private readonly server: Compiler) {}
@@ -46,8 +50,10 @@ export class Registry {
   /** Finds and compiles the methods that the app has declared. */
   static async of(server: Compiler): Promise<Registry> {
     const registry = new Registry(server);
-    for (const declared of discover(server.app, server.options.include))
-      await explainAt(declared.handler.label, () => registry.add(declared));
+    const mistakes = new Mistakes();
+    for (const declared of discover(server.app, server.options, mistakes))
+      await registry.add(declared).catch((error: unknown) => mistakes.add(declared.handler.label, error));
+    mistakes.assertNone();
     await explainAt('McpModule', () => server.listGuards.prepare(registry.operations));
     return registry;
   }
@@ -118,7 +124,12 @@ export class Registry {
     checkDeclaration(declared);
     const { server } = this;
     const { kind, name, options } = declared;
-    if (kind === 'tool') return this.addTool(await compileTool(server, declared));
+    if (kind === 'tool') {
+      const tool = await compileTool(server, declared).catch((error: unknown) =>
+        this.leaveOut(declared, error),
+      );
+      return tool && this.addTool(tool);
+    }
     if (options.enabled === false) return undefined;
     if (kind === 'prompt')
       return add(
@@ -132,13 +143,26 @@ export class Registry {
     return add(this.server.gate, this.resources, resource.uri, resource, 'uri');
   }
 
-  private addTool(tool: Tool): Tool | undefined {
-    const { options, ledger } = this.server;
-    const isServed: unknown = options.filter ? options.filter(tool.info) : tool.info.enabled;
-    if (isThenable(isServed))
+  private isServed(info: McpToolInfo): boolean {
+    const { filter } = this.server.options;
+    const verdict: unknown = filter ? filter(info) : info.enabled;
+    if (isThenable(verdict))
       throw new Error('`filter` must decide at once. Make it a function that is not async.');
-    if (!isServed) return undefined;
-    if (tool.keyed && !ledger) {
+    return Boolean(verdict);
+  }
+
+  /** A method that cannot be a tool fails the boot only if it was declared one, and is not a route that is filtered out. */
+  private leaveOut(declared: Declared, error: unknown): undefined {
+    const { handler, isUndeclared } = declared;
+    if (handler.isRoute && !this.isServed(infoWithoutSchemas(this.server, declared))) return undefined;
+    if (!isUndeclared) throw error;
+    this.skipped.push(skippedRoute(this.server.app, handler, error));
+    return undefined;
+  }
+
+  private addTool(tool: Tool): Tool | undefined {
+    if (!this.isServed(tool.info)) return undefined;
+    if (tool.keyed && !this.server.ledger) {
       throw new Error(
         'idempotency keys need a store. Give McpModule `store: redisStore(client)`, or `memoryStore()` for one process.',
       );

@@ -1,4 +1,3 @@
-import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
 import { Observable } from 'rxjs';
 import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from '../call/operation.js';
@@ -15,20 +14,19 @@ import type { Class, JsonObject, ObjectSchema } from '../schema/model/types.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
 import { checkToolName } from './names.js';
+import { routeAnnotations } from './routes/route-description.js';
+import { returnsResult } from '../invokers/route/route.js';
+import { unreachableHeaderWarnings } from '../parameters/route/header-arguments.js';
+import { openArguments } from '../parameters/route/route-arguments.js';
+import { loadZod3Converter } from '../schema/model/zod3.js';
 import { toolFailure, toolPresenter } from '../results/tool-results.js';
 
 export interface Tool extends Operation {
   info: McpToolInfo;
   warnings: string[];
+  /** Absent for a service method. */
+  route?: { method: string; path: string; hasGeneratedDescription: boolean; openArguments: string[] };
 }
-
-const REPLACES: ToolAnnotations = { readOnlyHint: false, idempotentHint: true, destructiveHint: true };
-const ANNOTATIONS_BY_VERB: Record<string, ToolAnnotations> = {
-  GET: { readOnlyHint: true },
-  HEAD: { readOnlyHint: true },
-  PUT: REPLACES,
-  DELETE: REPLACES,
-};
 
 const NOT_DATA: unknown[] = [McpResult, StreamableFile, Observable];
 
@@ -73,20 +71,24 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   const { name, handler, options } = declared;
   const { session, idempotencyKey } = options;
   const warnings = checkToolName(name);
-  const { shared, entry, route } = await methodOperation(
+  const { shared, entry, route, hasGeneratedDescription } = await methodOperation(
     server,
     declared,
     typeof session === 'object' ? session.fromInput : undefined,
   );
   const { pipeline, permissions, isSecret, serializeOptions } = shared;
 
+  if (route) warnings.push(...unreachableHeaderWarnings(handler, declared.headerArguments ?? []));
+
   const input = pipeline.binding.plan;
   const inputSchema = idempotencyKey ? withKey(input.schema) : input.schema;
   const output =
-    options.output ?? (route?.status === 204 ? undefined : inferredOutput(handler, serializeOptions));
+    options.output ??
+    (route && !returnsResult(route) ? undefined : inferredOutput(handler, serializeOptions));
+  await loadZod3Converter([output]);
   const plan = planOutput(output, { isSecret, serializeOptions, inferred: !options.output });
   const annotations = {
-    ...ANNOTATIONS_BY_VERB[route?.verb ?? ''],
+    ...(route && routeAnnotations(handler, route)),
     ...(idempotencyKey && { idempotentHint: true }),
     ...options.annotations,
   };
@@ -107,9 +109,16 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
       name,
       isSecret,
       mimeType: options.mimeType ?? declaredContentType(handler),
+      showsHeaders: !options.output,
     }),
     fail: toolFailure,
     warnings,
+    route: route && {
+      method: route.verb,
+      path: route.pattern,
+      hasGeneratedDescription,
+      openArguments: openArguments(pipeline.binding.parts),
+    },
     info: {
       name,
       description: entry.description,

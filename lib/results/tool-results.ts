@@ -24,6 +24,12 @@ function dataResult(shaped: Checked<ShapedResult>, resultContext: ResultContext)
   return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
 }
 
+/** Adds `_headers` to the data. A result that is no object goes beside them, as `_result`. */
+function withHeaders({ kind, json }: ShapedResult, headersJson: string): ShapedResult {
+  const fields = kind === 'object' ? json.slice(1, -1) : json && `"_result":${json}`;
+  return { kind: 'object', json: `{${fields}${fields && ','}"_headers":${headersJson}}` };
+}
+
 export function toolFailure({ code, message }: Failure): Answer {
   return resultAnswer(`${textBlock(JSON.stringify(`${code}: ${message}`))},"isError":true`, code);
 }
@@ -34,9 +40,17 @@ export interface ToolOutput {
   isSecret: SecretTest;
   /** For a returned `Buffer`, or a file that does not say its own type. */
   mimeType: string | undefined;
+  /** Whether the data may have `_headers`, which a declared `output` does not allow. */
+  showsHeaders: boolean;
 }
 
-export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): Operation['present'] {
+export function toolPresenter({
+  plan,
+  name,
+  isSecret,
+  mimeType,
+  showsHeaders,
+}: ToolOutput): Operation['present'] {
   let hasWarned = false;
   const shape = (value: unknown): Checked<ShapedResult> => {
     const shaped = plan.shape(value);
@@ -62,7 +76,13 @@ export function toolPresenter({ plan, name, isSecret, mimeType }: ToolOutput): O
   };
   return (value, resultContext) => {
     if (value instanceof McpResult) return contentResult(value, resultContext);
-    if (!isFile(value)) return dataResult(shape(value), resultContext);
+    if (!isFile(value)) {
+      const shaped = shape(value);
+      const headers = showsHeaders && resultContext.pagingHeaders;
+      if (headers && shaped.ok)
+        shaped.value = withHeaders(shaped.value, JSON.stringify(isSecret.json(headers)));
+      return dataResult(shaped, resultContext);
+    }
     return readFile(value).then((file) =>
       contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, resultContext),
     );

@@ -1,12 +1,52 @@
 import { isPassportGuard } from '../auth/passport.js';
 import type { Operation } from '../call/operation.js';
+import type { Registry } from '../registry/registry.js';
 import { logger } from '../utils/logger.js';
 import type { McpServer } from './mcp-server.js';
 
 const MIN_SECRET_LENGTH = 32;
+/** With more methods than this, their lines are logged at debug level. */
+const MAX_MAPPED_LINES = 50;
+const MAX_NAMES = 10;
 
 const listed = (names: string[]): string => names.join(', ') || 'none';
-const namesOf = (operations: Operation[]): string => listed(operations.map(({ name }) => name));
+
+function firstOf(names: string[]): string {
+  const rest = names.length - MAX_NAMES;
+  return listed(names.slice(0, MAX_NAMES)) + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+const namesOf = (operations: Operation[]): string => firstOf(operations.map(({ name }) => name));
+
+function logSkipped({ skipped }: Registry, path: string): void {
+  if (skipped.length === 0) return;
+  const routes = skipped.map((route) => `${route.method} ${route.path}`);
+  const count =
+    skipped.length === 1 ? '1 route that cannot be a tool' : `${skipped.length} routes that cannot be tools`;
+  logger.warn(`${path} skipped ${count}: ${firstOf(routes)}. McpService.skippedRoutes() has the reasons.`);
+  skipped.forEach(({ handler, reason }, at) =>
+    logger.debug(`Skipped {${routes[at]}} of ${handler}: ${reason}`),
+  );
+}
+
+/** The warnings about single methods. Past the first few, they are counted and logged at debug level. */
+function methodWarnings({ tools, operations }: Registry, isLarge: boolean): string[] {
+  const warn = ({ pipeline }: Operation, warnings: string[]): string[] =>
+    warnings.map((warning) => `${pipeline.handler.label}: ${warning}`);
+  const warnings = [...tools.values()].flatMap((tool) => warn(tool, tool.warnings));
+  const seen = new Set<string>();
+  for (const operation of operations) {
+    const unseen = operation.pipeline.binding.plan.warnings.filter(
+      (warning) => !seen.has(warning) && seen.add(warning),
+    );
+    warnings.push(...warn(operation, unseen));
+  }
+  const rest = isLarge ? warnings.splice(MAX_NAMES) : [];
+  for (const warning of rest) logger.debug(warning);
+  return rest.length > 0
+    ? [...warnings, `${rest.length} more warnings about single methods are logged at debug level.`]
+    : warnings;
+}
 
 /** One line for each method, as Nest logs one for each route, and then what deserves a warning. */
 export function logServer({ runtime, registry }: McpServer, path: string, open: Operation[]): void {
@@ -18,24 +58,25 @@ export function logServer({ runtime, registry }: McpServer, path: string, open: 
     ...(gate.auth.authenticate ? ['authenticate()'] : []),
   ];
   const authentication = endpointChecks.length > 0 ? `auth: ${listed(endpointChecks)}; ` : '';
+  const isLarge = operations.length > MAX_MAPPED_LINES;
   for (const { kind, name, pipeline, permissions } of operations) {
     const guards = pipeline.guards.map(
       (guard) => guard.name + (gate.standIn.isReplaced(guard) ? ' (replaced)' : ''),
     );
     const checks = `${authentication}guards: ${listed(guards)}; permissions: ${listed(permissions)}`;
-    logger.log(`Mapped {${path}, ${name}} ${kind} to ${pipeline.handler.label} (${checks})`);
+    logger[isLarge ? 'debug' : 'log'](
+      `Mapped {${path}, ${name}} ${kind} to ${pipeline.handler.label} (${checks})`,
+    );
   }
 
-  const warn = ({ pipeline }: Operation, warnings: string[]): string[] =>
-    warnings.map((warning) => `${pipeline.handler.label}: ${warning}`);
-  const warnings = [...registry.tools.values()].flatMap((tool) => warn(tool, tool.warnings));
-  const seen = new Set<string>();
-  for (const operation of operations) {
-    const unseen = operation.pipeline.binding.plan.warnings.filter(
-      (warning) => !seen.has(warning) && seen.add(warning),
-    );
-    warnings.push(...warn(operation, unseen));
+  if (isLarge) {
+    const { tools, resources, prompts } = registry;
+    const counts = `${tools.size} tools, ${resources.size} resources and ${prompts.size} prompts`;
+    logger.log(`Mapped ${counts} at ${path} (${authentication}each is logged at debug level)`);
   }
+  logSkipped(registry, path);
+
+  const warnings = methodWarnings(registry, isLarge);
   const unlistable = operations.filter(
     ({ permissions, pipeline }) => permissions.length > 0 && !pipeline.guards.some(isPassportGuard),
   );

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { authOptions } from '../auth/gate.js';
+import { isHeaderArgument } from '../parameters/route/header-arguments.js';
 import { checkAt } from '../utils/boot-error.js';
 import type { McpAuthOptions, McpOptions, McpServerOptions } from '../mcp.options.js';
 import {
@@ -38,6 +39,11 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   permissionsOf: FUNCTION,
   callerIdOf: SYNC_FUNCTION,
   tenantOf: SYNC_FUNCTION,
+  routes: ['true, false or a function', (value) => typeof value === 'boolean' || isFunction(value)],
+  headerArguments: listOf(
+    "names of headers, other than the caller's credential and those that HTTP or MCP sets",
+    isHeaderArgument,
+  ),
   filter: FUNCTION,
   include: listOf('modules', isFunctionOrRecord),
   listGuards: GUARDS,

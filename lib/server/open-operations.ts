@@ -1,7 +1,7 @@
 import { Reflector } from '@nestjs/core';
 import { appMetadata } from '../auth/app-metadata.js';
 import { isPassportGuard } from '../auth/passport.js';
-import { askAsStranger } from '../auth/stranger.js';
+import { askAsStranger, type StrangerVerdict } from '../auth/stranger.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
@@ -26,6 +26,15 @@ async function findGuardedRoute({ app, gate }: ServerRuntime): Promise<Handler |
   return undefined;
 }
 
+/** Whether the guards of the endpoint let in a request that has no credential. */
+async function strangerAtEndpoint({ app, gate }: ServerRuntime): Promise<StrangerVerdict['outcome']> {
+  // On a call, the global guards see the method and not `endpointDecorators`.
+  const global = await askAsStranger(app, gate.guards.global, { ...gate.endpoint, ...decoratedEndpoint([]) });
+  const decorated = await askAsStranger(app, gate.guards.decorated, gate.endpoint);
+  const outcomes = [global.outcome, decorated.outcome];
+  return outcomes.includes('refused') ? 'refused' : outcomes.includes('unknown') ? 'unknown' : 'admitted';
+}
+
 /**
  * With `auth` omitted, gives the operations that anyone can call. In an app that guards its routes, a service method
  * among them fails the boot, since it is open by omission.
@@ -42,13 +51,18 @@ export async function findOpenOperations({ runtime, registry }: McpServer): Prom
         (guard) => isService(operation) && readsDecorators(guard) && !isPassportGuard(guard),
       ),
   );
-  if (suspects.length === 0) return [];
+  const { routes } = runtime.options;
+  if (suspects.length === 0 && !routes) return [];
 
-  // On a call, the global guards see the method and not `endpointDecorators`.
-  const global = await askAsStranger(app, gate.guards.global, { ...gate.endpoint, ...decoratedEndpoint([]) });
-  const decorated = await askAsStranger(app, gate.guards.decorated, gate.endpoint);
-  if (global.outcome === 'refused' || decorated.outcome === 'refused') return [];
-  const isUnknown = global.outcome === 'unknown' || decorated.outcome === 'unknown';
+  const atEndpoint = await strangerAtEndpoint(runtime);
+  if (atEndpoint === 'refused') return [];
+  const isUnknown = atEndpoint === 'unknown';
+  if (routes && !isUnknown) {
+    throw new BootError(
+      'McpModule: `routes` serves the whole app, and no global guard keeps strangers from the endpoint. ' +
+        'Give it `auth: { guards: [YourLoginGuard] }`, or say `auth: false` if each route protects itself.',
+    );
+  }
 
   const guardedRoute = suspects.some(isService) ? await findGuardedRoute(runtime) : undefined;
   const open = [];
@@ -57,7 +71,8 @@ export async function findOpenOperations({ runtime, registry }: McpServer): Prom
     const mayDiffer = ownGuards(operation).length > 0 || appMetadata(handler).length > 0;
     const outcome = mayDiffer ? (await askAsStranger(app, guards, handler)).outcome : 'admitted';
     if (outcome === 'admitted' && !isUnknown) open.push(operation);
-    else if (outcome !== 'refused' && guardedRoute && isService(operation)) operation.needsUser = true;
+    else if (outcome !== 'refused' && (isService(operation) ? guardedRoute : routes))
+      operation.needsUser = true;
   }
 
   const labels = open.filter(isService).map(({ pipeline }) => pipeline.handler.label);

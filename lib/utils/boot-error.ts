@@ -17,6 +17,36 @@ export function checkAt<T>(place: string, step: () => T): T {
   }
 }
 
+/** Collects the mistakes of a boot, so that one error can list them all. */
+export class Mistakes {
+  private readonly found = new Map<string, BootError>();
+
+  add(place: string, cause: unknown): void {
+    const error = faultAt(place, cause);
+    this.found.set(error.message, error);
+  }
+
+  /** Gives nothing where the step throws. */
+  during<T>(place: string, step: () => T): T | undefined {
+    try {
+      return step();
+    } catch (cause) {
+      this.add(place, cause);
+      return undefined;
+    }
+  }
+
+  assertNone(): void {
+    const errors = [...this.found.values()];
+    if (errors.length === 1) throw errors[0]!;
+    if (errors.length === 0) return;
+    const list = [...this.found.keys()].map((message) => `\n- ${message}`).join('');
+    throw new BootError(`McpModule found ${errors.length} mistakes:${list}`, {
+      cause: new AggregateError(errors),
+    });
+  }
+}
+
 export async function explainAt<T>(place: string, step: () => T | Promise<T>): Promise<T> {
   try {
     return await step();

@@ -15,13 +15,23 @@ import { invoke } from '../invoke.js';
 import { withOwnRequest } from '../own-request.js';
 import { throughResponseHooks } from './response-hooks.js';
 import { restoreShapes } from './route-query.js';
-import type { RequestBuilder, Route, RouteRequest } from './route.js';
+import type { RequestBuilder, RouteRequest } from './route-request.js';
+import {
+  pagingHeaders,
+  redirection,
+  responseWritten,
+  setDeclaredHeaders,
+  writtenResult,
+} from './route-response.js';
+import type { Route } from './route.js';
 
 /** Headers that describe the endpoint's request, and would be untrue of the route's. */
 const NOT_CARRIED = /^(:|content-|if-|(transfer-encoding|accept-encoding|expect|range|upgrade|te|trailer)$)/;
 
-function headersFor(outer: IncomingHttpHeaders, route: Route, body: Buffer | undefined): IncomingHttpHeaders {
-  const headers: IncomingHttpHeaders = {};
+function headersFor(outer: IncomingHttpHeaders, route: Route, target: RouteRequest): IncomingHttpHeaders {
+  const { body } = target;
+  // A header that the request really has replaces the argument, since a proxy may have set it.
+  const headers: IncomingHttpHeaders = { ...target.headers };
   for (const name in outer)
     if (!NOT_CARRIED.test(name) && !(name in route.headers) && outer[name] !== undefined)
       headers[name] = outer[name];
@@ -29,8 +39,8 @@ function headersFor(outer: IncomingHttpHeaders, route: Route, body: Buffer | und
     if (route.headers[name] !== undefined) headers[name] = route.headers[name];
   if (outer[':authority']) headers.host ??= outer[':authority'] as string;
   if (body) {
-    headers['content-type'] = 'application/json';
-    headers['content-length'] = String(body.length);
+    headers['content-type'] = body.type;
+    headers['content-length'] = String(body.chunks.reduce((sum, chunk) => sum + chunk.length, 0));
   }
   return headers;
 }
@@ -83,7 +93,7 @@ function refuseUnreadBody(call: Call): Answer | undefined {
     return call.failed({ code: 'CANCELLED', message: 'The client left. The call did not run.', status: 499 });
   // With `input` alone, the method may mean to read the stream itself.
   if (!call.operation.pipeline.binding.inputs.some(({ source }) => source === 'body')) return undefined;
-  return unexpected(call, new Error("No body parser read the route's JSON body. Give the app one."));
+  return unexpected(call, new Error("No body parser read the route's body. Give the app one."));
 }
 
 /** Runs a route's method in its real request, sent through the app's middleware and router. */
@@ -99,7 +109,9 @@ export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoke
     const scope = new RequestScope(call.server.app, request, call.operation.pipeline.durable);
     const handlerContext = new HandlerContext(request, scope, { response, recording });
     const problem = misrouting(call, route, arrival, request);
-    const unread = !problem && body && request.body === undefined ? refuseUnreadBody(call) : undefined;
+    // A form is parsed later, by an interceptor or by the method.
+    const isUnread = body && request.body === undefined && !call.operation.pipeline.binding.form;
+    const unread = !problem && isUnread ? refuseUnreadBody(call) : undefined;
     if (problem || unread) {
       try {
         return unread ?? (await refuseUnroutable(call, [problem!], handlerContext));
@@ -123,23 +135,32 @@ export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoke
       const own = {
         method: route.verb,
         url: platform.mountPath(request) + target.url,
-        headers: headersFor(request.headers, route, target.body),
-        body: target.body,
+        headers: headersFor(request.headers, route, target),
+        body: target.body?.chunks,
         version: route.version,
       };
       return withOwnRequest(call, own, (arrival, recording) => arrive(call, target, arrival, recording, run));
     },
 
     async invoke(call, handlerContext) {
-      const value = await invoke(call, handlerContext);
       const { request, response } = handlerContext;
       const recording = handlerContext.recording!;
-      if (recording.ended) return recording.body;
-      const isAsking = call.stage === 'threw' && call.questions?.hasStopped;
-      const mayBeRewritten = recording.isWrapped || call.channel.platform.rewritesResults(request, response);
-      return mayBeRewritten && !isAsking && !isContent(value)
-        ? throughResponseHooks(call, response, recording, value)
-        : value;
+      const isWritten = route.writesResponse || route.template !== undefined;
+      if (isWritten) setDeclaredHeaders(route, response);
+      let value = await invoke(call, handlerContext);
+      if (call.stage === 'threw' && call.questions?.hasStopped) return value;
+      if (isWritten && !route.redirect) await responseWritten(call, route, response, recording, value);
+
+      const redirect = redirection(route, response, recording, value);
+      if (redirect) return redirect;
+      if (recording.ended) value = writtenResult(recording);
+      else if (
+        !isContent(value) &&
+        (recording.isWrapped || call.channel.platform.rewritesResults(request, response))
+      )
+        value = await throughResponseHooks(call, response, recording, value);
+      call.pagingHeaders = pagingHeaders(route, response);
+      return value;
     },
   };
 }

@@ -93,7 +93,8 @@ function readValuePart(descriptor: ValueDescriptor): CompiledDescriptor {
   const fromUrl = isUrlSource(descriptor.source);
   if (fromUrl) node = inUrl(node);
   else if (!required && node.default !== undefined) node = withNotes(node, { nullIsAbsent: true });
-  else if (!required && descriptor.source === 'body') node = withNotes(node, { nullable: true });
+  else if (!required && descriptor.source === 'body' && !node.$notes?.nullIsAbsent)
+    node = withNotes(node, { nullable: true });
   const object: SchemaNode = {
     type: 'object',
     properties: { [name]: node },

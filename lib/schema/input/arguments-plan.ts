@@ -1,6 +1,7 @@
 import { prepareDescriptor, compileDescriptor, type CompiledDescriptor } from './argument-descriptors.js';
 import { publish } from '../model/publish.js';
 import { Repair } from './repair.js';
+import { areDifferentPlaces, renamedFields, sharedField, withArgumentNames } from './shared-names.js';
 import { merge, sentences, type SchemaNode } from '../model/schema-node.js';
 import { shapeOf, type Shape } from '../model/shape.js';
 import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from '../model/types.js';
@@ -25,12 +26,13 @@ function fieldsSideBySide(parts: CompiledDescriptor[]): Record<string, SchemaNod
       if (Object.hasOwn(fields, name)) {
         const owner = (parts.find((earlier) => namesOf(earlier).includes(name)) as CompiledDescriptor)
           .descriptor;
-        if (!mayShare(owner, descriptor)) {
+        const fillsBoth = areDifferentPlaces(owner.source, descriptor.source);
+        if (!fillsBoth && !mayShare(owner, descriptor)) {
           throw new Error(
             `The argument "${name}" is claimed by both ${owner.label} and ${descriptor.label}. Rename it in one of them, or leave it out with OmitType().`,
           );
         }
-        field = merge(field, fields[name] as SchemaNode);
+        field = fillsBoth ? sharedField(fields[name]!, field) : merge(field, fields[name]!);
       }
       fields[name] = field;
     }
@@ -89,15 +91,18 @@ export function planArguments(
   { unknownArguments }: ArgumentsOptions,
 ): ArgumentsPlan {
   const parts = declared.map(compileDescriptor);
-  const root = combine(parts);
+  const renamed = renamedFields(parts);
+  const asArguments = parts.map((part, at) => withArgumentNames(part, renamed[at]!));
+  const root = combine(asArguments);
   const rejects = unknownArguments === 'reject';
   if (rejects) root.additionalProperties ??= false;
   let shape: Shape | undefined;
 
   return {
     schema: publish(root, rejects),
-    parts: parts.map((descriptor) => ({
+    parts: parts.map((descriptor, at) => ({
       names: namesOf(descriptor),
+      renamed: renamed[at]!,
       open: Boolean(descriptor.node.additionalProperties),
       validate: descriptor.validate,
     })),
@@ -109,7 +114,7 @@ export function planArguments(
     },
     repair(args) {
       const repair = new Repair(unknownArguments);
-      repair.mend((shape ??= shapeOf(withVariants(parts) ?? root)), args);
+      repair.mend((shape ??= shapeOf(withVariants(asArguments) ?? root)), args);
       return { value: args, problems: repair.problems };
     },
   };

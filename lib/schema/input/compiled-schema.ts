@@ -58,7 +58,7 @@ function readList(item: CompiledSchema): CompiledSchema {
 
 /** Reads what a parameter declares, as input from its source. */
 export function compileSchema(
-  declared: DeclaredSchema | [DeclaredSchema],
+  declared: ArgumentDescriptor['declared'],
   part: ArgumentDescriptor,
 ): CompiledSchema {
   if (declared instanceof DocumentedSchema) return declared;

@@ -1,3 +1,5 @@
+import type { DocumentedSchema } from '../input/documented-schema.js';
+
 export type Class<T = unknown> = abstract new (...args: never[]) => T;
 export type JsonObject = Record<string, unknown>;
 export type JsonSchema = Record<string, unknown>;
@@ -49,7 +51,7 @@ interface PartBase {
 /** A parameter whose fields are each an argument: `@Body() dto`. */
 export interface ObjectDescriptor extends PartBase {
   kind: 'object';
-  declared: DeclaredSchema;
+  declared: DeclaredSchema | DocumentedSchema;
 }
 
 /** A parameter that is one argument: `@Param('id', ParseIntPipe) id`. */
@@ -58,7 +60,7 @@ export interface ValueDescriptor extends PartBase {
   name: string;
   required: boolean;
   /** `String`, `Number`, `Boolean`, `Date`, `Array`, a DTO, `[Dto]`, or `Object` where the type is not known. */
-  declared: DeclaredSchema | [DeclaredSchema];
+  declared: DeclaredSchema | [DeclaredSchema] | DocumentedSchema;
   /** What the parameter's pipes and Swagger add. It wins over `declared`: `{ type: 'integer' }`, `{ enum }`. */
   hints?: JsonSchema;
 }
@@ -68,6 +70,8 @@ export type ArgumentDescriptor = ObjectDescriptor | ValueDescriptor;
 export interface ArgumentPlan {
   /** The arguments that belong to this part, by their names on the wire. */
   names: string[];
+  /** The argument that stands for each of those whose name another part has: `body_id` for `id`. */
+  renamed: Map<string, string>;
   /** Whether the part also takes the arguments that no part names. */
   open: boolean;
   /** Transforms and judges what the parameter receives. It is a promise only where a rule is asynchronous. */

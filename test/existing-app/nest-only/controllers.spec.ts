@@ -16,18 +16,13 @@ import {
   Post,
   Put,
   Query,
-  RawBody,
-  Redirect,
-  Render,
   Req,
   Res,
   Sse,
   UploadedFile,
-  UploadedFiles,
   UseGuards,
 } from '@nestjs/common';
 import { RouterModule } from '@nestjs/core';
-import { RouteSchema } from '@nestjs/platform-fastify';
 import { IsInt, IsOptional, IsString } from 'class-validator';
 import { McpArg, McpCtx, McpExclude, McpTool, McpTools } from 'nestjs-mcp-tools';
 import { closeApps, PLATFORMS, startApp, type TestApp } from '../../support/app.js';
@@ -233,52 +228,13 @@ describe.each(PLATFORMS)('declarations on %s', (platform) => {
     return startApp({ platform, controllers: [Routes] });
   };
 
-  test.each([
-    ['@Res() without', Res()],
-    ['@Next()', Next()],
-    ['@UploadedFile()', UploadedFile()],
-    ['@UploadedFiles()', UploadedFiles()],
-    ['@RawBody()', RawBody()],
-  ])('a parameter with %s fails the boot', async (name, decorator) => {
-    await expect(bootWith([], [decorator])).rejects.toThrow(`Routes.run: a tool cannot honour ${name}`);
+  test('@Sse() and @Next() fail the boot of a route that is declared a tool', async () => {
+    await expect(bootWith([Sse()])).rejects.toThrow('Routes.run: a tool cannot honour @Sse()');
+    await expect(bootWith([], [Next()])).rejects.toThrow('Routes.run: a tool cannot honour @Next()');
   });
 
-  test.each([
-    ['@Sse()', Sse()],
-    ['@Redirect()', Redirect('/elsewhere')],
-    ['@Render()', Render('page')],
-    // Early releases of Nest 11 lack it.
-    ...(typeof RouteSchema === 'function'
-      ? [['@RouteSchema()', RouteSchema({ querystring: {} })] as const]
-      : []),
-  ])('a route with %s fails the boot', async (name, decorator) => {
-    await expect(bootWith([decorator])).rejects.toThrow(`Routes.run: a tool cannot honour ${name}`);
-  });
-
-  test.each<[string, [ParameterDecorator, unknown?][]]>([
-    ['the path and the body', [[Body(), CarDto]]],
-    ['the path and the query', [[Query('brand')]]],
-    ['the query and the body', [[Query('note')], [Body('note')]]],
-  ])('a name claimed by %s fails the boot', async (_places, parameters) => {
-    await expect(bootWith([], ...parameters)).rejects.toThrow(
-      /Routes\.run: The argument "\w+" is claimed by both/,
-    );
-  });
-
-  test('a body without a type, and @McpArg on a route, fail the boot with the fix', async () => {
-    await expect(bootWith([], [Body(), Object])).rejects.toThrow(
-      /@Body\(\) leaves no metadata.*pass a schema as `input`/,
-    );
+  test('@McpArg on a route fails the boot with the fix', async () => {
     await expect(bootWith([], [McpArg('id')])).rejects.toThrow('Use @Param, @Query or @Body');
-  });
-
-  test('a route of @McpTools without a description fails the boot', async () => {
-    @McpTools()
-    @Controller()
-    class Silent {
-      @Get() list() {}
-    }
-    await expect(startApp({ platform, controllers: [Silent] })).rejects.toThrow(/Silent\.list.*@McpExclude/);
   });
 });
 

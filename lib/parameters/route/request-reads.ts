@@ -1,0 +1,64 @@
+// Decorators do not say what a method reads from `@Req()`, so its source is searched. A wrong guess costs one optional
+// argument, and decides nothing about access.
+import type { NestInterceptor } from '@nestjs/common';
+import type { Enhancer } from '../../nest/enhancers.js';
+import type { Handler } from '../../nest/nest-app.js';
+import { RouteParamtypes } from '../../nest/nest-internals.js';
+import { nameWords } from '../../utils/name-words.js';
+import type { Parameter } from '../parameters.js';
+
+/** What a route takes from its request other than through `@Query()`, `@Body()` and `@UploadedFile()`. */
+export interface RequestReads {
+  query: boolean;
+  body: boolean;
+  files: 'one' | 'many' | undefined;
+  /** The request goes to code that cannot be seen, which may read anything. */
+  isPassedOn: boolean;
+}
+
+const PASSED_ON = '*';
+
+/** The properties that a method reads from one of its parameters. */
+function propertiesRead(source: string, index: number): string[] {
+  const [head = '', list = ''] = /^[^(]*\(([^()]*)\)/.exec(source) ?? [];
+  const parameter = list.split(/,(?![^{]*\})/)[index]?.trim() ?? '';
+  if (parameter.startsWith('{')) return parameter.includes('...') ? [PASSED_ON] : parameter.split(/\W+/);
+  if (!/^\w+$/.test(parameter) || list.includes('...')) return [PASSED_ON];
+  const uses = new RegExp(
+    String.raw`(?:\{([\w\s,:]*)\}\s*=\s*)?(?<![\w$]|[\w)\]?]\.)${parameter}\b(?:\??\.raw\b)?(?:(?:\??\.|\[['"])(\w+))?`,
+    'g',
+  );
+  return [...source.slice(head.length).matchAll(uses)].flatMap(
+    ([, pattern, property]) => property ?? pattern?.split(/\W+/) ?? PASSED_ON,
+  );
+}
+
+function readsOfParameter(handler: Handler, parameter: Parameter): string[] {
+  if (parameter.kind === 'custom') return String(parameter.factory).match(/\b(query|body|files?)\b/g) ?? [];
+  if (parameter.kind !== 'built-in') return [];
+  if (parameter.paramtype === RouteParamtypes.REQUEST)
+    return propertiesRead(String(handler.method), parameter.index);
+  if (parameter.paramtype === RouteParamtypes.FILE) return ['file'];
+  if (parameter.paramtype === RouteParamtypes.FILES) return ['files'];
+  return parameter.paramtype === RouteParamtypes.RAW_BODY ? ['body'] : [];
+}
+
+/** `interceptors` are the controller's and the method's own. */
+export function requestReads(
+  handler: Handler,
+  parameters: Parameter[],
+  interceptors: Enhancer<NestInterceptor>[],
+): RequestReads {
+  const read = new Set(parameters.flatMap((parameter) => readsOfParameter(handler, parameter)));
+  const has = (...names: string[]): boolean => names.some((name) => read.has(name));
+  const isUpload = ({ name }: { name: string }): boolean =>
+    nameWords(name).some((word) => /^(files?|upload|multipart)$/.test(word));
+  const takesOneFile = has('file', 'isMultipart') || (has(PASSED_ON) && interceptors.some(isUpload));
+  return {
+    query: has('query') || (has('url', 'originalUrl') && /searchParams/i.test(String(handler.method))),
+    // Passport's local strategy reads the body, and leaves only `user` to the method.
+    body: has('body', 'rawBody') || (has('user') && /log_?in|sign_?in/i.test(handler.key)),
+    files: has('files', 'parts', 'saveRequestFiles') ? 'many' : takesOneFile ? 'one' : undefined,
+    isPassedOn: has(PASSED_ON) || interceptors.some(({ type }) => /\.query\b/.test(String(type))),
+  };
+}

@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ANY_KIND, ARRAY, FRACTION, INTEGER, NULL, OBJECT } from '../model/json.js';
+import { merge, type SchemaNode, withNotes } from '../model/schema-node.js';
+import { shapeOf } from '../model/shape.js';
+import type { ArgumentSource } from '../model/types.js';
+import type { CompiledDescriptor } from './argument-descriptors.js';
+
+/** The parts of a request, in the order in which they keep a name. */
+const PLACES: ArgumentSource[] = ['param', 'query', 'body'];
+
+export const areDifferentPlaces = (one: ArgumentSource, other: ArgumentSource): boolean =>
+  one !== other && PLACES.includes(one) && PLACES.includes(other);
+
+function typesAgree(one: SchemaNode, other: SchemaNode): boolean {
+  const [a, b] = [shapeOf(one), shapeOf(other)];
+  if (a.kinds === ANY_KIND || b.kinds === ANY_KIND) return true;
+  const kindsOf = ({ kinds }: typeof a): number => (kinds & INTEGER ? kinds | FRACTION : kinds) & ~NULL;
+  const valuesOf = ({ values }: typeof a): Set<unknown> => new Set(values?.filter((value) => value !== null));
+  const valuesAgree = !a.values || !b.values || isDeepStrictEqual(valuesOf(a), valuesOf(b));
+  const holdsObjects = a.kinds & OBJECT || (a.kinds & ARRAY && a.items.kinds & OBJECT);
+  return kindsOf(a) === kindsOf(b) && kindsOf(a.items) === kindsOf(b.items) && valuesAgree && !holdsObjects;
+}
+
+/** The one argument that fills two fields. It is no looser than either. */
+export function sharedField(one: SchemaNode, other: SchemaNode): SchemaNode {
+  const field = merge(other, one);
+  if (other.type === 'integer') field.type = 'integer';
+  return withNotes(field, { nullable: one.$notes?.nullable && other.$notes?.nullable });
+}
+
+/**
+ * For each part, the arguments that stand for its fields under another name. A field whose name an earlier place of
+ * the request has, with another type, is prefixed with its own place: `body_id`.
+ */
+export function renamedFields(parts: CompiledDescriptor[]): Map<string, string>[] {
+  const hasField = ({ node }: CompiledDescriptor, name: string): boolean =>
+    Object.hasOwn(node.properties ?? {}, name);
+  return parts.map(({ descriptor: { source }, node: { properties = {} } }) => {
+    const renamed = new Map<string, string>();
+    for (const place of PLACES.slice(0, Math.max(PLACES.indexOf(source), 0)).reverse()) {
+      for (const rival of parts.filter(({ descriptor }) => descriptor.source === place)) {
+        for (const [name, field] of Object.entries(rival.node.properties ?? {})) {
+          if (!Object.hasOwn(properties, name)) continue;
+          let argument = `${source}_${name}`;
+          while (parts.some((part) => hasField(part, argument))) argument = `${source}_${argument}`;
+          // The earliest place is looked at last, since it is the one that keeps the name.
+          if (typesAgree(field, properties[name]!)) renamed.delete(name);
+          else renamed.set(name, argument);
+        }
+      }
+    }
+    return renamed;
+  });
+}
+
+export function withArgumentNames(
+  part: CompiledDescriptor,
+  renamed: Map<string, string>,
+): CompiledDescriptor {
+  if (renamed.size === 0) return part;
+  const argumentOf = (name: string): string => renamed.get(name) ?? name;
+  const rename = (node: SchemaNode): SchemaNode => ({
+    ...node,
+    properties: Object.fromEntries(
+      Object.entries(node.properties ?? {}).map(([name, field]) => [argumentOf(name), field]),
+    ),
+    required: node.required?.map(argumentOf),
+  });
+  return { ...part, node: rename(part.node), variants: part.variants?.map(rename) };
+}
