@@ -22,3 +22,10 @@ export function appMetadata({ type, method, key: name }: Target): MetadataEntry[
 /** Whether it is what a decorator without an argument, such as `@Public()`, stores. `createDecorator` stores `{}`. */
 export const isFlag = ([, value]: MetadataEntry): boolean =>
   value === true || (isPlainRecord(value) && Object.keys(value).length === 0);
+
+/** Whether a guard could refuse a caller by it. A throttler's settings and flags such as `@Public()` refuse nobody. */
+export function mayRestrict(entry: MetadataEntry): boolean {
+  const key = String(entry[0] as string);
+  const isExemption = isFlag(entry) && /public|skip|exempt|allow|anonym|ignore|optional/i.test(key);
+  return !isExemption && !key.startsWith('THROTTLER:');
+}

@@ -13,6 +13,7 @@ import { nestMetadata } from '../nest/nest-internals.js';
 import { RequestScope } from '../nest/request-scope.js';
 import { Refusal } from '../protocol/answer.js';
 import { replaceCredential } from './act-as.js';
+import { appMetadata, mayRestrict } from './app-metadata.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import type { OAuthGate } from './mcp-oauth.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
@@ -30,6 +31,10 @@ export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
   return typeof auth === 'function' ? { authenticate: auth } : auth || {};
 }
 
+/** It would count every call against the endpoint's one quota. `@nestjs/throttler` is optional, so a method names it. */
+const isThrottler = ({ instance, type }: Guard): boolean =>
+  'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);
+
 /** Decides who reaches one server's endpoint. Each refusal is thrown as a finished answer. */
 export class Gate {
   /** Whether the endpoint has authentication of its own. */
@@ -38,6 +43,8 @@ export class Gate {
   readonly checksAfterGuards: boolean;
   /** Whether `auth` says nothing, so that only the app's own guards keep strangers out. */
   readonly isOmitted: boolean;
+  /** The global guards that could be enforcing one of `endpointDecorators`, and so judge the endpoint on a call too. */
+  readonly enforcingEndpoint: Guard[];
   readonly auth: McpAuthOptions;
   readonly standIn: StandIn;
   /** The endpoint under another name, so that a throttler in `auth.guards` counts a call once. */
@@ -54,6 +61,9 @@ export class Gate {
     this.authenticates = Boolean(guards.own.length > 0 || this.auth.authenticate || this.auth.oauth);
     this.checksAfterGuards = guards.decorated.length > 0 || Boolean(this.auth.permissions?.length);
     this.isOmitted = options.auth !== false && !this.authenticates && !this.auth.permissions?.length;
+    this.enforcingEndpoint = appMetadata(endpoint).some(mayRestrict)
+      ? guards.global.filter((guard) => !isThrottler(guard))
+      : [];
     this.standIn = new StandIn(app, this.auth, guards.own);
     this.repeatedEndpoint = { ...endpoint, ...decoratedEndpoint(options.endpointDecorators ?? [], 'repeat') };
   }
@@ -125,12 +135,26 @@ export class Gate {
     first: Guard[],
     ownRequest?: HandlerContext,
   ): Promise<void> {
-    const view = ownRequest?.withRequest(endpointView(ownRequest.request, channel.request));
+    await this.requireGuards(channel, caller, [...first, ...this.guards.decorated], ownRequest);
+    if (!this.auth.permissions?.length) return;
+    await this.requirePermissions(channel, caller, ownRequest?.request).catch(async (error: unknown) => {
+      throw await this.refusalOf(error, channel);
+    });
+  }
+
+  /** Runs guards against the endpoint's handler. */
+  async requireGuards(
+    channel: Channel,
+    caller: Caller,
+    guards: Guard[],
+    ownRequest?: HandlerContext,
+  ): Promise<void> {
+    if (guards.length === 0) return;
+    const context =
+      ownRequest?.withRequest(endpointView(ownRequest.request, channel.request)) ?? this.contextOf(channel);
     try {
-      const guards = this.standIn.inPlaceOf([...first, ...this.guards.decorated], caller);
-      if (guards.length > 0 && !(await passesGuards(guards, view ?? this.contextOf(channel), this.endpoint)))
+      if (!(await passesGuards(this.standIn.inPlaceOf(guards, caller), context, this.endpoint)))
         throw forbidden();
-      if (this.auth.permissions?.length) await this.requirePermissions(channel, caller, view?.request);
     } catch (error) {
       throw await this.refusalOf(error, channel);
     }

@@ -56,9 +56,18 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
   const { heldRefusal, instead } = request;
   const { server, operation, channel, caller } = call;
   const { pipeline } = operation;
+  const { gate } = server;
   call.handlerContext = handlerContext;
   let answer: Answer;
   try {
+    // First, so that the method keeps what its own guards leave behind.
+    if (gate.enforcingEndpoint.length > 0)
+      await gate.requireGuards(
+        channel,
+        caller,
+        gate.enforcingEndpoint,
+        call.hasOwnRequest ? handlerContext : undefined,
+      );
     const guards = pipeline.guardsFor(channel, caller, call.hasOwnRequest);
     // It may be asynchronous, and a guard that reads `request.mcp.permissions` cannot wait.
     if (guards.length > 0 && caller.user && server.options.permissionsOf)

@@ -1,4 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { HttpServer } from '@nestjs/common';
+import { isIdleAdapterHook } from '../nest/nest-internals.js';
 import { isScalar } from '../utils/values.js';
 import { type Interceptor, JSON_TYPE, type Platform, type RequestListener } from './platform.js';
 
@@ -6,7 +8,7 @@ type Request = IncomingMessage & { _body?: boolean; baseUrl?: string; app?: Expr
 
 interface Layer {
   name: string;
-  handle: object;
+  handle: Function;
   route?: { path: unknown; methods: Record<string, boolean | undefined> };
   match(path: string): boolean;
 }
@@ -77,20 +79,20 @@ function interceptIn(app: ExpressApp, path: string, interceptor: Interceptor): v
   interceptInParent();
 }
 
-function hasMiddlewareFor({ router: { stack } }: ExpressApp, path: string): boolean {
+function hasMiddlewareFor({ router: { stack } }: ExpressApp, adapter: HttpServer, path: string): boolean {
   // Other layers cannot be matched against a pattern.
   if (/[:*{]/.test(path)) return true;
   const own = stack.flatMap(({ route }, at) => (route?.path === path && route.methods.post ? [at] : []));
   if (own.length !== 2) return true;
   return stack.slice(0, own[1]).some((layer, at) => {
     const { route, name, handle } = layer;
-    if (ownMiddleware.has(handle)) return false;
+    if (ownMiddleware.has(handle) || isIdleAdapterHook(adapter, handle)) return false;
     const takesPost = route ? route.methods.post || route.methods._all : !BODY_PARSERS.includes(name);
     return at !== own[0] && takesPost && (layer.match(path) || layer.match(`${path}/`));
   });
 }
 
-export function expressPlatform(instance: unknown): Platform {
+export function expressPlatform(instance: unknown, adapter: HttpServer): Platform {
   const app = instance as ExpressApp;
   let endpointPath = '';
   let checked = { layers: 0, hasMiddleware: true };
@@ -103,7 +105,8 @@ export function expressPlatform(instance: unknown): Platform {
 
     hasMiddleware() {
       const layers = app.router.stack.length;
-      if (layers !== checked.layers) checked = { layers, hasMiddleware: hasMiddlewareFor(app, endpointPath) };
+      if (layers !== checked.layers)
+        checked = { layers, hasMiddleware: hasMiddlewareFor(app, adapter, endpointPath) };
       return checked.hasMiddleware || app.parent !== undefined;
     },
 

@@ -85,6 +85,15 @@ function replayBody(request: Request, _reply: Reply, _payload: Readable, done: F
 
 const OWN_HOOKS = new WeakSet<Function>();
 
+// Counted, since Nest wraps each middleware function.
+const ownMiddlewareCounts = new WeakMap<HttpServer, number>();
+
+/** Adds middleware of this library's that leaves the endpoint's requests alone. */
+export function useOnFastify(adapter: HttpServer, middleware: object): void {
+  ownMiddlewareCounts.set(adapter, (ownMiddlewareCounts.get(adapter) ?? 0) + 1);
+  adapter.use(middleware as never);
+}
+
 export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platform {
   const app = instance as FastifyApp;
   const hooks = privateField<Hooks>(app, 'fastify.hooks');
@@ -108,7 +117,9 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
   const isIdle = (hook: Function): boolean =>
     OWN_HOOKS.has(hook) ||
     isIdleAdapterHook(adapter, hook) ||
-    (hook.name === 'runMiddie' && privateField<unknown[]>(app, 'fastify-middie-middlewares')?.length === 0);
+    (hook.name === 'runMiddie' &&
+      privateField<unknown[]>(app, 'fastify-middie-middlewares')?.length ===
+        (ownMiddlewareCounts.get(adapter) ?? 0));
   const hooksOfEndpoint = (name: keyof Hooks): Function[] =>
     [hooks[name], (endpointRoute?.[name] ?? []) as Function[]].flat();
 

@@ -1,6 +1,7 @@
 import type { HttpServer } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { useFirst } from '../http/express.platform.js';
+import { useOnFastify } from '../http/fastify.platform.js';
 import { splitUrl } from './urls.js';
 
 /** Both platforms set `ip`, following the app's own trust in proxies. */
@@ -30,7 +31,7 @@ export function openRoutes(adapter: HttpServer): Map<string, OpenRoute> {
     else next();
   };
   if (adapter.getType() === 'express') useFirst(adapter.getInstance(), middleware);
-  else adapter.use(middleware);
+  else useOnFastify(adapter, middleware);
   return routes;
 }
 

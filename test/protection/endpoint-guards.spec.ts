@@ -131,6 +131,33 @@ describe.each(PLATFORMS)('auth.guards on %s', (platform) => {
     @Tool() service() {}
   }
 
+  test.each([
+    ['a value', SetMetadata('role', 'admin')],
+    ['a flag', SetMetadata('adminOnly', true)],
+  ])('a global guard enforces %s in endpointDecorators on calls too', async (_what, AdminOnly) => {
+    @Injectable()
+    class Admins {
+      canActivate(context: any) {
+        const isDemanded = ['role', 'adminOnly'].some((key) =>
+          Reflect.hasMetadata(key, context.getHandler()),
+        );
+        return !isDemanded || requestOf(context).user.role === 'admin';
+      }
+    }
+    const { call, rpc } = await startApp({
+      platform,
+      controllers: [Plain],
+      imports: [ThrottlerModule.forRoot([{ limit: 1, ttl: 600_000 }])],
+      providers: globalGuards(TokenLogin, Admins, ThrottlerGuard),
+      mcp: { endpointDecorators: [AdminOnly] },
+    });
+    expect(await verdict(rpc('tools/list', {}, { headers: appToken('member') }))).toBe('PERMISSION_DENIED');
+    for (const name of KINDS) {
+      expect(await verdict(call(name, {}, { headers: appToken('member') }))).toBe('PERMISSION_DENIED');
+      expect(await verdict(call(name, {}, { headers: appToken('admin') }))).toBe('OK');
+    }
+  });
+
   test('two copies of the library leave Reflect untouched', async () => {
     for (let copy = 0; copy < 2; copy++) {
       let McpModule: any;

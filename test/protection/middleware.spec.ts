@@ -5,6 +5,7 @@ import { guardOf, Tool } from '../existing-app/support.js';
 import { listen } from '../oauth/support/loopback.js';
 import { closeApps, PLATFORMS, startApp, until, wire } from '../support/app.js';
 import {
+  actAs,
   apiKey,
   authenticate,
   globalGuards,
@@ -105,6 +106,24 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     });
   });
 
+  test.each(STAND_INS)('without middleware, a service call with $by is one request', async ({ auth, as }) => {
+    @Controller()
+    class Account {
+      @Tool() account() {}
+    }
+    const { app, call } = await startApp({
+      platform,
+      controllers: [Account],
+      mcp: { auth: { ...auth(), actAs } },
+    });
+    let requests = 0;
+    app.getHttpServer().on('request', () => requests++);
+    expect([await verdict(call('account', {}, { headers: await as('member') })), requests]).toEqual([
+      'OK',
+      1,
+    ]);
+  });
+
   describe.each(KINDS)('a session, in a %s tool', (kind) => {
     const signedIn = guardOf((request) => {
       request.user = loadUser(request.session.userId);
@@ -193,8 +212,8 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         return { userId: session.userId };
       }
     }
-    const actAs = async () => cookieOf(await http('/login', { method: 'POST' }));
-    const mcp = { auth: { authenticate, actAs } };
+    const logIn = async () => cookieOf(await http('/login', { method: 'POST' }));
+    const mcp = { auth: { authenticate, actAs: logIn } };
     const { call, http }: any = await startApp({ platform, controllers: [Me], setup: useSessions, mcp });
     const answer = await call('route', {}, { headers: apiKey('admin') });
     expect(answer.data).toEqual({ userId: 'admin' });

@@ -1,6 +1,7 @@
 // `auth.replaces`, and an OAuth token's way past `auth.guards`, skip a login and nothing else.
 import { Controller, ForbiddenException, Get, Injectable, Req, UseGuards } from '@nestjs/common';
 import { AuthGuard } from '@nestjs/passport';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Tool } from '../existing-app/support.js';
 import { type AppSpec, closeApps, PLATFORMS, startApp } from '../support/app.js';
 import {
@@ -20,6 +21,7 @@ import {
   STAND_INS,
   TokenLogin,
   useIssuer,
+  userOfToken,
 } from './support/logins.js';
 import { TENANT_STORES, type TenantStore } from './support/middleware.js';
 import { bootOf, verdict } from './support/verdicts.js';
@@ -207,6 +209,41 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       await expectOnlyAdmins({ providers: globalGuards(Guard), mcp: { auth } }, appToken);
     },
   );
+
+  test('a store that a guard of auth.guards enters reaches the method', async () => {
+    const storage = new AsyncLocalStorage<string>();
+    @Injectable()
+    class Entering {
+      canActivate(context: any) {
+        const user = (requestOf(context).user = userOfToken(requestOf(context)));
+        if (user) storage.enterWith(user.tenant);
+        return Boolean(user);
+      }
+    }
+    @Controller()
+    class Rows {
+      @Tool(Get('rows')) route() {
+        return { tenant: storage.getStore() ?? 'all' };
+      }
+      @Tool() service() {
+        return this.route();
+      }
+    }
+    const mcp = { auth: { guards: [Entering], replaces: [Entering] } };
+    const { call } = await startApp({
+      platform,
+      controllers: [Rows],
+      providers: globalGuards(Entering),
+      mcp,
+    });
+    for (const name of KINDS) {
+      for (const [id, tenant] of [
+        ['outsider', 'south'],
+        ['member', 'north'],
+      ])
+        expect((await call(name, {}, { headers: appToken(id) })).data).toEqual({ tenant });
+    }
+  });
 
   describe.each(LOGINS)('what $login in auth.guards leaves behind reaches the method', ({ Login }) => {
     test.each(Object.entries<TenantStore>(TENANT_STORES))('in %s', async (_where, store) => {
