@@ -28,6 +28,7 @@ function strangerRequest(raw: IncomingMessage, read: Set<unknown>): McpRequest {
   const request = {
     ...{ raw, socket: raw.socket, method: 'POST', url: '/', originalUrl: '/', ip: '0.0.0.0', ips: [] },
     ...{ headers: {}, get: nothing, header: nothing, params: {}, query: {}, body: {} },
+    ...{ path: '/', hostname: 'localhost', route: { path: '/' }, routeOptions: { url: '/', config: {} } },
     ...{ cookies: {}, signedCookies: {}, session: { get: nothing }, isAuthenticated: () => false },
   };
   return new Proxy(request, { get: (held, name) => (read.add(name), Reflect.get(held, name) as unknown) });

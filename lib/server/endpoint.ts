@@ -115,8 +115,10 @@ export class Endpoint {
   }
 
   private earlyAnswer(server: McpServer, request: McpRequest): Answer | undefined {
-    const { origin, accept } = request.headers;
-    if (origin !== undefined && !server.allowsOrigin(origin)) {
+    const { origin, host, accept } = request.headers;
+    // Some apps fill a missing Origin with the Host. No browser sends that, since it has no scheme.
+    const isFilledIn = origin === host && origin !== 'null' && !origin?.includes('/');
+    if (origin !== undefined && !isFilledIn && !server.allowsOrigin(origin)) {
       return refusal(403, `The origin ${quote(origin)} is not among the server's allowedOrigins.`);
     }
     const body = bodyOf(request);

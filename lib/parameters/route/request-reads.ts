@@ -43,6 +43,24 @@ function readsOfParameter(handler: Handler, parameter: Parameter): string[] {
   return parameter.paramtype === RouteParamtypes.RAW_BODY ? ['body'] : [];
 }
 
+/** The fields of a body or query that the method itself names, as a hint where nothing else describes them. */
+export function fieldsRead(
+  handler: Handler,
+  place: 'body' | 'query',
+  parameter: Parameter | undefined,
+): string[] {
+  const source = String(handler.method);
+  // `@fastify/multipart` keeps a form's text in `file.fields`.
+  const holder = place === 'body' ? '(?:body|fields)' : 'query';
+  const reads = new RegExp(
+    String.raw`\{([\w\s,]*)\}\s*=\s*\w+\.${holder}\b(?![.?])|\w\.${holder}\??\.(\w+)\b(?!\()`,
+    'g',
+  );
+  const ofRequest = [...source.matchAll(reads)].flatMap(([, pattern, name]) => name ?? pattern!.split(/\W+/));
+  const names = [...ofRequest, ...(parameter ? propertiesRead(source, parameter.index) : [])];
+  return [...new Set(names)].filter((name) => /^\w+$/.test(name) && !(name in Array.prototype));
+}
+
 /** `interceptors` are the controller's and the method's own. */
 export function requestReads(
   handler: Handler,

@@ -14,7 +14,7 @@ import { type BoundDescriptor, LIST_BODY } from '../argument-descriptors.js';
 import type { Parameter, Piped } from '../parameters.js';
 import { swaggerConsumes, swaggerParameter } from '../swagger.js';
 import { documentedQuery, documentedWhole, queryEncoding } from './documented.js';
-import { type RequestReads, requestReads } from './request-reads.js';
+import { fieldsRead, type RequestReads, requestReads } from './request-reads.js';
 import { fileDescriptor, type FileField, fileFieldsOf, mergeFileFields, requiresFile } from './uploads.js';
 
 type Place = 'body' | 'query';
@@ -41,10 +41,7 @@ export interface RouteArguments {
 }
 
 const OPEN_OBJECT: SchemaNode = { type: 'object', additionalProperties: true };
-const OPEN_DESCRIPTIONS = {
-  body: "The request's body. Its fields are not documented.",
-  query: 'The query parameters, by name. They are not documented.',
-};
+const OPEN_DESCRIPTIONS = { body: "The fields of the request's body", query: 'The query parameters' };
 
 const isIn = (place: Place) => (part: BoundDescriptor) => part.descriptor.source === place;
 const namesIn = (parts: BoundDescriptor[], place: Place): string[] =>
@@ -126,12 +123,19 @@ function undescribed(
   );
 }
 
-function withOpenObject(parts: BoundDescriptor[], place: Place, node = OPEN_OBJECT): BoundDescriptor[] {
+function withOpenObject(
+  route: RouteInput,
+  parts: BoundDescriptor[],
+  place: Place,
+  node = OPEN_OBJECT,
+): BoundDescriptor[] {
+  const named = fieldsRead(route.handler, place, undescribed(route, parts, place));
+  const description = `${OPEN_DESCRIPTIONS[place]}${named.length > 0 ? `, such as ${named.join(', ')}` : ''}.`;
   // A field of the same name is set inside the object.
   const others = parts.filter(
     (part) => !isIn(place)(part) || !argumentNames(part.descriptor).includes(place),
   );
-  return [...others, wholeValue(place, place, { description: OPEN_DESCRIPTIONS[place], ...node })];
+  return [...others, wholeValue(place, place, { description, ...node })];
 }
 
 function withQuery(route: RouteInput, parts: BoundDescriptor[], reads: RequestReads): BoundDescriptor[] {
@@ -149,7 +153,7 @@ function withQuery(route: RouteInput, parts: BoundDescriptor[], reads: RequestRe
 
   const mayRead = reads.query || (reads.isPassedOn && !route.verbHasBody && declared.length === 0);
   const isOpen = undescribed(route, parts, 'query') ?? (mayRead && !hasWhole && described.length === 0);
-  return isOpen ? withOpenObject(parts, 'query') : parts;
+  return isOpen ? withOpenObject(route, parts, 'query') : parts;
 }
 
 function withBody(
@@ -182,15 +186,15 @@ function withBody(
 
   const textType = textTypeOf(route.handler);
   if (textType)
-    return withOpenObject(parts, 'body', {
+    return withOpenObject(route, parts, 'body', {
       type: 'string',
       description: `The request's body, as ${textType}.`,
     });
   // Many a JSON body is typed as a string.
   if (parameter?.type === String)
-    return withOpenObject(parts, 'body', { anyOf: [OPEN_OBJECT, { type: 'string' }] });
+    return withOpenObject(route, parts, 'body', { anyOf: [OPEN_OBJECT, { type: 'string' }] });
   const mayRead = reads.body || (reads.isPassedOn && own.length === 0 && !fields);
-  return parameter || mayRead ? withOpenObject(parts, 'body') : parts;
+  return parameter || mayRead ? withOpenObject(route, parts, 'body') : parts;
 }
 
 /** In a form every value is text, so a parameter's type no longer says what arrives. */
