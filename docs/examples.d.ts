@@ -2,6 +2,7 @@
 // A top-level `import` would make this file a module, so types are named with `import('…')`.
 
 declare const JwtAuthGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
+declare const RolesGuard: typeof JwtAuthGuard;
 declare const redis: import('ioredis').Redis;
 declare const user: { id: string };
 declare class UsersService {

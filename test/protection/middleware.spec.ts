@@ -106,6 +106,18 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     });
   });
 
+  test('authenticate can tell its second run by request.mcp', async () => {
+    @Controller()
+    class Account {
+      @Tool(Get('account')) account() {}
+    }
+    const isFirst: boolean[] = [];
+    const auth = (request: any) => (isFirst.push(request.mcp === undefined), authenticate(request));
+    const { call } = await startApp({ platform, controllers: [Account], mcp: { auth } });
+    await call('account', {}, { headers: apiKey('member') });
+    expect(isFirst).toEqual([true, false]);
+  });
+
   test.each(STAND_INS)('without middleware, a service call with $by is one request', async ({ auth, as }) => {
     @Controller()
     class Account {
