@@ -21,17 +21,30 @@ export interface StrangerVerdict {
 const ANSWER_WITHIN_MS = 2000;
 const CREDENTIAL_FIELDS = ['headers', 'get', 'header', 'cookies', 'signedCookies', 'session'];
 const ARGUMENT_FIELDS = ['params', 'query', 'body'];
+/** Headers that anyone can fill in, so that a guard which wants only these keeps nobody out. */
+const OPEN_HEADER =
+  /^(x-)?((tenant|org|organi[sz]ation|workspace)(-id)?|[cx]srf-token|requested-with|(api|app|client)-version)$/i;
+
+/** The fields of a request, and the headers, that a guard has read. */
+interface Reads {
+  fields: Set<unknown>;
+  headers: Set<unknown>;
+}
+
+const noting = <T extends object>(held: T, read: Set<unknown>): T =>
+  new Proxy(held, { get: (_held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
 
 /** It has what both platforms and their usual middleware put on a request, and notes the fields that are read. */
-function strangerRequest(raw: IncomingMessage, read: Set<unknown>): McpRequest {
+function strangerRequest(raw: IncomingMessage, read: Reads): McpRequest {
   const nothing = (): undefined => undefined;
+  const header = (name: string): void => void read.headers.add(name);
   const request = {
     ...{ raw, socket: raw.socket, method: 'POST', url: '/', originalUrl: '/', ip: '0.0.0.0', ips: [] },
-    ...{ headers: {}, get: nothing, header: nothing, params: {}, query: {}, body: {} },
+    ...{ headers: noting({}, read.headers), get: header, header, params: {}, query: {}, body: {} },
     ...{ path: '/', hostname: 'localhost', route: { path: '/' }, routeOptions: { url: '/', config: {} } },
     ...{ cookies: {}, signedCookies: {}, session: { get: nothing }, isAuthenticated: () => false },
   };
-  return new Proxy(request, { get: (held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
+  return noting(request, read.fields);
 }
 
 function strangerResponse({ raw }: Recording): object {
@@ -50,26 +63,34 @@ function strangerResponse({ raw }: Recording): object {
 
 async function ask(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
   const raw = new IncomingMessage(new Socket());
-  const read = new Set<unknown>();
+  const read: Reads = { fields: new Set(), headers: new Set() };
   const request = strangerRequest(raw, read);
   const recording = new Recording(raw, ServerResponse.prototype);
   const response = strangerResponse(recording);
   const handlerContext = new HandlerContext(request, new RequestScope(app, request, false), { response });
   const answered = recording.settled(ANSWER_WITHIN_MS).then((hasEnded) => (hasEnded ? false : undefined));
+  let undecided: StrangerVerdict | undefined;
   try {
     for (const guard of guards) {
-      read.clear();
+      read.fields.clear();
+      read.headers.clear();
       const passed = passesGuards([guard], handlerContext, target).catch((error: unknown) => ({ error }));
       const verdict = await Promise.race([passed, answered]);
       if (verdict === true && !recording.ended) continue;
       const error = typeof verdict === 'object' ? verdict.error : undefined;
       const status =
         error instanceof HttpException ? error.getStatus() : typeof verdict === 'boolean' ? 403 : 500;
-      const reads = (names: string[]): boolean => names.some((name) => read.has(name));
+      const reads = (names: string[]): boolean => names.some((name) => read.fields.has(name));
       const isLogin = status === 401 || (reads(CREDENTIAL_FIELDS) && !reads(ARGUMENT_FIELDS));
-      return { outcome: status === 401 || status === 403 ? 'refused' : 'unknown', guard, isLogin };
+      const isOpen =
+        read.headers.size > 0 && [...read.headers].every((name) => OPEN_HEADER.test(String(name)));
+      const isRefusal = (status === 401 || status === 403) && !isOpen;
+      // After a guard that did not decide, another may refuse only for want of what that one leaves behind.
+      if (isRefusal && (isLogin || !undecided)) return { outcome: 'refused', guard, isLogin };
+      undecided ??= { outcome: 'unknown', guard, isLogin: isLogin && !isOpen };
+      if (verdict === undefined || recording.ended) break;
     }
-    return { outcome: 'admitted' };
+    return undecided ?? { outcome: 'admitted' };
   } finally {
     recording.raw.end();
   }

@@ -1,5 +1,13 @@
 // With `auth` omitted, nothing is open or listed to a stranger by omission.
-import { BadRequestException, Controller, Get, Injectable, UseGuards } from '@nestjs/common';
+import {
+  BadRequestException,
+  Controller,
+  ForbiddenException,
+  Get,
+  Injectable,
+  UnauthorizedException,
+  UseGuards,
+} from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { AuthGuard } from '@nestjs/passport';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
@@ -92,18 +100,26 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(await bootOf(appWith({ controllers: [GuardedClass] }, NoRoles))).toContain('NoRoles.salaries');
   });
 
-  test('a global guard that only wants a tenant header does not open a service tool', async () => {
+  test.each([
+    ['x-shop', new BadRequestException()],
+    ['x-tenant-id', new UnauthorizedException()],
+    ['x-csrf-token', new ForbiddenException()],
+  ])('a global guard that only wants the header %s does not open a service tool', async (header, refusal) => {
     @Injectable()
-    class TenantGuard {
+    class WantsHeader {
       canActivate(context: any) {
-        if (!requestOf(context).headers['x-tenant']) throw new BadRequestException('Name a tenant.');
+        if (!requestOf(context).headers[header]) throw refusal;
         return true;
       }
     }
     const { call } = await startApp(
-      appWith({ controllers: [GuardedClass] }, Payroll, ...globalGuards(TenantGuard)),
+      appWith({ controllers: [GuardedClass] }, Payroll, ...globalGuards(WantsHeader)),
     );
-    expect(await verdict(call('salaries', {}, { headers: { 'x-tenant': 'north' } }))).toBe('UNAUTHORIZED');
+    expect(await verdict(call('salaries', {}, { headers: { [header]: 'north' } }))).toBe('UNAUTHORIZED');
+
+    const guards = globalGuards(WantsHeader, TokenLogin);
+    const { logs } = await startApp(appWith({ controllers: [GuardedClass] }, Payroll, ...guards));
+    expect(logs.warn).toEqual([]);
   });
 
   test('an open resource or prompt fails the boot too', async () => {

@@ -1,6 +1,7 @@
 import type { INestApplication } from '@nestjs/common';
 import { DataSource } from 'typeorm';
 import { createApp } from '../../sample/workflows/create-app.js';
+import { LoginService } from '../../sample/workflows/login/login.service.js';
 import { seedWorkspace } from '../../sample/workflows/seed.js';
 import { bearer, wire } from '../support/app.js';
 import { client2026, CLIENTS } from '../support/clients.js';
@@ -198,6 +199,14 @@ describe.each(CLIENTS)('the workflows sample, from a %s client', (_revision, con
 describe('the workflows sample', () => {
   beforeEach(start);
   afterEach(() => app.close());
+
+  it("does not take a login cookie's value for a token", async () => {
+    const session = await app.get(LoginService).signIn(ours.email, ours.password);
+    expect([typeof session, (await rest('GET', '/context', { token: session })).status]).toEqual([
+      'string',
+      401,
+    ]);
+  });
 
   it('serves its manifest', async () => {
     expect((await rest('GET', '/mcp')).body).toMatchObject({
