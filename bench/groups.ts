@@ -77,6 +77,12 @@ const reserve = (idempotencyKey: string) =>
       gives({ serial: idempotencyKey === NEW_KEY ? serial + 1 : serial })(second);
     }),
   );
+const fitting = { ...ours, ...fastify, fitsContext: true };
+// All but three of the tools have these words, which is the most work that a search can be.
+const findTools = call('search_tools', { query: 'find cars of a brand in a showroom' }, (result) =>
+  assert.equal((result.structuredContent as { tools: unknown[] }).tools.length, 5),
+);
+const firstPiece = call('list_rows', {}, (result) => assert.match(textOf(result), /"total":1000,"cursor"/));
 const terms = rpc(2026, 'resources/read', { uri: TERMS.uri }, (result: ReadResourceResult) =>
   assert.deepEqual(result.contents, [TERMS]),
 );
@@ -143,7 +149,7 @@ export const GROUPS: Record<string, Group> = {
       { of: 'ours request-scoped service', to: 'REST request-scoped', atMost: 1 },
     ],
   },
-  tokens: {
+  logins: {
     title: 'A small call with each kind of token',
     cases: {
       'ours passport-jwt': [{ ...ours, ...jwt }, signed(search())],
@@ -166,6 +172,25 @@ export const GROUPS: Record<string, Group> = {
       'ours 2,000 tools': [{ ...ours, ...fastify, tools: 2000 }, search()],
     },
     targets: [{ of: 'ours 2,000 tools', to: 'ours 20 tools', atMost: 1.1 }],
+  },
+  context: {
+    title: 'With `toolSearch` and `maxResultChars`',
+    cases: {
+      'ours without them': [{ ...ours, ...fastify }, search()],
+      'ours small call': [fitting, search()],
+      'ours through call_write_tool': [
+        fitting,
+        call('call_write_tool', { name: 'search_cars', arguments: SEARCH }, gives(FOUND)),
+      ],
+      'ours search in 20 tools': [fitting, findTools],
+      'ours search in 2,000 tools': [{ ...fitting, tools: 2000 }, findTools],
+      'ours 1,000 rows whole': [{ ...ours, ...fastify }, rows('list_rows')],
+      'ours 1,000 rows, first piece': [fitting, firstPiece],
+    },
+    targets: [
+      { of: 'ours small call', to: 'ours without them', atMost: 1.1 },
+      { of: 'ours 1,000 rows, first piece', to: 'ours 1,000 rows whole', atMost: 3 },
+    ],
   },
   order: {
     title: 'An order of 200 nested lines',

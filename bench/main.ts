@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { parseArgs } from 'node:util';
 import type { Spec } from './apps/spec.js';
@@ -31,6 +32,13 @@ function fail(message: string): never {
 
 if (!(Number.isInteger(rounds) && rounds > 0 && duration > 0 && warmup > 0)) {
   fail('--rounds takes a whole number, and --duration and --warmup take seconds, all above 0.');
+}
+if (filters[0] === 'tokens') {
+  if (!filters[1])
+    fail('Give the path of a JSON file with `tools` and `queries`: npm run bench -- tokens <path>');
+  const { measureTokens } = await import('./tokens.js');
+  console.log(await measureTokens(resolve(process.env.INIT_CWD ?? '..', filters[1])));
+  process.exit();
 }
 const redisPath = await startRedis();
 if (options.write && (filters.length || !redisPath))

@@ -20,11 +20,11 @@ const PACKAGES = [
   'mcp-lite',
 ];
 
-const number = (value: number | undefined, digits = 0) =>
+export const number = (value: number | undefined, digits = 0) =>
   value?.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? '';
 
 /** Markdown that reads well in a terminal too. The first two columns are text and the rest figures. */
-function table(rows: string[][]): string {
+export function table(rows: string[][]): string {
   const widths = rows[0]!.map((_, column) => Math.max(3, ...rows.map((row) => row[column]!.length)));
   const rule = widths.map((width, column) => (column < 2 ? '-' : ':').padStart(width, '-'));
   const pad = (cell: string, column: number) => cell[column < 2 ? 'padEnd' : 'padStart'](widths[column]!);

@@ -24,6 +24,7 @@ export type {
   McpServerOptions,
   McpSkippedRoute,
   McpToolInfo,
+  McpToolSearchOptions,
 } from './mcp.options.js';
 export { McpService } from './mcp.service.js';
 export type { McpStore } from './store/mcp-store.js';

@@ -21,9 +21,12 @@ import { McpService } from './mcp.service.js';
 import type { Feature } from './server/mcp-server.js';
 import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
+import { resultPieces } from './pieces/pieces.feature.js';
+import { toolSearch } from './search/search.feature.js';
+import { toolsets } from './toolsets/toolsets.feature.js';
 
-/** The optional parts of the library. Nothing else imports them. */
-const FEATURES: Feature[] = [];
+/** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
+const FEATURES: Feature[] = [resultPieces, toolSearch, toolsets];
 
 const OPTIONS = Symbol('McpOptions');
 

@@ -55,6 +55,7 @@ export interface McpToolInfo {
   inputSchema: ObjectSchema;
   outputSchema?: ObjectSchema;
   annotations: ToolAnnotations;
+  toolset: string;
   enabled: boolean;
   permissions: string[];
   /** By name, in the order in which they run. */
@@ -95,6 +96,19 @@ export interface McpSkippedRoute {
   handler: string;
   /** What is in the way, and how to remove it. */
   reason: string;
+}
+
+/**
+ * What `toolSearch` takes.
+ *
+ * @example
+ * McpModule.forRoot({ toolSearch: { pinned: ['cars_find_all'] } });
+ */
+export interface McpToolSearchOptions {
+  /** The tools that stay in the list. */
+  pinned?: string[];
+  /** The app's own ranking: receives the tools that the caller may list, and gives their names, best first. */
+  rank?: (query: string, tools: McpToolInfo[], moduleRef: ModuleRef) => Awaitable<string[]>;
 }
 
 /**
@@ -158,6 +172,10 @@ export interface McpServerOptions {
   allowedOrigins?: string[];
   /** Default: 4 MiB. */
   maxBodyBytes?: number;
+  /** A longer result comes in pieces, through `read_more`. Default: 40,000 under `routes`, otherwise `Infinity`. */
+  maxResultChars?: number;
+  /** Lists `search_tools` in place of the tools. Default: on where `routes` gives over 100 tools. */
+  toolSearch?: boolean | McpToolSearchOptions;
   /** Default: 300,000. */
   timeoutMs?: number;
   /** How long a 2026-07-28 client may keep the lists. Default: 0. */

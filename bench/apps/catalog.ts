@@ -34,3 +34,5 @@ export const manyRows = () => ({
     city: 'Lyon',
   })),
 });
+
+export const FIT_CONTEXT = { toolSearch: true, maxResultChars: 40_000 };

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { McpModule, McpPermissions, McpPrompt, McpResource, McpTool, memoryStore } from 'nestjs-mcp-tools';
+import { FIT_CONTEXT } from './catalog.js';
 import { AdvertDto, FoundDto, OrderDto, RowsDto, SearchDto } from './dtos.js';
 import { decorate, JwtGuard, listen } from './host.js';
 import { CarsController, existingApp, GuardedService, ScopedController, ScopedService } from './nest.js';
@@ -19,7 +20,7 @@ class CarsService {
     return placeOrder(order);
   }
 
-  @McpTool({ description: 'List all cars.', output: RowsDto })
+  @McpTool({ description: 'List all cars.', output: RowsDto, annotations: { readOnlyHint: true } })
   listRows() {
     return ROWS;
   }
@@ -105,7 +106,13 @@ export async function start(setting: Setting): Promise<Started> {
 
   const { token } = await listen(setting, {
     imports: [
-      McpModule.forRoot({ auth, store, storeLimits: ROOMY, secret: randomBytes(32).toString('hex') }),
+      McpModule.forRoot({
+        auth,
+        store,
+        storeLimits: ROOMY,
+        secret: randomBytes(32).toString('hex'),
+        ...(setting.fitsContext && FIT_CONTEXT),
+      }),
     ],
     controllers,
     providers: [

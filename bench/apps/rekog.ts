@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { decorate, JwtGuard, listen } from './host.js';
 import type { Setting } from './spec.js';
 import { advert, TERMS } from './work.js';
-import { zodTools } from './zod-tools.js';
+import { zodCatalog, zodTools } from './zod-tools.js';
 
 // It reads scopes from Node's own request, which Fastify wraps.
 const userOnRawRequest = {
@@ -37,7 +37,8 @@ export function start(setting: Setting) {
       return { messages: [{ role: 'user', content: { type: 'text', text: advert(input) } }] };
     }
   }
-  for (const { name, description, permission, input, output, run } of zodTools(setting.tools)) {
+  const tools = setting.catalog ? zodCatalog(setting.catalog, setting.tools) : zodTools(setting.tools);
+  for (const { name, description, permission, input, output, run } of tools) {
     Object.assign(Cars.prototype, { [name]: (payload: unknown) => run(payload) });
     Payload()(Cars.prototype, name, 0);
     const scopes = setting.auth && permission ? [ToolScopes([permission])] : [];

@@ -3,7 +3,7 @@ export type Platform = 'express' | 'fastify';
 /** One server process. */
 export interface Spec {
   /** The file in this folder that starts it. */
-  app: 'nest' | 'ours' | 'rekog' | 'sdk' | 'lite';
+  app: 'nest' | 'ours' | 'ours-catalog' | 'rekog' | 'sdk' | 'lite';
   platform: Platform;
   tools: number;
   /** What guards the MCP endpoint. */
@@ -11,6 +11,10 @@ export interface Spec {
   store?: 'memory' | 'redis';
   /** Also serves the tools that the other libraries have no match for. */
   extras?: boolean;
+  /** Turns on `toolSearch` and `maxResultChars`. */
+  fitsContext?: boolean;
+  /** The path of a file of tools, to serve in place of the cars' tools. */
+  catalog?: string;
   /** How many DTO classes the app has that no tool uses. */
   otherDtos?: number;
 }

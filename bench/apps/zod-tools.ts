@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { catalogTools, manyRows } from './catalog.js';
 import { otherTools, placeOrder, ROWS, searchCars } from './work.js';
 
 // The rules of dtos.ts, for the libraries that take Zod.
@@ -43,4 +44,14 @@ export const zodTools = (total: number): ZodTool[] => [
     run: () => ROWS,
   },
   ...otherTools(total).map((tool) => ({ ...tool, input: search(), output: found, run: searchCars })),
+];
+
+export const zodCatalog = (path: string, total: number): ZodTool[] => [
+  { name: 'many_rows', description: 'List all cars.', input: z.object({}), run: manyRows },
+  ...catalogTools(path, total).map(({ name, description, inputSchema }) => ({
+    name,
+    description,
+    input: z.fromJSONSchema(inputSchema as never) as z.ZodObject,
+    run: () => ({ done: true }),
+  })),
 ];

@@ -35,6 +35,8 @@ export interface McpToolOptions extends McpMethodOptions {
   /** Advertised to clients, checked, and the only fields that leave. `[Dto]` is a list. */
   output?: DeclaredSchema | [DeclaredSchema];
   annotations?: ToolAnnotations;
+  /** The group that a client may choose with `?toolsets=`. Default: the first Swagger tag, or the class's name. */
+  toolset?: string;
   /** The type of a returned `Buffer`, which decides whether it is an image, audio or a file. */
   mimeType?: string;
   /** Adds a required `idempotencyKey` argument, under which the tool runs at most once. Needs a `store`. */

@@ -6,6 +6,8 @@ import { ErrorCode, type Refusal, refuse } from './answer.js';
 export interface MirroredArgument {
   header: string;
   path: string[];
+  /** Another name for the first step of the path. */
+  alias?: string;
 }
 
 const ENCODED = /^=\?base64\?(.*)\?=$/s;
@@ -44,8 +46,9 @@ export function mirrorMismatch(
   headers: IncomingHttpHeaders,
   args: unknown,
 ): Refusal | undefined {
-  for (const { header, path } of mirrored) {
-    const value = path.reduce((holder, key) => (isRecord(holder) ? holder[key] : undefined), args);
+  for (const { header, path, alias } of mirrored) {
+    const sentPath = alias && isRecord(args) && Object.hasOwn(args, alias) ? path.with(0, alias) : path;
+    const value = sentPath.reduce((holder, key) => (isRecord(holder) ? holder[key] : undefined), args);
     const mismatch = headerMismatch(headers, header, value);
     if (mismatch) return mismatch;
   }
@@ -53,7 +56,7 @@ export function mirrorMismatch(
 }
 
 /** Reads the `x-mcp-header` marks of an input schema, and throws on one for which clients would drop the tool. */
-export function mirroredArguments(inputSchema: object): MirroredArgument[] {
+export function mirroredArguments(inputSchema: object, aliases?: Map<string, string>): MirroredArgument[] {
   const found: MirroredArgument[] = [];
   const visit = (schema: unknown, path: string[] | undefined): void => {
     if (typeof schema !== 'object' || schema === null) return;
@@ -75,7 +78,7 @@ export function mirroredArguments(inputSchema: object): MirroredArgument[] {
               'on a string, integer or boolean field that is in no list or union.',
           );
         }
-        found.push({ header, path });
+        found.push({ header, path, alias: aliases?.get(path[0]!) });
       }
     }
   };

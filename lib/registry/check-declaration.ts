@@ -36,6 +36,7 @@ const TOOL_RULES: Record<keyof McpToolOptions, Rule> = {
     (value) => [value].flat().length === 1 && isFunctionOrRecord([value].flat()[0]),
   ],
   annotations: OBJECT,
+  toolset: ['a string that is not empty', isName],
   mimeType: TEXT,
   idempotencyKey: FLAG,
   session: [

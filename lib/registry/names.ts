@@ -1,3 +1,12 @@
+import { isPortableToolName } from '../schema/portable/client-limits.js';
+
+/** The library's own tools. */
+export const READ_MORE = 'read_more';
+export const SEARCH_TOOLS = 'search_tools';
+export const CALL_READ_TOOL = 'call_read_tool';
+export const CALL_WRITE_TOOL = 'call_write_tool';
+export const BUILT_IN_TOOLS = [READ_MORE, SEARCH_TOOLS, CALL_READ_TOOL, CALL_WRITE_TOOL];
+
 /** Throws on a name that the protocol forbids, and gives a warning for one that major clients refuse. */
 export function checkToolName(name: string): string[] {
   if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {
@@ -5,6 +14,6 @@ export function checkToolName(name: string): string[] {
       `${JSON.stringify(name)} is no tool name. Give it a \`name\` of 1 to 128 letters, digits, "_" and "-".`,
     );
   }
-  if (/^[\w-]{1,64}$/.test(name)) return [];
+  if (isPortableToolName(name)) return [];
   return [`some clients refuse the name "${name}". They take up to 64 letters, digits, "_" and "-".`];
 }

@@ -6,6 +6,7 @@ import type { Operation } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import type { McpToolInfo } from '../mcp.options.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
+import type { McpRequest } from '../mcp-request.js';
 import { explainAt, Mistakes } from '../utils/boot-error.js';
 import { isThenable } from '../utils/values.js';
 import { checkDeclaration } from './check-declaration.js';
@@ -35,6 +36,8 @@ function add<T extends Operation>(
   throw new Error(`two ${operation.kind}s are "${key}": ${places}. ${fix}`);
 }
 
+export type Listed = Pick<Operation, 'name' | 'listing'>;
+
 /** All that one server serves. Lists, search and calls all ask it. */
 export class Registry {
   readonly tools = new Map<string, Tool>();
@@ -43,6 +46,10 @@ export class Registry {
   readonly resources = new Map<string, Resource>();
   /** The routes without a decorator of their own that cannot be tools. */
   readonly skipped: SkippedRoute[] = [];
+  /** Each may change the tools that a viewer's list shows. One that changes nothing returns what it received. */
+  readonly toolListEditors: ((listed: Listed[], viewer: Viewer) => Listed[])[] = [];
+  /** Gives the test that a tool must also pass to be visible to this request, if there is one. */
+  toolFilterOf?: (request: McpRequest) => ((tool: Tool) => boolean) | undefined;
   private readonly listeners: (() => void)[] = [];
 
   private constructor(private readonly server: Compiler) {}
@@ -88,9 +95,11 @@ export class Registry {
   async visibleTo<T extends Operation>(viewer: Viewer, operations: Iterable<T>): Promise<T[]> {
     const { options, listGuards } = this.server;
     const { caller, channel } = viewer;
+    const isChosen = this.toolFilterOf?.(channel.request);
     const visible = [];
     let known: { user: unknown; held: readonly string[] } | undefined;
     for (const operation of operations) {
+      if (isChosen && operation.kind === 'tool' && !isChosen(operation as Operation as Tool)) continue;
       if (listGuards.mayHide(operation) && !(await listGuards.passes(operation, viewer))) continue;
       // One of its guards may just have identified the viewer.
       const user: unknown = channel.request.user;

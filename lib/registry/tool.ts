@@ -11,6 +11,10 @@ import { mirroredArguments } from '../protocol/mirrored-headers.js';
 import { planOutput } from '../schema/output/output-plan.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
 import type { Class, JsonObject, ObjectSchema } from '../schema/model/types.js';
+import { cached } from '../schema/model/json.js';
+import { aliasesOf, withAliases } from '../schema/portable/argument-aliases.js';
+import { listedFoundOutput } from '../schema/portable/found-output.js';
+import { listedInput, listedOutput } from '../schema/portable/listed-schema.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
 import { checkToolName } from './names.js';
@@ -20,6 +24,7 @@ import { unreachableHeaderWarnings } from '../parameters/route/header-arguments.
 import { openArguments } from '../parameters/route/route-arguments.js';
 import { loadZod3Converter } from '../schema/model/zod3.js';
 import { toolFailure, toolPresenter } from '../results/tool-results.js';
+import { toolsetOf } from './toolset.js';
 
 export interface Tool extends Operation {
   info: McpToolInfo;
@@ -27,6 +32,9 @@ export interface Tool extends Operation {
   /** Absent for a service method. */
   route?: { method: string; path: string; hasGeneratedDescription: boolean; openArguments: string[] };
 }
+
+/** Tools of the same output share one schema. */
+const listedOutputs = new WeakMap<ObjectSchema, ObjectSchema | undefined>();
 
 const NOT_DATA: unknown[] = [McpResult, StreamableFile, Observable];
 
@@ -92,16 +100,20 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
     ...(idempotencyKey && { idempotentHint: true }),
     ...options.annotations,
   };
+  const aliases = aliasesOf(inputSchema);
   const described = { inputSchema, outputSchema: plan.schema };
   return {
     ...shared,
     session,
     outputSchema: plan.schema,
-    mirrored: mirroredArguments(inputSchema),
+    mirrored: mirroredArguments(inputSchema, aliases),
+    aliases: aliases.size > 0 ? aliases : undefined,
     keyed: idempotencyKey ? { declared: IDEMPOTENCY_KEY in input.schema.properties } : undefined,
     listing: JSON.stringify({
       ...entry,
-      ...described,
+      inputSchema: listedInput(withAliases(inputSchema, aliases)),
+      outputSchema:
+        plan.schema && cached(listedOutputs, plan.schema, options.output ? listedOutput : listedFoundOutput),
       ...(Object.keys(annotations).length > 0 && { annotations }),
     }),
     present: toolPresenter({
@@ -124,6 +136,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
       description: entry.description,
       ...described,
       annotations,
+      toolset: toolsetOf(declared),
       enabled: options.enabled ?? true,
       permissions,
       guards: pipeline.guards.map((guard) => guard.name),

@@ -1,4 +1,5 @@
 import type { Operation } from '../call/operation.js';
+import type { runCall } from '../call/run-call.js';
 import type { Registry } from '../registry/registry.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
 import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
@@ -6,9 +7,19 @@ import { argumentsOf, type Message } from '../protocol/message.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
+export type CallRunner = typeof runCall;
+
 /** The method that a message calls, or else what it asked for and why that cannot be had. */
 export type CallTarget =
-  | { operation: Operation; args: JsonObject }
+  | {
+      operation: Operation;
+      args: JsonObject;
+      fields?: string[];
+      /** Whether the message names another tool than this one, such as `call_read_tool`. */
+      isIndirect?: boolean;
+      /** In place of `runCall`, for a feature that adds to the call. */
+      run?: CallRunner;
+    }
   | { operation?: undefined; kind: Operation['kind']; name: string; answer: Answer };
 
 type Finder = (registry: Registry, message: Message) => CallTarget;

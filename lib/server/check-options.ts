@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import { authOptions } from '../auth/gate.js';
 import { isHeaderArgument } from '../parameters/route/header-arguments.js';
 import { checkAt } from '../utils/boot-error.js';
-import type { McpAuthOptions, McpOptions, McpServerOptions } from '../mcp.options.js';
+import type { McpAuthOptions, McpOptions, McpServerOptions, McpToolSearchOptions } from '../mcp.options.js';
 import {
   checkOptions,
   DURATION,
@@ -51,6 +51,8 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   unknownArguments: ["'reject' or 'strip'", (value) => value === 'reject' || value === 'strip'],
   allowedOrigins: listOf("whole origins or host names, or ['*'] for all", isOrigin),
   maxBodyBytes: POSITIVE,
+  maxResultChars: POSITIVE,
+  toolSearch: ['true, false or an object', (value) => typeof value === 'boolean' || isRecord(value)],
   timeoutMs: POSITIVE,
   listTtlMs: DURATION,
   forwardQueryParams: NAMES,
@@ -89,6 +91,8 @@ const IDEMPOTENCY_RULES: Record<keyof NonNullable<McpServerOptions['idempotency'
   waitMs: DURATION,
 };
 
+const SEARCH_RULES: Record<keyof McpToolSearchOptions, Rule> = { pinned: NAMES, rank: FUNCTION };
+
 const NOT_FROM_FACTORY = 'Pass it to forRoot or forRootAsync itself.';
 const ELSEWHERE = {
   path: NOT_FROM_FACTORY,
@@ -125,6 +129,7 @@ function checkServer(options: McpServerOptions, rules: Record<string, Rule>, pre
   }
   checkOptions(options, rules, prefix, ELSEWHERE);
   checkOptions(options.idempotency ?? {}, IDEMPOTENCY_RULES, `${prefix}idempotency.`);
+  if (isRecord(options.toolSearch)) checkOptions(options.toolSearch, SEARCH_RULES, `${prefix}toolSearch.`);
   checkAuth(options, prefix);
 }
 

@@ -103,13 +103,13 @@ export class McpServer {
       return this.refuseWhileClosing(exchange, target.operation ?? target);
     if (!target?.operation) return this.answerWithoutCall(exchange, message, method, target);
 
-    const { operation } = target;
+    const { operation, fields, run = runCall } = target;
     const heldRefusal =
-      message.modern && operation.mirrored
+      message.modern && operation.mirrored && !target.isIndirect
         ? mirrorMismatch(operation.mirrored, request.headers, target.args)
         : undefined;
     const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
-    return runCall(this.runtime, { operation, args, message, heldRefusal }, exchange);
+    return run(this.runtime, { operation, args, message, heldRefusal, fields }, exchange);
   }
 
   answerToFault(error: unknown, { credentials }: Channel): Answer {

@@ -5,7 +5,7 @@ import type { McpRequest } from '../mcp-request.js';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import { negotiate, REVISIONS } from '../protocol/revisions.js';
-import type { Registry } from '../registry/registry.js';
+import type { Listed, Registry } from '../registry/registry.js';
 import type { Awaitable } from '../utils/values.js';
 import { type CallTarget, findCompletion, findNamed, findResource } from './call-target.js';
 
@@ -44,7 +44,7 @@ function capabilitiesOf(methods: RpcMethods, era: RpcMethod['only']): ServerCapa
 
 /** Answers with the operations that the viewer may use. The JSON of the whole list is kept until it changes. */
 function list(server: ServerRuntime, registry: Registry, field: string, all: () => Operation[]): RpcMethod {
-  const join = (listed: Operation[]): string => listed.map((operation) => operation.listing).join(',');
+  const join = (listed: Listed[]): string => listed.map((operation) => operation.listing).join(',');
   let known: { operations: Operation[]; hints: string; json?: string } | undefined;
   registry.onChange(() => (known = undefined));
   return {
@@ -53,8 +53,11 @@ function list(server: ServerRuntime, registry: Registry, field: string, all: () 
         operations: all(),
         hints: `,${members(cacheHints(server, registry.dependsOnCaller(all())))}`,
       });
-      const listed = await registry.visibleTo(viewer, whole.operations);
-      const json = listed.length === whole.operations.length ? (whole.json ??= join(listed)) : join(listed);
+      const visible = await registry.visibleTo(viewer, whole.operations);
+      const editors = field === 'tools' ? registry.toolListEditors : [];
+      const listed = editors.reduce<Listed[]>((edited, edit) => edit(edited, viewer), visible);
+      const isWhole = listed === visible && visible.length === whole.operations.length;
+      const json = isWhole ? (whole.json ??= join(listed)) : join(listed);
       return resultAnswer(`"${field}":[${json}]${modern ? whole.hints : ''}`);
     },
   };

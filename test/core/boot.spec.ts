@@ -14,7 +14,7 @@ import {
   McpTools,
   memoryStore,
 } from 'nestjs-mcp-tools';
-import { type AppSpec, closeApps, startApp, wire } from '../support/app.js';
+import { closeApps, startApp, wire } from '../support/app.js';
 
 afterEach(closeApps);
 
@@ -191,7 +191,7 @@ describe('a mistake in a declaration fails the boot, naming the method and the f
   });
 });
 
-test.each<[AppSpec['mcp'] | object, RegExp]>([
+test.each<[object, RegExp]>([
   [{ auht: false }, /`auht` is no option here\. Did you mean `auth`/],
   [{ auth: { gaurds: [OpenGuard] } }, /Did you mean `guards`/],
   [{ guards: [OpenGuard] }, /^McpModule: `guards` is no option here.*`auth: { guards }`/],
@@ -322,6 +322,7 @@ test('McpService and filter see the same description, and filter replaces `enabl
     description: 'Finds.',
     inputSchema: expect.objectContaining({ type: 'object', required: ['name'] }),
     annotations: { readOnlyHint: true },
+    toolset: 'garage',
     enabled: true,
     permissions: ['car:read'],
     guards: ['OpenGuard'],

@@ -9,6 +9,7 @@ import { isThenable } from '../../utils/values.js';
 import type { Declared } from '../discovery.js';
 import { snakeCase } from '../../utils/name-words.js';
 import { nameRoutes, type UnnamedRoute } from './route-names.js';
+import { BUILT_IN_TOOLS } from '../names.js';
 
 function isChosen({ routes }: McpServerOptions, { handler, method, path }: UnnamedRoute): boolean {
   if (typeof routes !== 'function') return routes === true;
@@ -44,6 +45,7 @@ export function undeclaredRoutes(
     return wholeController || isChosen(options, route) ? [route] : [];
   });
   const taken = new Set(declared.filter(({ kind }) => kind === 'tool').map(({ name }) => name));
+  if (options.routes) for (const name of BUILT_IN_TOOLS) taken.add(name);
   return [...nameRoutes(chosen, taken)].map(([{ handler }, name]) => ({
     kind: 'tool',
     name,

@@ -5,6 +5,7 @@ import type { McpSkippedRoute, McpToolInfo } from '../../mcp.options.js';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { swaggerDescription } from '../../parameters/swagger.js';
 import type { Declared } from '../discovery.js';
+import { toolsetOf } from '../toolset.js';
 import { generatedDescription, routeAnnotations } from './route-description.js';
 
 export interface SkippedRoute extends McpSkippedRoute {
@@ -24,14 +25,16 @@ export function skippedRoute(app: NestApp, handler: Handler, error: unknown): Sk
 /** As much as `filter` can be told of a route that did not compile. */
 export function infoWithoutSchemas(
   { app, key }: ServerRuntime,
-  { name, handler, options }: Declared<McpToolOptions>,
+  declared: Declared<McpToolOptions>,
 ): McpToolInfo {
+  const { name, handler, options } = declared;
   const address = addressOf(app, handler);
   return {
     name,
     description: options.description ?? swaggerDescription(handler) ?? generatedDescription(handler, address),
     inputSchema: { type: 'object', properties: {} },
     annotations: { ...routeAnnotations(handler, address), ...options.annotations },
+    toolset: toolsetOf(declared),
     enabled: options.enabled ?? true,
     permissions: [],
     guards: [],

@@ -21,7 +21,6 @@ function outline(node: SchemaNode, depth: number, hasTypes: boolean): SchemaNode
     : hasType(node, 'array')
       ? inner.items
       : hasTypes;
-  // `properties` and `items` say what a nullable object or list is, in fewer tokens than a union.
   return type && isTyped && isPortableType(type) ? { type, ...inner } : inner;
 }
 

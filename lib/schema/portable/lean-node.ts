@@ -1,5 +1,6 @@
 import { isRecord } from '../../utils/values.js';
 import type { SchemaNode } from '../model/schema-node.js';
+import { isPortableType } from './client-limits.js';
 
 /** Zod writes a format out as a pattern too, of up to 400 characters. A short one is the app's own. */
 const LONGEST_PATTERN_BESIDE_FORMAT = 60;
@@ -44,7 +45,11 @@ export function usualVariants(node: SchemaNode): SchemaNode {
   return usual.length > 1 ? { anyOf: usual, ...rest } : { ...usual[0], ...rest };
 }
 
-/** In a result it means anything, since clients throw on a value that does not fit. */
-export function withoutOpenUnion(node: SchemaNode): SchemaNode {
-  return node.anyOf?.some(isEmpty) ? { ...node, anyOf: undefined } : node;
+/**
+ * In a result it means anything, since clients throw on a value that does not fit. And `properties` or `items` say
+ * what a nullable object or list is, in fewer tokens than a union.
+ */
+export function withoutLooseUnions(node: SchemaNode): SchemaNode {
+  const lean = node.anyOf?.some(isEmpty) ? { ...node, anyOf: undefined } : node;
+  return (lean.properties ?? lean.items) && !isPortableType(lean.type) ? { ...lean, type: undefined } : lean;
 }

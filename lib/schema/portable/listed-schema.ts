@@ -3,16 +3,16 @@ import { isRecord } from '../../utils/values.js';
 import { mapValues } from '../model/json.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 import type { ObjectSchema } from '../model/types.js';
-import { dropAssumed, usualVariants, withoutOpenUnion } from './lean-node.js';
+import { dropAssumed, usualVariants, withoutLooseUnions } from './lean-node.js';
 import { portableNode } from './portable-node.js';
 import { shareRepeats } from './shared-definitions.js';
 
-/** What to make of a union that has `{}` among its variants. */
-type OpenUnion = (node: SchemaNode) => SchemaNode;
+/** What differs between arguments and results: how a union is made simpler. */
+type Simplify = (node: SchemaNode) => SchemaNode;
 
-function rewrite(given: SchemaNode, openUnion: OpenUnion): SchemaNode {
-  const node = given.anyOf ? openUnion(given) : given;
-  const rewriteChild = (child: SchemaNode): SchemaNode => rewrite(child, openUnion);
+function rewrite(given: SchemaNode, simplify: Simplify): SchemaNode {
+  const node = simplify(given);
+  const rewriteChild = (child: SchemaNode): SchemaNode => rewrite(child, simplify);
   const next = mapChildren(node, rewriteChild);
   if (node.$defs) next.$defs = mapValues(node.$defs as Record<string, SchemaNode>, rewriteChild);
 
@@ -35,7 +35,7 @@ export const listedInput = (schema: ObjectSchema): ObjectSchema =>
 
 /** The same for its result. It allows every value that `schema` does. */
 export function listedOutput(schema: ObjectSchema): ObjectSchema {
-  const listed = shareRepeats(rewrite(schema as SchemaNode, withoutOpenUnion));
+  const listed = shareRepeats(rewrite(schema as SchemaNode, withoutLooseUnions));
   // A map's type for its values must not apply to `_more`.
   if (isRecord(listed.additionalProperties)) listed.patternProperties = { '^_': {} };
   return listed as ObjectSchema;

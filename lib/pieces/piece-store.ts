@@ -1,0 +1,77 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { withStoreTimeout } from '../store/limits.js';
+import type { McpStore } from '../store/mcp-store.js';
+import type { Quota } from '../store/quota.js';
+import { sha256 } from '../utils/sha256.js';
+import type { LinkedPiece } from './present-pieces.js';
+import type { Reader } from './reader.js';
+
+const TTL_MS = 10 * 60_000;
+const WRITES_AT_ONCE = 32;
+const CIPHER = 'aes-128-gcm';
+/** A key encrypts one text only, so the nonce may be fixed. */
+const NONCE = Buffer.alloc(12);
+const TAG_BYTES = 16;
+
+/** The call whose result was kept, for its guards to see again. */
+export interface KeptCall {
+  tool: string;
+  call: string;
+  readerId: string;
+}
+
+const keyOf = (id: string, part: number | 'call'): string => `pieces:v1:${sha256(id)}:${part}`;
+
+// Arguments may have a password. The cursor is their key, and the store never sees it.
+function encrypt(text: string, id: string): string {
+  const cipher = createCipheriv(CIPHER, Buffer.from(id, 'base64url'), NONCE);
+  return Buffer.concat([cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString('base64');
+}
+
+function decrypt(sealed: string, id: string): string {
+  const bytes = Buffer.from(sealed, 'base64');
+  const decipher = createDecipheriv(CIPHER, Buffer.from(id, 'base64url'), NONCE);
+  decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+  return Buffer.concat([decipher.update(bytes.subarray(0, -TAG_BYTES)), decipher.final()]).toString();
+}
+
+/** Keeps each piece under a key of its own, so that reading one costs the same for any size of result. */
+export class PieceStore {
+  constructor(
+    private readonly store: McpStore,
+    private readonly quota: Quota,
+  ) {}
+
+  /** Gives the id to read them by, or nothing where the owner's share has no room. */
+  async keep(call: KeptCall, pieces: LinkedPiece[], owner: Reader['owner']): Promise<string | undefined> {
+    const id = randomBytes(16).toString('base64url');
+    const records = pieces.map((piece) => [keyOf(id, piece.position[0]!), JSON.stringify(piece)] as const);
+    records.push([keyOf(id, 'call'), encrypt(JSON.stringify(call), id)]);
+    const bytes = records.reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(value), 0);
+    const reservation = await this.quota.reserve(owner, bytes);
+    if (!reservation?.use(bytes, TTL_MS)) return undefined;
+    for (let at = 0; at < records.length; at += WRITES_AT_ONCE) {
+      const writes = records
+        .slice(at, at + WRITES_AT_ONCE)
+        .map(([key, value]) => this.store.set(key, value, TTL_MS));
+      await withStoreTimeout(Promise.all(writes));
+    }
+    return id;
+  }
+
+  async callOf(id: string): Promise<KeptCall | undefined> {
+    const sealed = await withStoreTimeout(this.store.get(keyOf(id, 'call')));
+    return sealed === undefined ? undefined : (JSON.parse(decrypt(sealed, id)) as KeptCall);
+  }
+
+  /** It ends early where a piece has expired. */
+  async *read(id: string, from: number[] | undefined): AsyncGenerator<LinkedPiece> {
+    for (let position = from; position;) {
+      const json = await withStoreTimeout(this.store.get(keyOf(id, position[0]!)));
+      if (json === undefined) return;
+      const piece = JSON.parse(json) as LinkedPiece;
+      yield piece;
+      position = piece.next;
+    }
+  }
+}

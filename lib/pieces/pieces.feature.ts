@@ -1,0 +1,51 @@
+import type { CallRequest } from '../call/call.js';
+import { runCall } from '../call/run-call.js';
+import { argumentsOf } from '../protocol/message.js';
+import { READ_MORE } from '../registry/names.js';
+import type { Tool } from '../registry/tool.js';
+import { MAX_RESULT_CHARS } from '../schema/portable/client-limits.js';
+import { assertNamesAreFree } from '../server/built-in-tools.js';
+import type { Feature } from '../server/mcp-server.js';
+import { writeCall } from './cursor.js';
+import { LongResults } from './long-results.js';
+import { READ_MORE_LISTING, readMore } from './read-more.js';
+import { type Reader, readerOf } from './reader.js';
+
+/** `maxResultChars` and `read_more`. */
+export const resultPieces: Feature = ({ runtime, registry, methods }) => {
+  const { maxResultChars: maxChars = runtime.options.routes ? MAX_RESULT_CHARS : Infinity } = runtime.options;
+  if (maxChars === Infinity) return;
+  assertNamesAreFree(registry, [READ_MORE], 'maxResultChars');
+  registry.toolListEditors.push((tools) => [...tools, { name: READ_MORE, listing: READ_MORE_LISTING }]);
+  const results = new LongResults(runtime, maxChars);
+
+  function withCutting(request: CallRequest): CallRequest {
+    // Written now, since guards and pipes may change the arguments.
+    const call = writeCall(request.args, request.fields);
+    let reader: Reader;
+    return {
+      ...request,
+      instead: (admitted) => void (reader = readerOf(admitted)),
+      after: (answer) =>
+        answer.result!.length > maxChars
+          ? results.first(answer, { tool: request.operation as Tool, call, reader })
+          : answer,
+    };
+  }
+
+  const inner = methods.get('tools/call')!;
+  methods.set('tools/call', {
+    ...inner,
+    target(message, httpRequest) {
+      if (message.params.name === READ_MORE) {
+        const toolNamed = (name: string): Tool | undefined =>
+          inner.target!({ ...message, params: { name } }, httpRequest)?.operation as Tool | undefined;
+        return readMore(results, argumentsOf(message.params.arguments) ?? {}, toolNamed);
+      }
+      const target = inner.target!(message, httpRequest);
+      if (!target?.operation) return target;
+      const { run = runCall } = target;
+      return { ...target, run: (server, request, channel) => run(server, withCutting(request), channel) };
+    },
+  });
+};

@@ -1,0 +1,47 @@
+import type { Viewer } from '../call/list-guards.js';
+import type { McpToolInfo } from '../mcp.options.js';
+import type { Tool } from '../registry/tool.js';
+import type { McpServer } from '../server/mcp-server.js';
+import { rank } from './rank.js';
+import { indexTools, type ToolIndex } from './tool-index.js';
+
+/** The best matches among the tools that the viewer may list. */
+export type FindTools = (viewer: Viewer, query: string, limit: number) => Promise<Tool[]>;
+
+function take<T>(values: Iterator<T>, count: number): T[] {
+  const taken = [];
+  for (let next; taken.length < count && !(next = values.next()).done;) taken.push(next.value);
+  return taken;
+}
+
+export function toolFinder({ runtime: { options, app }, registry }: McpServer): FindTools {
+  const ownRanking = typeof options.toolSearch === 'object' ? options.toolSearch.rank : undefined;
+  if (ownRanking) {
+    return async (viewer, query, limit) => {
+      const visible = await registry.visibleTo(viewer, registry.tools.values());
+      const byName = new Map(visible.map((tool) => [tool.name, tool]));
+      const names = await ownRanking(
+        query,
+        visible.map(({ info }) => info),
+        app.moduleRef,
+      );
+      return [...new Set(names)].flatMap((name) => byName.get(name) ?? []).slice(0, limit);
+    };
+  }
+
+  let index: ToolIndex<McpToolInfo> | undefined;
+  registry.onChange(() => (index = undefined));
+  return async (viewer, query, limit) => {
+    index ??= indexTools([...registry.tools.values()].map(({ info }) => info));
+    const ranked = rank(query, [index]);
+    const found: Tool[] = [];
+    // Guards run only for the best matches, in batches that grow where the viewer may list few.
+    for (let size = limit; found.length < limit; size *= 4) {
+      const batch = take(ranked, size);
+      if (batch.length === 0) break;
+      const tools = batch.flatMap(({ name }) => registry.tools.get(name) ?? []);
+      found.push(...(await registry.visibleTo(viewer, tools)));
+    }
+    return found.slice(0, limit);
+  };
+}
