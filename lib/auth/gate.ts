@@ -35,6 +35,10 @@ export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
 const isThrottler = ({ instance, type }: Guard): boolean =>
   'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);
 
+/** Whether an issuer's `userOf` stands in for the app's login, and may have written to a store that middleware made. */
+export const mustRepeatUserOf = ({ bearerToken, platform }: Channel, caller: Caller): boolean =>
+  Boolean(caller.oauth && bearerToken && !caller.ownHeaders) && platform.hasMiddleware();
+
 /** Decides who reaches one server's endpoint. Each refusal is thrown as a finished answer. */
 export class Gate {
   /** Whether the endpoint has authentication of its own. */
@@ -109,6 +113,7 @@ export class Gate {
     const headers = caller.oauth ? undefined : caller.ownHeaders;
     const view = endpointView(handlerContext.request, channel.request, headers);
     handlerContext.scope.open();
+    if (mustRepeatUserOf(channel, caller)) await this.oauth!.authenticate(channel.bearerToken!, view);
     // A login may return early for a request that has a user.
     if (!caller.oauth) view.user = caller.userBefore;
     await this.requireOwnGuards(caller, handlerContext.withRequest(view), this.repeatedEndpoint);

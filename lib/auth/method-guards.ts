@@ -4,7 +4,7 @@ import type { Channel } from '../http/channel.js';
 import type { Handler } from '../nest/nest-app.js';
 import { appMetadata, isFlag } from './app-metadata.js';
 import type { Caller } from './caller.js';
-import type { Gate } from './gate.js';
+import { type Gate, mustRepeatUserOf } from './gate.js';
 import { isPassportGuard, withStrategyResult } from './passport.js';
 
 /** The guards that one call passes, in order. `hasOwnRequest` says that `auth` ran on another request. */
@@ -80,7 +80,8 @@ export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): Met
 
   return (channel, caller, hasOwnRequest) => {
     const mustRepeat =
-      (hasOwnRequest || (loginAt > 0 && caller.user)) && (caller.oauth ? missing.length > 0 : leavesMore);
+      (hasOwnRequest || (loginAt > 0 && caller.user)) &&
+      (caller.oauth ? missing.length > 0 || mustRepeatUserOf(channel, caller) : leavesMore);
     const steps = standIn.inPlaceOf(guards, caller);
     if (!mustRepeat && !hasOwnRequest && enforcing.length === 0) return steps;
 

@@ -11,6 +11,7 @@ import {
   globalGuards,
   hasRole,
   JwtStrategy,
+  loadUser,
   LOGINS,
   oauth,
   oauthToken,
@@ -243,6 +244,29 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       ])
         expect((await call(name, {}, { headers: appToken(id) })).data).toEqual({ tenant });
     }
+  });
+
+  test("what an issuer's userOf puts in nestjs-cls reaches the method", async () => {
+    const store: TenantStore = TENANT_STORES['nestjs-cls'];
+    @Controller()
+    class Rows {
+      @Tool(Get('rows')) route() {
+        return { tenant: store.get(undefined) ?? 'all' };
+      }
+      @Tool() service() {
+        return this.route();
+      }
+    }
+    const userOf = (id: unknown) => {
+      store.set(undefined, loadUser(id).tenant);
+      return loadUser(id);
+    };
+    const mcp = { auth: { oauth: oauth(userOf) } };
+    const { call } = await startApp({ platform, imports: store.imports, controllers: [Rows], mcp });
+    for (const name of KINDS)
+      expect((await call(name, {}, { headers: await oauthToken('outsider') })).data).toEqual({
+        tenant: 'south',
+      });
   });
 
   describe.each(LOGINS)('what $login in auth.guards leaves behind reaches the method', ({ Login }) => {

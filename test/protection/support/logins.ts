@@ -56,14 +56,14 @@ export function useIssuer() {
   afterAll(closeServers);
 }
 
-export const oauth = () =>
+export const oauth = (userOf = loadUser) =>
   externalIssuer({
     resource: RESOURCE,
     issuer,
     jwksUri: `${issuer}/keys`,
     scopes: { read: 'Read notes', write: 'Write notes' },
     defaultScope: 'read',
-    userOf: ({ sub }) => loadUser(sub),
+    userOf: ({ sub }) => userOf(sub),
   });
 
 export async function oauthToken(sub: string, scope = 'read write'): Promise<Headers> {
