@@ -73,7 +73,8 @@ export class CallContext extends McpContext {
   }
 
   get reportProgress(): McpContext['reportProgress'] {
-    return (this.#reportProgress ??= (update) => sendProgress(this.#call, update));
+    return (this.#reportProgress ??= (update) =>
+      this.#call.onProgress ? this.#call.onProgress(update) : sendProgress(this.#call, update));
   }
 
   get log(): McpContext['log'] {

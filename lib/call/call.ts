@@ -53,7 +53,11 @@ export interface Asking {
   answer(): Promise<Answer>;
 }
 
-const CANCELLED: Failure = { code: 'CANCELLED', message: 'The client cancelled the call.', status: 499 };
+export const CANCELLED: Failure = {
+  code: 'CANCELLED',
+  message: 'The client cancelled the call.',
+  status: 499,
+};
 const SHUT_DOWN: Failure = {
   code: 'UNAVAILABLE',
   message: 'The server shut down before the call finished. It may have taken effect.',
@@ -91,6 +95,12 @@ export class Call implements ResultContext {
   /** The last that was sent. */
   progress?: Progress;
   replayed = false;
+  /** Once set, the idempotency key is not claimed again. */
+  hasClaimedKey = false;
+  /** Runs after the interceptors and the pipes, just before the method. */
+  beforeMethod?: () => Promise<void>;
+  /** Receives the method's progress in place of the client. */
+  onProgress?: (progress: Progress) => void;
   /** Once set, the method must not start. */
   isOver = false;
   private answered = false;

@@ -10,6 +10,8 @@ type Kept = [outcome: string, result: string];
 
 /** Gives the kept answer of the call's key, or else gives the call the key's lease. */
 export async function claimKey(call: Call): Promise<Answer | undefined> {
+  if (call.hasClaimedKey) return undefined;
+  call.hasClaimedKey = true;
   const { server, operation } = call;
   const { [IDEMPOTENCY_KEY]: _key, ...args } = call.original!;
   const keyed = {

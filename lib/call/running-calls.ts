@@ -1,6 +1,6 @@
 import { LONGEST_TIMER_MS } from '../store/limits.js';
 
-interface Running {
+export interface Running {
   /** Starts its timeout, unless it has its answer. */
   startTimer(): void;
   /** The app is closing: from now on, notice a client that has left. */
@@ -14,6 +14,8 @@ const startTimer = (call: Running): void => call.startTimer();
 /** The calls under way, which timeouts bound and a shutdown waits for. */
 export class RunningCalls {
   closing = false;
+  /** Each is called as the app starts to close, and awaited after the calls. */
+  readonly onClosing: (() => Promise<void> | void)[] = [];
   private readonly calls = new Set<Running>();
   private onIdle?: () => void;
 
@@ -33,6 +35,10 @@ export class RunningCalls {
 
   async drain(): Promise<void> {
     this.closing = true;
+    await Promise.all([...this.onClosing.splice(0).map(async (listener) => listener()), this.waitForCalls()]);
+  }
+
+  private async waitForCalls(): Promise<void> {
     for (const call of this.calls) call.watch();
     if (this.calls.size === 0) return;
     let timer: NodeJS.Timeout | undefined;

@@ -70,7 +70,9 @@ export class Exchange implements Channel {
     return this.detachment !== undefined;
   }
 
+  /** A client that has its answer is free to go, though its call may go on. */
   get clientLeft(): boolean {
+    if (this.answered) return false;
     return this.client.destroyed || this.platform.rawRequest(this.request).socket?.destroyed;
   }
 

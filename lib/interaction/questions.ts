@@ -16,9 +16,16 @@ import type { Asking, Call } from '../call/call.js';
 import { formOf } from './elicitation-form.js';
 import { digestOf, stateCodec, type Transcript } from './request-state.js';
 
-interface Question {
+export interface Question {
   method: string;
   params: JsonObject;
+}
+
+/** The questions of a stopped method, as JSON, for another process to put to the client. */
+export interface SavedQuestions {
+  transcript: Transcript;
+  open: [key: string, question: Question][];
+  lacking: ClientCapabilities;
 }
 
 export function capabilitiesOf(call: Call): ClientCapabilities {
@@ -36,6 +43,8 @@ class InputRequired extends Error {
  * with the answer and the signed transcript, and the method runs anew up to there.
  */
 export class Questions implements Asking {
+  /** Where it is set, the method waits at a question for what this gives, and is not stopped. */
+  waitFor?: (key: string, question: Question) => Promise<unknown>;
   private readonly open = new Map<string, Question>();
   private readonly lacking: ClientCapabilities = {};
   private asked = 0;
@@ -43,7 +52,7 @@ export class Questions implements Asking {
 
   constructor(
     private readonly call: Call,
-    private readonly transcript: Transcript = {},
+    readonly transcript: Transcript = {},
   ) {}
 
   /** Answers count only for questions that the signed state says were asked. */
@@ -55,6 +64,18 @@ export class Questions implements Asking {
         entry.answer ??= inputResponses[key];
     }
     return new Questions(call, transcript);
+  }
+
+  static restore(call: Call, { transcript, open, lacking }: SavedQuestions): Questions {
+    const questions = new Questions(call, transcript);
+    for (const [key, question] of open) questions.open.set(key, question);
+    Object.assign(questions.lacking, lacking);
+    questions.stopped = true;
+    return questions;
+  }
+
+  save(): SavedQuestions {
+    return { transcript: this.transcript, open: [...this.open], lacking: this.lacking };
   }
 
   /** Whether the method was stopped at a question, so that it has not done its work. */
@@ -70,15 +91,18 @@ export class Questions implements Asking {
     // An empty capability means forms; one that names only `url` does not.
     const hasForms = elicitation && (elicitation.form || !elicitation.url);
     const needs: ClientCapabilities = hasForms ? {} : { elicitation: elicitation ? { form: {} } : {} };
-    const answer = this.answerTo(key, question, needs, sdk().isSpecType.ElicitResult);
-    if (answer.action !== 'accept') return { action: answer.action };
-    const checked = await form.read((answer.content ?? {}) as JsonObject);
-    if (checked.ok) return { action: 'accept', content: checked.value as T };
-    const reworded = `${message}\n\nPlease correct this: ${describeProblems(checked.problems)}`;
-    throw this.ask(key, question, { ...question, params: { ...params, message: reworded } });
+    const fits = sdk().isSpecType.ElicitResult;
+    let answer = await this.answerTo(key, question, needs, fits);
+    while (answer.action === 'accept') {
+      const checked = await form.read((answer.content ?? {}) as JsonObject);
+      if (checked.ok) return { action: 'accept', content: checked.value as T };
+      const reworded = `${message}\n\nPlease correct this: ${describeProblems(checked.problems)}`;
+      answer = await this.ask(key, question, fits, { ...question, params: { ...params, message: reworded } });
+    }
+    return { action: answer.action };
   }
 
-  sample(params: CreateMessageRequestParamsBase, key = this.nextKey()): CreateMessageResult {
+  sample(params: CreateMessageRequestParamsBase, key = this.nextKey()): Promise<CreateMessageResult> {
     // They take a capability of their own, and give another kind of answer.
     if ('tools' in params || 'toolChoice' in params)
       throw new Error('context.sample takes no `tools` and no `toolChoice`.');
@@ -91,10 +115,10 @@ export class Questions implements Asking {
     );
   }
 
-  listRoots(key = this.nextKey()): Root[] {
+  async listRoots(key = this.nextKey()): Promise<Root[]> {
     const needs = capabilitiesOf(this.call).roots ? {} : { roots: {} };
-    return this.answerTo(key, { method: 'roots/list', params: {} }, needs, sdk().isSpecType.ListRootsResult)
-      .roots;
+    const question = { method: 'roots/list', params: {} };
+    return (await this.answerTo(key, question, needs, sdk().isSpecType.ListRootsResult)).roots;
   }
 
   /** Puts the open questions to the client, or says why it cannot be asked. */
@@ -118,25 +142,34 @@ export class Questions implements Asking {
     return `question_${++this.asked}`;
   }
 
-  private answerTo<T>(
+  private async answerTo<T>(
     key: string,
     question: Question,
     needs: ClientCapabilities,
     fits: (answer: unknown) => answer is T,
-  ): T {
+  ): Promise<T> {
     if (this.call.operation.kind === 'completion')
       throw new McpToolError('UNSUPPORTED', 'A completion cannot ask for input.');
     const entry = Object.hasOwn(this.transcript, key) ? this.transcript[key] : undefined;
     // An answer holds only for the words that were shown: a price that has changed is asked about again.
     if (entry?.asked === digestOf(question) && fits(entry.answer)) return entry.answer;
     Object.assign(this.lacking, needs);
-    throw this.ask(key, question, question);
+    return this.ask(key, question, fits);
   }
 
-  private ask(key: string, question: Question, worded: Question): Error {
+  private async ask<T>(
+    key: string,
+    question: Question,
+    fits: (answer: unknown) => answer is T,
+    worded = question,
+  ): Promise<T> {
+    while (this.waitFor && Object.keys(this.lacking).length === 0) {
+      const answer = await this.waitFor(key, worded);
+      if (fits(answer)) return answer;
+    }
     this.stopped = true;
     this.transcript[key] = { asked: digestOf(question) };
     this.open.set(key, worded);
-    return new InputRequired();
+    throw new InputRequired();
   }
 }

@@ -32,6 +32,7 @@ async function callMethod(call: Call, handlerContext: HandlerContext, host: obje
   const { binding, handler } = call.operation.pipeline;
   const parameters = await parameterValues(binding, handlerContext, call.args);
   if (!parameters.ok) throw new InvalidArguments(parameters.problems);
+  if (call.beforeMethod) await call.beforeMethod();
   call.assertWanted();
   call.stage = 'running';
   try {

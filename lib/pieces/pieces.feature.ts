@@ -25,7 +25,10 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
     let reader: Reader;
     return {
       ...request,
-      instead: (admitted) => void (reader = readerOf(admitted)),
+      instead(admitted) {
+        reader = readerOf(admitted);
+        return request.instead?.(admitted);
+      },
       after: (answer) =>
         answer.result!.length > maxChars
           ? results.first(answer, { tool: request.operation as Tool, call, reader })

@@ -14,7 +14,7 @@ export interface Answer {
   headers?: Record<string, string>;
   /** The members of the result as JSON text, without the braces, so that fixed parts are serialized only once. */
   result?: string;
-  resultType?: 'input_required';
+  resultType?: 'input_required' | 'task';
   error?: RpcError;
   body?: unknown;
 }

@@ -54,6 +54,8 @@ function unknownMethod({ method, modern }: Message): Answer {
 export class McpServer {
   readonly allowsOrigin: (origin: string) => boolean;
   readonly methods: RpcMethods;
+  /** Each is called with the endpoint's path once the app has booted. A server that was built anew never opens. */
+  readonly onOpen: ((path: string) => Awaitable<void>)[] = [];
   private readonly serverInfo: { name: string; version: string };
   private serverMeta?: string;
 

@@ -95,7 +95,10 @@ export class Mount {
     await this.build();
     if (!this.http) return;
     this.http.guard.assertFirst(this.app.config);
-    for (const [key, server] of this.servers)
-      logServer(server, this.path.replace(':server', key), await findOpenOperations(server));
+    for (const [key, server] of this.servers) {
+      const path = this.path.replace(':server', key);
+      logServer(server, path, await findOpenOperations(server));
+      for (const listener of server.onOpen) await listener(path);
+    }
   }
 }
