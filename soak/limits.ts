@@ -70,6 +70,20 @@ const LIMITS: [name: string, send: Send, answer: RegExp][] = [
     [`${name}, to a route`, call('order_route', args), /^200 (INVALID_ARGUMENTS|PAYLOAD_TOO_LARGE)/],
   ]),
   ['every tag too short, under Zod', call('tag', { tags: filling('') }), INVALID],
+  ['every tag refused by a refinement, under Zod', call('refined_tag', { tags: filling('') }), INVALID],
+  [
+    "every line wrong, under the app's own pipe",
+    call('piped_order', { note: '', lines: filling({ kind: 'car', quantity: 0 }) }),
+    INVALID,
+  ],
+  [
+    'a recursive union with no tag',
+    call(
+      'rule',
+      Array.from({ length: 50 }).reduce((of) => ({ of }), 1),
+    ),
+    INVALID,
+  ],
   ['every tag a number, under Zod', call('tag', { tags: filling(1) }), INVALID],
   ["a caller's full share of the store", fillShare, /^200 UNAVAILABLE/],
 ];

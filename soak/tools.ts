@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { once } from 'node:events';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import {
+  type ArgumentMetadata,
   Body,
   Controller,
   type ExecutionContext,
@@ -14,6 +15,8 @@ import {
   Query,
   Scope,
   UseGuards,
+  UsePipes,
+  ValidationPipe,
 } from '@nestjs/common';
 import { REQUEST } from '@nestjs/core';
 import { Type } from 'class-transformer';
@@ -48,6 +51,21 @@ class LineDto {
 class OrderDto extends NoteDto {
   @ValidateNested({ each: true }) @Type(() => LineDto) lines!: LineDto[];
 }
+
+class OwnValidationPipe extends ValidationPipe {
+  override transform(value: unknown, metadata: ArgumentMetadata) {
+    return super.transform(value, metadata);
+  }
+}
+
+/** A union that contains itself, with no tag to tell its forms apart. */
+const RULE = { $ref: '#/$defs/Rule' };
+const formWith = (name: string) => ({ type: 'object', properties: { of: RULE, [name]: { type: 'string' } } });
+const RULE_SCHEMA = {
+  type: 'object',
+  properties: { of: RULE },
+  $defs: { Rule: { anyOf: [formWith('all'), formWith('any')] } },
+};
 
 const ownerGuard = {
   async canActivate(context: ExecutionContext) {
@@ -85,6 +103,16 @@ export class NotesService {
 
   @McpTool({ description: 'Take tags.', input: z.object({ tags: z.array(z.string().min(1)) }) })
   tag() {}
+
+  @McpTool({ description: 'Take tags.', input: z.object({ tags: z.array(z.string().refine(Boolean)) }) })
+  refinedTag() {}
+
+  @McpTool({ description: 'Take a rule.', input: RULE_SCHEMA })
+  rule() {}
+
+  @McpTool({ description: "Take an order, through the app's own pipe." })
+  @UsePipes(new OwnValidationPipe())
+  pipedOrder(_input: OrderDto) {}
 
   @McpTool({ description: 'Echo, for managers.' })
   @McpPermissions('notes:manage')

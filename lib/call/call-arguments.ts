@@ -19,16 +19,18 @@ function withoutBlanks(sent: JsonObject, required: string[] = []): JsonObject {
   );
 }
 
-function repaired({ kind, pipeline, keyed }: Operation, sent: JsonObject): CallArguments {
+function repaired({ kind, pipeline, keyed, info }: Operation, sent: JsonObject): CallArguments {
   const { plan } = pipeline.binding;
+  const readOnly = !info || info.annotations.readOnlyHint === true;
   if (!keyed) {
     const { value, problems } = plan.repair(
       kind === 'prompt' ? withoutBlanks(sent, plan.schema.required) : sent,
+      readOnly,
     );
     return { args: value, problems, idempotencyKey: undefined };
   }
   const { [IDEMPOTENCY_KEY]: sentKey, ...rest } = sent;
-  const { value: args, problems } = plan.repair(keyed.declared ? sent : rest);
+  const { value: args, problems } = plan.repair(keyed.declared ? sent : rest, readOnly);
   const key = Number.isSafeInteger(sentKey) ? String(sentKey) : sentKey;
   if (
     typeof key === 'string' &&

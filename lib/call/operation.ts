@@ -60,6 +60,8 @@ export interface Operation {
   listing: string;
   outputSchema?: ObjectSchema;
   serializeOptions?: JsonObject;
+  /** Present for a tool. */
+  info?: { annotations: { readOnlyHint?: boolean } };
   mirrored?: MirroredArgument[];
   aliases?: Aliases;
   /** Whether it needs an idempotency key, and if so whether its own input declares that argument. */

@@ -13,7 +13,11 @@ export interface McpArgOptions {
   description?: string;
 }
 
-export type NamedArgument = McpArgOptions & { name: string };
+export type NamedArgument = McpArgOptions & {
+  name: string;
+  /** The method as it was written. A method decorator, which runs later, may replace it with a wrapper. */
+  method?: Function;
+};
 
 /** Marks the parameter in Nest's metadata. The value comes from the call, so it gives nothing itself. */
 export const namedArgumentMarker = (): undefined => undefined;
@@ -29,5 +33,9 @@ const markArgument = createParamDecorator<NamedArgument>(namedArgumentMarker);
 export function McpArg(name: string, ...rest: [McpArgOptions, ...Pipe[]] | Pipe[]): ParameterDecorator {
   const [first] = rest;
   const hasOptions = typeof first === 'object' && !('transform' in first);
-  return markArgument({ ...(hasOptions && first), name }, ...(rest.slice(hasOptions ? 1 : 0) as Pipe[]));
+  const pipes = rest.slice(hasOptions ? 1 : 0) as Pipe[];
+  return (target, key, index) => {
+    const method = Reflect.get(target, key!) as Function | undefined;
+    markArgument({ ...(hasOptions && first), name, method }, ...pipes)(target, key, index);
+  };
 }

@@ -5,7 +5,7 @@ import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } fr
 import { isThenable } from '../utils/values.js';
 import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
-import { heldSchema, type Pipe } from './pipes.js';
+import { checkPipePackages, heldSchema, type Pipe } from './pipes.js';
 import type { PathParameter } from '../invokers/route/route-path.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { loadZod3Converter } from '../schema/model/zod3.js';
@@ -90,6 +90,7 @@ export async function bindParameters(
   const parameters: Piped<Parameter>[] = [];
   for (const parameter of parametersOf(handler)) {
     const ownPipes = await resolveIn(app, handler.module, 'pipe', parameter.pipes);
+    await checkPipePackages(app, [...shared, ...ownPipes]);
     parameters.push({ ...parameter, ownPipes, allPipes: [...shared, ...ownPipes] });
   }
   const inputs = parameters.filter((parameter) => parameter.kind === 'input');
@@ -153,7 +154,7 @@ export async function parameterValues(
   return problems ? { ok: false, problems } : { ok: true, value: values };
 }
 
-/** What else is wrong with arguments that are already refused, so that a model can mend all in one try. */
+/** What else is wrong with arguments that are already refused, so that a model can correct all in one try. */
 export async function furtherProblems(
   { resolvers }: Binding,
   handlerContext: HandlerContext,

@@ -2,17 +2,12 @@ import { type ArgumentMetadata, HttpException } from '@nestjs/common';
 import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentDescriptor, Checked, ArgumentPlan } from '../schema/model/types.js';
 import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
-import { inReadableForm } from './dto-forms.js';
+import { instantiatorOf } from '../schema/input/dto/dto-check.js';
+import { dtoInput } from '../schema/input/dto/dto-input.js';
+import { isHuge } from '../schema/input/standard-check.js';
+import { jsonOf, rememberJson } from '../schema/input/url-values.js';
 import { messageOf } from '../enhancers/http-error.js';
-import {
-  isIdle,
-  isStock,
-  isValidatorClass,
-  type Pipe,
-  type PipeMetadata,
-  validatesBy,
-  validationSettings,
-} from './pipes.js';
+import { isIdle, isStock, isValidatorClass, type Pipe, type PipeMetadata, validatesBy } from './pipes.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 
 /** Turns a parameter's raw value into what the method receives. */
@@ -26,7 +21,7 @@ function sequence(first: Conversion, second: Conversion): Conversion {
     andThen(first(value, handlerContext), (step) => (step.ok ? second(step.value, handlerContext) : step));
 }
 
-/** Runs pipes as Nest does. An argument that they refuse with a 400 or 422 is a fault that the model can mend. */
+/** Runs pipes as Nest does. An argument that they refuse with a 400 or 422 is the model's to correct. */
 export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
   const pipes = all.filter((pipe) => !isIdle(pipe, metadata));
   if (pipes.length === 0) return accepted;
@@ -49,8 +44,8 @@ export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
   };
 }
 
-/** Hands on what was sent, as HTTP would, with the defaults that the schema advertised. */
-function judgedOnly(descriptor: ArgumentDescriptor, plan: ArgumentPlan): Conversion {
+/** Validates, then passes on what was sent, as HTTP would, with the defaults that the schema advertised. */
+function validateOnly(descriptor: ArgumentDescriptor, plan: ArgumentPlan): Conversion {
   const withDefaults = (raw: unknown, parsed: unknown): unknown => {
     if (descriptor.kind === 'value' || !isRecord(raw) || !isRecord(parsed)) return raw;
     const defaults = plan.names.filter((name) => raw[name] === undefined && parsed[name] !== undefined);
@@ -71,7 +66,7 @@ function explained(run: Conversion, plan: ArgumentPlan): Conversion {
   };
 }
 
-/** An unknown pipe may have parsed by the same schema, or only tidied the value, so the plan judges too. */
+/** An unknown pipe may have parsed by the same schema, or only tidied the value, so the plan validates too. */
 function checkedAfter(
   run: Conversion,
   plan: ArgumentPlan,
@@ -85,10 +80,30 @@ function checkedAfter(
   };
 }
 
+/** An app's pipe collects an error for every item of a list, so a huge value must first pass the plan, which stops early. */
+function boundedBy(plan: ArgumentPlan, run: Conversion): Conversion {
+  return (raw, handlerContext) =>
+    isHuge(raw)
+      ? andThen(plan.validate(raw), (checked) => (checked.ok ? run(raw, handlerContext) : checked))
+      : run(raw, handlerContext);
+}
+
+/** A pipe may copy the query, and the DTO's transforms must still find the JSON that it was made from. */
+function keepingJson(run: Conversion): Conversion {
+  if (run === accepted) return run;
+  return (raw, handlerContext) => {
+    const json = jsonOf(raw);
+    return andThen(run(raw, handlerContext), (checked) => {
+      if (checked.ok && json !== raw) rememberJson(checked.value, json);
+      return checked;
+    });
+  };
+}
+
 export interface Piping {
   pipes: Pipe[];
   metadata: PipeMetadata;
-  /** The part is a route's `input`, which may ask for more than the route's own pipes do, and never for less. */
+  /** The schema is a route's `input`, which may ask for more than the route's own pipes do, and never for less. */
   narrows: boolean;
 }
 
@@ -107,13 +122,23 @@ export function argumentConversion(
     const at = pipes.findLastIndex(isStock);
     const standsIn = validating.includes(pipes[at]!);
     const all = standsIn
-      ? [piped(pipes.slice(0, at), metadata), validate, piped(pipes.slice(at + 1), metadata)].reduce(sequence)
+      ? [
+          keepingJson(piped(pipes.slice(0, at), metadata)),
+          validate,
+          piped(pipes.slice(at + 1), metadata),
+        ].reduce(sequence)
       : run;
-    if (descriptor.kind === 'value' || (standsIn && validating.length === 1)) return all;
-    const { transformOptions } = validationSettings(validating.slice(0, 1)) ?? {};
-    return sequence(inReadableForm(declared, plan.names, transformOptions), all);
+    if (standsIn && validating.length === 1) return all;
+    const instantiator = instantiatorOf(dtoInput(source, descriptor.pipe));
+    return boundedBy(
+      plan,
+      sequence((value) => instantiator.spellForPipe(value, declared), all),
+    );
   }
-  if (validating.length > 0) return explained(run, plan);
+  if (validating.length > 0) return boundedBy(plan, explained(run, plan));
+  // No stock pipe makes a bigint, and the method is typed for one.
+  if (declared === (BigInt as unknown))
+    return [validateOnly(descriptor, plan), run, validate].reduce(sequence);
 
   // An ArkType schema is a function.
   const isSchema =
@@ -123,8 +148,15 @@ export function argumentConversion(
   // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
   const isFlag = declared === Boolean && metadata.metatype === Boolean;
   if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;
-  if (narrows || !isSchema) return sequence(judgedOnly(descriptor, plan), run);
-  if (isValidatorClass(declared)) return checkedAfter(run, plan, (value) => !isPlainRecord(value));
+  if (narrows || !isSchema) return sequence(validateOnly(descriptor, plan), run);
+  if (isValidatorClass(declared))
+    return boundedBy(
+      plan,
+      checkedAfter(run, plan, (value) => !isPlainRecord(value)),
+    );
   const pipesSeeSchema = declared === metadata.metatype || declared === metadata.schema;
-  return pipesSeeSchema ? checkedAfter(run, plan, (value, raw) => value !== raw) : sequence(run, validate);
+  return boundedBy(
+    plan,
+    pipesSeeSchema ? checkedAfter(run, plan, (value, raw) => value !== raw) : sequence(run, validate),
+  );
 }

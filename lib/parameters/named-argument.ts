@@ -1,7 +1,9 @@
 import * as nest from '@nestjs/common';
 import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
+import { enumValues } from '../schema/dto/swagger-metadata.js';
 import type { ArgumentSource, Class, JsonSchema, ValueDescriptor } from '../schema/model/types.js';
+import { hasDefaultValue } from './default-values.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { isValidatorClass, validationSettings } from './pipes.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
@@ -23,8 +25,7 @@ const SWAGGER_TYPES = new Map<unknown, ArgumentType>([
 ]);
 
 function enumArgumentType(enumType: Record<string, unknown> = {}): ArgumentType {
-  // A numeric enum also maps its numbers back to its names.
-  const values = Object.values(enumType).filter((value) => typeof enumType[value as string] !== 'number');
+  const values = enumValues(enumType) ?? [];
   const isOf = (type: string): boolean => values.every((value) => typeof value === type);
   return { declared: isOf('number') ? Number : isOf('string') ? String : Object, hints: { enum: values } };
 }
@@ -86,8 +87,9 @@ export function namedArgumentDescriptor(
     ...swagger.hints,
     ...(options?.description && { description: options.description }),
   };
-  const hasDefault = parameter.index >= handler.method.length;
-  let required = options ? !options.optional && !hasDefault : (swagger.required ?? false);
+  let required = options
+    ? !options.optional && !hasDefaultValue(options.method ?? handler.method, parameter.index)
+    : (swagger.required ?? false);
   let declared =
     ((settings?.expectedType ?? swagger.declared ?? parameter.type) as
       ValueDescriptor['declared'] | undefined) ?? Object;

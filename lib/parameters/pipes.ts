@@ -1,6 +1,9 @@
 // What can be known of a pipe without running it.
 import * as nest from '@nestjs/common';
 import type { Enhancer } from '../nest/enhancers.js';
+import type { NestApp } from '../nest/nest-app.js';
+import { callsStockPackages } from '../nest/validation-pipe.js';
+import { cached } from '../schema/model/json.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
 import type {
   ArgumentDescriptor,
@@ -18,7 +21,7 @@ export type PipeMetadata = Pick<nest.ArgumentMetadata, 'type' | 'data'> & {
 };
 
 /** What a `ValidationPipe` keeps of its options. */
-interface HeldSettings {
+interface PipeFields {
   isTransformEnabled: boolean;
   validatorOptions: JsonObject;
   transformOptions?: JsonObject;
@@ -30,25 +33,38 @@ const STOCK_METHODS = Object.getOwnPropertyNames(nest.ValidationPipe.prototype).
   (name) => name !== 'constructor',
 );
 
-const settingsOf = (pipe: Pipe): HeldSettings => pipe.instance as unknown as HeldSettings;
+const settingsOf = (pipe: Pipe): PipeFields => pipe.instance as unknown as PipeFields;
 
 const isStandard = (held: unknown): held is DeclaredSchema =>
   Object(held) === held && ('~standard' in (held as object) || (isDtoClass(held) && 'schema' in held));
 
-/** A class that class-validator judges, unlike a `nestjs-zod` DTO. */
+/** A class that class-validator validates, unlike a `nestjs-zod` DTO. */
 export function isValidatorClass(declared: unknown): declared is Class {
   return isDtoClass(declared) && !isStandard(declared);
 }
 
-/** By name, for classes of a package or of a release of Nest that the app may not have. */
-function descendsFrom(type: Function | null | undefined, name: string): boolean {
-  return type ? type.name === name || descendsFrom(Object.getPrototypeOf(type) as Function, name) : false;
+/** Nest 11 has none. */
+const SchemaPipe = (nest as { StandardSchemaValidationPipe?: Function }).StandardSchemaValidationPipe;
+
+const descendsFrom = (type: Function | undefined, parent: Function | undefined): boolean =>
+  parent !== undefined && (type === parent || type?.prototype instanceof parent);
+
+const packageChecks = new WeakMap<NestApp, Promise<boolean>>();
+const withOwnPackages = new WeakSet<object>();
+
+/** Finds the pipes that have a `validatorPackage` or `transformerPackage`. Nest shares those among all its pipes. */
+export async function checkPipePackages(app: NestApp, pipes: Pipe[]): Promise<void> {
+  for (const { instance } of pipes.filter(isStock)) {
+    const check = cached(packageChecks, app, () => callsStockPackages(instance as nest.ValidationPipe));
+    if (!(await check)) withOwnPackages.add(instance!);
+  }
 }
 
 /** Nest's `ValidationPipe`, or a subclass that only sets its options. */
 export function isStock({ instance }: Pipe): boolean {
   return (
     instance instanceof nest.ValidationPipe &&
+    !withOwnPackages.has(instance) &&
     STOCK_METHODS.every(
       (name) => Reflect.get(instance, name) === Reflect.get(nest.ValidationPipe.prototype, name),
     )
@@ -88,7 +104,7 @@ export function isIdle(pipe: Pipe, metadata: PipeMetadata): boolean {
   return !(isTransformEnabled && metadata.data && (metadata.type === 'query' || metadata.type === 'param'));
 }
 
-/** Whether the pipe is known to judge this parameter by `declared`. */
+/** Whether the pipe is known to validate this parameter by `declared`. */
 export function validatesBy(
   pipe: Pipe,
   declared: ArgumentDescriptor['declared'],
@@ -100,12 +116,11 @@ export function validatesBy(
     return isValidatorClass(items) && items === declared[0];
   }
   if (isValidatorClass(declared)) {
-    const isValidationPipe = type === nest.ValidationPipe || type?.prototype instanceof nest.ValidationPipe;
-    return isValidationPipe && validatedClass(pipe, metadata) === declared;
+    return descendsFrom(type, nest.ValidationPipe) && validatedClass(pipe, metadata) === declared;
   }
   const held = heldSchema(pipe);
   if (held) return held === declared;
-  if (descendsFrom(type, 'StandardSchemaValidationPipe')) return metadata.schema === declared;
+  if (descendsFrom(type, SchemaPipe)) return metadata.schema === declared;
   // The pipe of `nestjs-zod` has this field even when it was given no schema.
   return (
     instance !== undefined &&

@@ -148,3 +148,54 @@ describe('a DTO', () => {
     expect(await send(Upload, { data: 5 })).toBe('data must be a string');
   });
 });
+
+describe('a recursive union with no tag', () => {
+  const child = { $ref: '#/$defs/Node' };
+  const form = (name: string) => ({
+    type: 'object',
+    properties: { of: child, [name]: { type: 'string' } },
+    required: [],
+  });
+  const schemaOf = (Node: object) => ({ type: 'object', properties: { rule: child }, $defs: { Node } });
+  const nest = (leaf: unknown, watch: (node: object) => object) =>
+    Array.from({ length: 18 }).reduce((of) => watch({ of, a: 1 }), leaf);
+
+  it.each(['anyOf', 'oneOf'])('is validated once at each level, under %s', async (keyword) => {
+    const schema = schemaOf({ [keyword]: [form('a'), form('b'), { type: 'string' }] });
+    for (const leaf of ['x', 5]) {
+      const tally = counter();
+      const { ok, problems = [] } = await judge(schema, { rule: nest(leaf, tally.watch) });
+      expect(ok).toBe(leaf === 'x');
+      for (const { path } of problems) expect(path).toBe(`rule${'.of'.repeat(18)}`);
+      expect(tally.reads).toBeLessThan(5000);
+    }
+  });
+
+  it('is refused past a limit where unevaluatedProperties rules out a cache', async () => {
+    const schema = schemaOf({ anyOf: [form('a'), form('b')], unevaluatedProperties: false });
+    const tally = counter();
+    expect(await judge(schema, { rule: { of: { a: 'x' } } })).toMatchObject({ ok: true });
+    expect((await judge(schema, { rule: nest(5, tally.watch) })).problems[0].message).toMatch(/too deeply/);
+    expect(tally.reads).toBeLessThan(50_000);
+  });
+});
+
+describe('a refinement that fails on the items of a huge list', () => {
+  let failures = 0;
+  const tags = z.array(z.string().refine((tag) => tag === 'ok' || (failures++, false), 'must be ok'));
+  const schema = z.object({ note: z.string(), within: z.object({ tags }) });
+  const list = (good: number, bad: number) => [...Array(good).fill('ok'), ...Array(bad).fill('no')];
+  const sendList = (good: number, bad: number) =>
+    send(schema, { note: '', within: { tags: list(good, bad) } });
+
+  it.each([0, 10_000])('stops early, after %d good ones', async (good) => {
+    failures = 0;
+    expect(await sendList(good, 80_000)).toMatch(new RegExp(`^within.tags\\[${good}\\] must be ok; `));
+    expect(failures).toBeLessThan(20_000);
+  });
+
+  it('still gives the verdict on the whole list', async () => {
+    expect((await sendList(70_000, 0)).within.tags).toHaveLength(70_000);
+    expect(await sendList(70_000, 1)).toBe('within.tags[70000] must be ok');
+  });
+});

@@ -1,3 +1,4 @@
+import { BadRequestException } from '@nestjs/common';
 import { Exclude, Expose, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import fc from 'fast-check';
@@ -187,6 +188,14 @@ export const pipeOptions = fc.record(
     groups: often<string[] | undefined>(undefined, ['a'], ['a', 'b']),
     always: fc.boolean(),
     strictGroups: often(false, true),
+    disableErrorMessages: fc.boolean(),
+    dismissDefaultMessages: fc.boolean(),
+    enableDebugMessages: fc.constant(false),
+    validateCustomDecorators: fc.boolean(),
+    validationError: fc.record({ target: fc.boolean(), value: fc.boolean() }),
+    errorHttpStatusCode: fc.constantFrom(400, 422),
+    errorFormat: fc.constantFrom('list', 'grouped'),
+    exceptionFactory: fc.constant(() => new BadRequestException('No.')),
     transformOptions: fc.record(
       {
         enableImplicitConversion: fc.boolean(),
@@ -195,6 +204,10 @@ export const pipeOptions = fc.record(
         excludeExtraneousValues: often(false, false, true),
         ignoreDecorators: often(false, false, true),
         excludePrefixes: often<string[]>([], [], ['f2']),
+        strategy: often('exposeAll', 'exposeAll', 'excludeAll'),
+        enableCircularCheck: fc.boolean(),
+        groups: often<string[]>([], ['a']),
+        version: fc.constantFrom(1, 2),
       },
       { requiredKeys: [], noNullPrototype: true },
     ),

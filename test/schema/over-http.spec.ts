@@ -72,7 +72,7 @@ const described = { description: 'A tool.' };
 
 @Injectable()
 class CarsService {
-  @McpTool(described) searchService(search: Search) {
+  @McpTool({ ...described, annotations: { readOnlyHint: true } }) searchService(search: Search) {
     return search;
   }
   @McpTool(described) @UseGuards(OwnerOne) transfer(transfer: Transfer) {

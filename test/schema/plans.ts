@@ -1,5 +1,7 @@
+import { ValidationPipe } from '@nestjs/common';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
+import { validationSettings } from '../../lib/parameters/pipes.js';
 import { planArguments } from '../../lib/schema/input/arguments-plan.js';
 import { type OutputOptions, type OutputPlan, planOutput } from '../../lib/schema/output/output-plan.js';
 import { describeProblems } from '../../lib/schema/model/problems.js';
@@ -12,14 +14,9 @@ export interface Setting {
   unknownArguments?: 'reject' | 'strip';
 }
 
-/** The settings that a `ValidationPipe` made with these options holds. */
-export function pipeOf({ transform = false, transformOptions, ...validatorOptions }: any = {}): PipeSettings {
-  return {
-    transform,
-    transformOptions,
-    validatorOptions: { forbidUnknownValues: false, ...validatorOptions },
-  };
-}
+/** The settings that a `ValidationPipe` made with these options has. */
+export const pipeOf = (options: object = {}): PipeSettings =>
+  validationSettings([{ instance: new ValidationPipe(options) } as any])!;
 
 export function planOf(
   declared: any,

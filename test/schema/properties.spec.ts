@@ -1,6 +1,9 @@
-import { BadRequestException, Logger, ValidationPipe } from '@nestjs/common';
+import { parse } from 'node:querystring';
+import { HttpException, Logger, ValidationPipe } from '@nestjs/common';
 import { instanceToPlain, plainToInstance } from 'class-transformer';
 import fc from 'fast-check';
+import { queryOf, restoreShapes } from '../../lib/invokers/route/route-query.js';
+import { queryCases } from './generated-queries.js';
 import { classOf, classSpecs, inputsFor, pipeOptions, type ClassSpec } from './generated-dtos.js';
 import { accepts, outputOf, pipeOf, planOf, shaped, shapedBy } from './plans.js';
 
@@ -16,12 +19,14 @@ const bodyPlan = (spec: ClassSpec, options: object) =>
   planOf(classOf(spec), { source: 'body', pipe: pipeOf(options), unknownArguments: 'strip' });
 
 /** What the real pipe makes of a body. It is `undefined` where the libraries crash on the input. */
-async function piped(spec: ClassSpec, options: object, body: unknown) {
+const piped = (spec: ClassSpec, options: object, body: unknown) =>
+  pipedAs({ type: 'body', metatype: classOf(spec) }, options, body);
+
+async function pipedAs(metadata: any, options: object, body: unknown) {
   try {
-    const metadata = { type: 'body', metatype: classOf(spec) } as const;
     return { ok: true, value: await new ValidationPipe(options).transform(copy(body), metadata) };
   } catch (error) {
-    return error instanceof BadRequestException ? { ok: false } : undefined;
+    return error instanceof HttpException ? { ok: false } : undefined;
   }
 }
 
@@ -59,6 +64,32 @@ describe('against the real ValidationPipe, under any of its options', () => {
           expect(value).toEqual(before);
           const theirs = problems.length === 0 && (await piped(spec, options, value));
           if (!theirs) continue;
+          count(ours.ok);
+          expect(ours.ok).toBe(theirs.ok);
+          expect(anatomy(ours.ok ? ours.value : undefined)).toEqual(anatomy(theirs.value));
+        }
+      }),
+      RUNS,
+    );
+    expectBoth();
+  });
+
+  it('a query gets the verdict and the value that the same data gets in a URL', async () => {
+    const { count, expectBoth } = tally();
+    await fc.assert(
+      fc.asyncProperty(queryCases, pipeOptions, async ({ Dto, inputs }, options) => {
+        const plan = planOf(Dto, { source: 'query', pipe: pipeOf(options), unknownArguments: 'strip' });
+        for (const { args, query } of inputs) {
+          const { value, problems } = plan.repair(copy(args), false);
+          expect(problems).toEqual([]);
+          const { text, shaped = {} } = queryOf(Object.entries(value))!;
+          const request = { query: { ...parse(text.slice(1)) } };
+          restoreShapes(request, shaped);
+          // The pipe drops the fields that the schema leaves out only after it has refused or transformed them.
+          const offered = Object.fromEntries(Object.entries(query).filter(([name]) => name in value));
+          const theirs = await pipedAs({ type: 'query', metatype: Dto }, options, offered);
+          if (!theirs) continue;
+          const ours = await plan.parts[0].validate(request.query);
           count(ours.ok);
           expect(ours.ok).toBe(theirs.ok);
           expect(anatomy(ours.ok ? ours.value : undefined)).toEqual(anatomy(theirs.value));

@@ -380,7 +380,10 @@ describe('several parameters', () => {
   });
 
   it.each([
-    [[value('sku', String), body(Line)], /"sku" is claimed by both @Query\('sku'\) and @Body\(\) Line/],
+    [
+      [value('sku', String, { source: 'body' }), body(Line)],
+      /"sku" is claimed by both @Query\('sku'\) and @Body\(\) Line/,
+    ],
     [[body({ type: 'object' }), body({ type: 'object' })], /take arguments of any name/],
     [[body(String)], /@Body\(\) String: its schema is not of an object/],
     [[body({ type: 'object', properties: { a: { type: 'text' } } })], /schema is invalid/],

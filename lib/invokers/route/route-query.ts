@@ -1,4 +1,5 @@
 import { maxHeaderSize } from 'node:http';
+import { rememberJson } from '../../schema/input/url-values.js';
 import type { JsonObject } from '../../schema/model/types.js';
 import { isRecord, isScalar } from '../../utils/values.js';
 
@@ -8,8 +9,8 @@ export type QueryValue = string | QueryValue[] | { [name: string]: QueryValue };
 export interface Query {
   /** Empty, or starting with `?`. */
   text: string;
-  /** Its lists and objects, whose shapes the text does not keep. */
-  shaped?: Record<string, QueryValue>;
+  /** Its lists and objects as they were sent. The text keeps neither their shapes nor their types. */
+  shaped?: JsonObject;
 }
 
 /** Node's and `qs`'s parsers silently drop the pairs after this many. */
@@ -45,7 +46,7 @@ function queryPairs(name: string, value: QueryValue, pairs: [string, string][]):
   else for (const [key, held] of Object.entries(value)) queryPairs(`${name}[${key}]`, held, pairs);
 }
 
-/** Gives nothing for more than a URL holds, and finds that out before any of it is encoded. */
+/** Returns undefined, before encoding anything, if the values do not fit in a URL. */
 export function queryOf(entries: [string, unknown][]): Query | undefined {
   const pairs: [string, string][] = [];
   let shaped: Query['shaped'];
@@ -53,7 +54,7 @@ export function queryOf(entries: [string, unknown][]): Query | undefined {
     if (pairsLeft(value, MAX_QUERY_PAIRS - pairs.length) < 0) return undefined;
     const sent = asQueryValue(value);
     queryPairs(name, sent, pairs);
-    if (typeof sent === 'object') (shaped ??= {})[name] = sent;
+    if (typeof sent === 'object') (shaped ??= {})[name] = value;
   }
   if (pairs.reduce((sum, [name, text]) => sum + name.length + text.length, 0) > maxHeaderSize)
     return undefined;
@@ -82,14 +83,16 @@ export function setQuery(request: object, value: JsonObject): void {
  * Gives back the shapes that a query string loses: a list of one or of none, and an object where the app's parser
  * reads no brackets. Dropping them would widen the query.
  */
-export function restoreShapes(request: { query?: JsonObject }, sent: Record<string, QueryValue>): void {
+export function restoreShapes(request: { query?: JsonObject }, sent: JsonObject): void {
   const query = request.query ?? {};
   const bracketed = Object.keys(query).filter((key) => key.includes('['));
-  for (const [name, value] of Object.entries(sent)) {
+  for (const [name, json] of Object.entries(sent)) {
+    const value = asQueryValue(json);
     const unread = bracketed.filter((key) => key.startsWith(`${name}[`));
     for (const key of unread) delete query[key];
     if (query[name] !== undefined) query[name] = reshaped(query[name], value);
     else if (unread.length > 0) query[name] = value;
   }
+  rememberJson(query, sent);
   setQuery(request, query);
 }

@@ -23,7 +23,7 @@ export function classesOf({ type, designType, swagger }: Field): Class[] {
 
 const ONE_PER_SCHEMA = new Set(['pattern', 'not', 'enum', 'multipleOf']);
 
-/** Adds a keyword. Where another rule gave it too, the stricter holds, or the later rule is told in words. */
+/** Adds a keyword. Where another rule gave it too, the stricter wins, or the later rule goes in the description. */
 function addKeyword(node: SchemaNode, keyword: string, value: unknown, rule: Rule): void {
   const known = node[keyword];
   if (known === undefined || (keyword === 'type' && value === 'integer')) node[keyword] = value;
@@ -130,12 +130,12 @@ function withGuessedType(node: SchemaNode, { rules, initial }: Field): SchemaNod
 const isEach = (rule: Rule): boolean => Boolean(rule.each);
 
 /** A field's type and limits, whichever way the value travels. Whether it may be absent or null is not said. */
-export function fieldNode(field: Field, readClass: ClassReader): SchemaNode {
+export function fieldNode(field: Field, readClass: ClassReader, side?: 'input'): SchemaNode {
   const { checks, nestedEach } = field.rules;
   const hasEach = checks.some(isEach);
   const whole = rulesNode(hasEach ? checks.filter((rule) => !rule.each) : checks);
   const transformed = field.type && transformerNode(field, readClass);
-  const documented = field.swagger && swaggerNode(field.swagger, readClass);
+  const documented = field.swagger && swaggerNode(field.swagger, readClass, side);
   // No declaration then says what the value will be.
   const dynamic = isDynamic(field.type);
   const designed = dynamic && isDtoClass(field.designType) ? {} : typeNode(field.designType, readClass);

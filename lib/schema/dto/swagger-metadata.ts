@@ -6,6 +6,10 @@ import { noteExtraModels } from './swagger-models.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';
 
+/** A list in `required` names an inline object's own fields, and `selfRequired` then speaks for the property. */
+export const isSelfRequired = ({ selfRequired, required }: JsonObject): boolean =>
+  Boolean(selfRequired ?? (!Array.isArray(required) && required));
+
 /** What `@ApiProperty` and the Swagger CLI plugin say of each property. */
 export function swaggerProperties(target: Class): Map<string, JsonObject> {
   noteExtraModels(target);
@@ -21,7 +25,10 @@ export function swaggerProperties(target: Class): Map<string, JsonObject> {
     const name = key.slice(1);
     const options = metadataOf('swagger/apiModelProperties', prototype, name) as JsonObject | undefined;
     const generated = properties.get(name);
-    const merged = { required: true, ...generated, ...options } as JsonObject;
+    const merged = { ...generated, ...options } as JsonObject;
+    merged.required ??= true;
+    merged.requiredFields = Array.isArray(merged.required) ? merged.required : undefined;
+    merged.required = isSelfRequired(merged);
     // The decorator falls back on the reflected type, which says less than the plugin's.
     if (generated?.type && [Object, Array, undefined].includes(merged.type as undefined))
       merged.type = generated.type;

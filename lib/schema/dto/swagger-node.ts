@@ -3,7 +3,7 @@ import { attempt, mapValues, typeOfValues } from '../model/json.js';
 import { flatten, withNotes, type SchemaNode } from '../model/schema-node.js';
 import type { JsonObject } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
-import { enumValues } from './swagger-metadata.js';
+import { enumValues, isSelfRequired } from './swagger-metadata.js';
 import { modelOfRef } from './swagger-models.js';
 import { isKnown, typeNode, type ClassReader } from './type-node.js';
 
@@ -20,8 +20,9 @@ function intersection(members: SchemaNode[]): SchemaNode {
 }
 
 /** The type and limits that Swagger's options give. */
-export function swaggerNode(options: JsonObject, readClass: ClassReader): SchemaNode {
-  const nested = (schema: unknown): SchemaNode => (isRecord(schema) ? swaggerNode(schema, readClass) : {});
+export function swaggerNode(options: JsonObject, readClass: ClassReader, side?: 'input'): SchemaNode {
+  const nested = (schema: unknown): SchemaNode =>
+    isRecord(schema) ? swaggerNode(schema, readClass, side) : {};
   const type = modelOfRef(options.$ref) ?? resolveLazy(options.type);
   let node = typeNode(type, readClass);
   const values = enumValues(options.enum);
@@ -32,10 +33,18 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader): Schema
   if (isRecord(options.items)) node = { type: 'array', items: nested(options.items) };
   const properties = options.properties ?? (isRecord(type) ? type : undefined);
   if (isRecord(properties) && Object.values(properties).every(isRecord)) {
-    const fields = mapValues(properties, (field) =>
-      withNotes({ ...nested(field), ...annotations(field as JsonObject) }, { nullable: true }),
+    const listed = [options.requiredFields, options.required].find(Array.isArray) ?? [];
+    // Results are not held to `required`, since stored rows are often older than the document.
+    const required = Object.keys(properties).filter(
+      (name) => side === 'input' && (listed.includes(name) || isSelfRequired(properties[name] as JsonObject)),
+    );
+    const fields = mapValues(properties, (field, name) =>
+      withNotes(nested(field), {
+        nullable: !required.includes(name) || (field as JsonObject).nullable === true,
+      }),
     );
     node = { type: 'object', properties: fields, additionalProperties: true };
+    if (required.length > 0) node.required = required;
   }
   if (isRecord(options.additionalProperties)) {
     node = { ...node, type: 'object', additionalProperties: nested(options.additionalProperties) };

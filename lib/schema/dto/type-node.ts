@@ -1,5 +1,5 @@
 import type { SchemaNode } from '../model/schema-node.js';
-import { DATE_NODE } from '../model/standard-schema.js';
+import { BIGINT_NODE, DATE_NODE } from '../model/standard-schema.js';
 import type { Class } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 
@@ -16,7 +16,7 @@ const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
   [String, { type: 'string' }],
   [Number, { type: 'number' }],
   [Boolean, { type: 'boolean' }],
-  [BigInt, { type: ['string', 'integer'] }],
+  [BigInt, BIGINT_NODE],
   [Date, DATE_NODE],
   [Array, { type: 'array' }],
   [Set, { type: 'array' }],

@@ -34,19 +34,24 @@ function messageOf({ keyword, params, message = 'is not valid' }: ErrorObject): 
 /** More than are ever shown, so that a wholly wrong input is cheap to explain. */
 const MAX_ERRORS = 200;
 
+interface Explained {
+  error: ErrorObject;
+  message: string;
+}
+
 /** Ajv lists what is wrong under each form of a union, and then the union. Read as one list, all would seem needed. */
-export function report(errors: ErrorObject[], value: unknown, findings: Findings): void {
-  const told: { error: ErrorObject; message: string }[] = [];
+export function explain(errors: ErrorObject[], value: unknown): Explained[] {
+  const explained: Explained[] = [];
   for (const error of errors.slice(0, MAX_ERRORS)) {
     // It only repeats that `then` or `else` failed.
     if (error.keyword === 'if') continue;
     const depth = pathOf(error, value).length;
     const prefix = `${error.schemaPath}/`;
     const start = /^(any|one)Of$/.test(error.keyword)
-      ? told.findLastIndex((earlier) => !earlier.error.schemaPath.startsWith(prefix)) + 1
-      : told.length;
+      ? explained.findLastIndex((earlier) => !earlier.error.schemaPath.startsWith(prefix)) + 1
+      : explained.length;
     const forms = new Map<number, Findings>();
-    for (const { error: cause, message } of told.slice(start)) {
+    for (const { error: cause, message } of explained.slice(start)) {
       const form = cached(
         forms,
         Number.parseInt(cause.schemaPath.slice(prefix.length)),
@@ -55,13 +60,18 @@ export function report(errors: ErrorObject[], value: unknown, findings: Findings
       form.add(message, pathOf(cause, value).slice(depth));
     }
     if (forms.size < 2 || error.params.passingSchemas) {
-      told.push({ error, message: messageOf(error) });
+      explained.push({ error, message: messageOf(error) });
       continue;
     }
     const choices = [...forms.values()].map(
       ({ problems }) => `(${describeProblems(problems).replace(/^the value /, '')})`,
     );
-    told.splice(start, Infinity, { error, message: `must meet one of: ${choices.join(' or ')}` });
+    explained.splice(start, Infinity, { error, message: `must meet one of: ${choices.join(' or ')}` });
   }
-  for (const { error, message } of told) findings.add(message, [...findings.path, ...pathOf(error, value)]);
+  return explained;
+}
+
+export function report(errors: ErrorObject[], value: unknown, findings: Findings): void {
+  for (const { error, message } of explain(errors, value))
+    findings.add(message, [...findings.path, ...pathOf(error, value)]);
 }

@@ -1,13 +1,14 @@
-import { Ajv, type FuncKeywordDefinition, type Options, type ValidateFunction } from 'ajv';
+import { Ajv, type FuncKeywordDefinition, type Options } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { canonicalJson, isRecord } from '../../utils/values.js';
+import { compileRecursive, mapDocument, type Validate } from './ajv-recursion.js';
 import { report } from './ajv-problems.js';
-import { cached, holdsAtMost, mapValues } from '../model/json.js';
+import { cached, holdsAtMost } from '../model/json.js';
 import { link } from '../model/link.js';
 import type { Findings } from '../model/problems.js';
 import { publish } from '../model/publish.js';
-import { allowedValues, mapChildren, type SchemaNode } from '../model/schema-node.js';
+import { allowedValues, type SchemaNode } from '../model/schema-node.js';
 import type { JsonSchema } from '../model/types.js';
 
 // Schemas of different tools may share an `$id`, and may carry keywords such as `x-mcp-header`.
@@ -33,32 +34,34 @@ const UNIQUE_ITEMS: FuncKeywordDefinition = {
 
 const instances = new Map<string, Ajv>();
 
-function compile({ $schema, ...schema }: JsonSchema, allErrors: boolean): ValidateFunction {
+function compile({ $schema, ...document }: JsonSchema, allErrors: boolean, isRecursive = false): Validate {
   const Dialect = typeof $schema === 'string' && /draft-0\d/.test($schema) ? Ajv : Ajv2020;
-  const ajv = cached(instances, `${Dialect.name} ${allErrors}`, () =>
+  const create = (): Ajv =>
     new Dialect({ ...OPTIONS, allErrors, validateSchema: !allErrors })
       .removeKeyword('uniqueItems')
-      .addKeyword(UNIQUE_ITEMS),
-  );
+      .addKeyword(UNIQUE_ITEMS);
   // An `$async` schema would answer with a promise, which passes for true.
-  return ajv.compile({ ...schema, $async: false });
+  const schema = { ...document, $async: false };
+  if (isRecursive) return compileRecursive(create(), schema);
+  const validate = cached(instances, `${Dialect === Ajv} ${allErrors}`, create).compile(schema);
+  return (value) => (validate(value) ? undefined : validate.errors!);
 }
 
-/** Fields are judged in order, so a union's wrong form is then left at its tag, before any descent into it. */
+/** Fields are validated in order, so a union's wrong form is then left at its tag, before any descent into it. */
 function tagsFirst(schema: SchemaNode): SchemaNode {
-  const copy = mapChildren(schema, tagsFirst);
-  for (const keyword of ['$defs', 'definitions']) {
-    const held = copy[keyword];
-    if (isRecord(held)) copy[keyword] = mapValues(held, (each) => (isRecord(each) ? tagsFirst(each) : each));
-  }
+  const copy = mapDocument(schema, tagsFirst);
   if (!isRecord(copy.properties)) return copy;
   const tags = Object.entries(copy.properties).filter(([, field]) => isRecord(field) && allowedValues(field));
   return { ...copy, properties: { ...Object.fromEntries(tags), ...copy.properties } };
 }
 
-/** To list every fault, Ajv walks each form of a union to its end: here, twice as often at each level. */
-function hasRecursiveUnion(document: JsonSchema): boolean {
-  return /"(any|one)Of"/.test(JSON.stringify(publish(link(document), false).$defs ?? {}));
+/** Ajv validates a value again for each branch that reaches it: in such a schema, twice as often at each level. */
+function hasRecursiveBranches(document: JsonSchema): boolean {
+  const recursive = JSON.stringify(publish(link(document), false).$defs ?? {});
+  return (
+    /"((any|one|all)Of|if|not|contains|patternProperties|dependentSchemas)":/.test(recursive) ||
+    /"\$(dynamic|recursive)Ref":/.test(JSON.stringify(document))
+  );
 }
 
 /** Ajv keeps an object for each fault, so a list of them all could fill the heap. */
@@ -69,13 +72,13 @@ const MAX_EXPLAINED_VALUES = 2000;
  * else the first. Throws if it is not a JSON Schema.
  */
 export function compileJsonSchema(document: JsonSchema): (value: unknown, findings: Findings) => void {
-  const untilFirstFault = compile(tagsFirst(document), false);
-  let thorough: ValidateFunction | undefined;
+  const isRecursive = hasRecursiveBranches(document);
+  const untilFirstFault = compile(tagsFirst(document), false, isRecursive);
+  let thorough: Validate | undefined;
   return (value, findings) => {
-    if (untilFirstFault(value)) return;
-    thorough ??= hasRecursiveUnion(document) ? untilFirstFault : compile(document, true);
-    const { errors } =
-      holdsAtMost(value, MAX_EXPLAINED_VALUES) && !thorough(value) ? thorough : untilFirstFault;
-    report(errors ?? [], value, findings);
+    const errors = untilFirstFault(value);
+    if (!errors) return;
+    const isCheap = !isRecursive && holdsAtMost(value, MAX_EXPLAINED_VALUES);
+    report((isCheap && (thorough ??= compile(document, true))(value)) || errors, value, findings);
   };
 }

@@ -31,15 +31,15 @@ export interface CompiledDescriptor {
   /** What the schema demands of the object as a whole, in words. */
   rules?: string;
   warnings: string[];
-  judges: JsonSchemaValidator[];
+  validators: JsonSchemaValidator[];
   validate: ArgumentPlan['validate'];
 }
 
 /** A URL has no null, and no difference between 5 and "5". */
 const inUrl = (node: SchemaNode): SchemaNode =>
-  withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true });
+  withNotes(noteDeep(node, { scalarsAreText: true }), { nullIsAbsent: true, inUrl: true });
 
-function readObjectPart(descriptor: ObjectDescriptor): CompiledDescriptor {
+function compileObject(descriptor: ObjectDescriptor): CompiledDescriptor {
   const compiled = compileSchema(descriptor.declared, descriptor);
   const node = flatObject(descriptor.declared === Object ? { type: 'object' } : compiled.node);
   if (!node) {
@@ -61,7 +61,7 @@ function readObjectPart(descriptor: ObjectDescriptor): CompiledDescriptor {
     variants: variants.length > 1 ? variants.map(sourced) : undefined,
     rules: isDto ? undefined : wholeObjectRules(compiled.node),
     warnings: compiled.warnings,
-    judges: compiled.validator ? [compiled.validator] : [],
+    validators: compiled.validator ? [compiled.validator] : [],
     validate: (value) => compiled.check(isDto ? value : (value ?? {}), []),
   };
 }
@@ -84,7 +84,7 @@ function withHints(declared: SchemaNode, hints: JsonSchema): SchemaNode {
   return node;
 }
 
-function readValuePart(descriptor: ValueDescriptor): CompiledDescriptor {
+function compileValue(descriptor: ValueDescriptor): CompiledDescriptor {
   const { name, required, hints } = descriptor;
   const compiled = compileSchema(descriptor.declared, descriptor);
   const isDto = compiled.node.$notes?.owner !== undefined;
@@ -114,22 +114,22 @@ function readValuePart(descriptor: ValueDescriptor): CompiledDescriptor {
       repair.add(shape.kinds === ANY_KIND ? 'is required' : `is required, ${mustBe(shape)}`);
     if (sent === undefined && (required || isBuiltInType || isDto)) return repair.verdict(sent);
     if (sent === undefined) return defaultOf(compiled.check(sent, [name]));
-    const value = repair.mend(shape, copyJson(sent));
+    const value = repair.coerce(shape, copyJson(sent));
     if (value === null && node.$notes?.nullable) return repair.verdict(value);
     if (limits && repair.problems.length === 0) {
       repair.path.pop();
       limits.check({ [name]: value }, repair);
     }
     if (repair.problems.length > 0) return repair.verdict(value);
-    if (isBuiltInType)
-      return { ok: true, value: shape.date || shape.items.date ? typedCopy(node, value, true) : value };
+    const revives = [shape, shape.items].some(({ date, bigint }) => date || bigint);
+    if (isBuiltInType) return { ok: true, value: revives ? typedCopy(node, value, true) : value };
     return compiled.check(sent, [name]);
   };
   return {
     descriptor,
     node: object,
     warnings: compiled.warnings,
-    judges: [compiled.validator, limits].filter((validator) => validator !== undefined),
+    validators: [compiled.validator, limits].filter((validator) => validator !== undefined),
     validate,
   };
 }
@@ -143,22 +143,22 @@ function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Check
 const faultIn = ({ label }: ArgumentDescriptor, cause: unknown): Error =>
   new Error(`${label}: ${(cause as Error).message}`, { cause });
 
-const readParts = new WeakMap<ArgumentDescriptor, CompiledDescriptor>();
+const compiledDescriptors = new WeakMap<ArgumentDescriptor, CompiledDescriptor>();
 
-/** A part is read once, though it may be asked for its names before it is planned. */
+/** A descriptor is compiled once, though it may be asked for its names before it is planned. */
 export function compileDescriptor(descriptor: ArgumentDescriptor): CompiledDescriptor {
   try {
-    return cached(readParts, descriptor, () =>
-      descriptor.kind === 'object' ? readObjectPart(descriptor) : readValuePart(descriptor),
+    return cached(compiledDescriptors, descriptor, () =>
+      descriptor.kind === 'object' ? compileObject(descriptor) : compileValue(descriptor),
     );
   } catch (cause) {
     throw faultIn(descriptor, cause);
   }
 }
 
-export async function prepareDescriptor({ descriptor, judges }: CompiledDescriptor): Promise<void> {
+export async function prepareDescriptor({ descriptor, validators }: CompiledDescriptor): Promise<void> {
   try {
-    for (const validator of judges) await validator.prepare();
+    for (const validator of validators) await validator.prepare();
   } catch (cause) {
     throw faultIn(descriptor, cause);
   }

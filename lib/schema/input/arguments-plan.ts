@@ -1,8 +1,9 @@
 import { prepareDescriptor, compileDescriptor, type CompiledDescriptor } from './argument-descriptors.js';
+import { isUrlSource } from './dto/dto-input.js';
 import { publish } from '../model/publish.js';
 import { Repair } from './repair.js';
 import { areDifferentPlaces, renamedFields, sharedField, withArgumentNames } from './shared-names.js';
-import { merge, sentences, type SchemaNode } from '../model/schema-node.js';
+import { merge, otherFields, sentences, withNotes, type SchemaNode } from '../model/schema-node.js';
 import { shapeOf, type Shape } from '../model/shape.js';
 import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from '../model/types.js';
 
@@ -60,11 +61,25 @@ function combine(parts: CompiledDescriptor[]): SchemaNode {
   });
 }
 
+/** Arguments of any name that go into a URL cannot be null either. */
+function forRepair(parts: CompiledDescriptor[], root: SchemaNode): SchemaNode {
+  const isOpenUrl = parts.some(
+    ({ descriptor, node }) => node.additionalProperties && isUrlSource(descriptor.source),
+  );
+  const others = isOpenUrl ? otherFields(root) : undefined;
+  return others
+    ? { ...root, additionalProperties: withNotes(others, { nullIsAbsent: true, inUrl: true }) }
+    : root;
+}
+
 /** The arguments as repair sees them where a part is a union: a field of another variant is then unknown. */
 function withVariants(parts: CompiledDescriptor[]): SchemaNode | undefined {
   const union = parts.find(({ variants }) => variants);
   const anyOf = union?.variants?.map((node) =>
-    combine(parts.map((descriptor) => (descriptor === union ? { ...descriptor, node } : descriptor))),
+    forRepair(
+      parts,
+      combine(parts.map((descriptor) => (descriptor === union ? { ...descriptor, node } : descriptor))),
+    ),
   );
   return anyOf && { anyOf };
 }
@@ -110,11 +125,13 @@ export function planArguments(
       warnings.map((warning) => `${descriptor.label}: ${warning}`),
     ),
     async prepare() {
-      for (const descriptor of parts) if (descriptor.judges.length > 0) await prepareDescriptor(descriptor);
+      for (const descriptor of parts)
+        if (descriptor.validators.length > 0) await prepareDescriptor(descriptor);
     },
-    repair(args) {
+    repair(args, readOnly = true) {
       const repair = new Repair(unknownArguments);
-      repair.mend((shape ??= shapeOf(withVariants(asArguments) ?? root)), args);
+      repair.readOnly = readOnly;
+      repair.coerce((shape ??= shapeOf(withVariants(asArguments) ?? forRepair(asArguments, root))), args);
       return { value: args, problems: repair.problems };
     },
   };

@@ -23,7 +23,7 @@ interface CompiledSchema {
   check(value: unknown, path: Path): Checked | Promise<Checked>;
 }
 
-const judges = new WeakMap<JsonSchema, JsonSchemaValidator>();
+const validators = new WeakMap<JsonSchema, JsonSchemaValidator>();
 
 function joinVerdicts(all: Checked[]): Checked {
   const problems = all.flatMap((checked) => (checked.ok ? [] : checked.problems));
@@ -59,13 +59,13 @@ function readList(item: CompiledSchema): CompiledSchema {
 /** Reads what a parameter declares, as input from its source. */
 export function compileSchema(
   declared: ArgumentDescriptor['declared'],
-  part: ArgumentDescriptor,
+  descriptor: ArgumentDescriptor,
 ): CompiledSchema {
   if (declared instanceof DocumentedSchema) return declared;
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);
-  const input = dtoInput(part.source, part.pipe);
+  const input = dtoInput(descriptor.source, descriptor.pipe);
   const standard = asStandardSchema(schema);
 
   if (!standard && isDtoClass(schema)) {
@@ -80,7 +80,7 @@ export function compileSchema(
     const node = typeNode(declared, input.readClass);
     return { node, warnings: [], check: (value) => ({ ok: true, value: typedCopy(node, value, true) }) };
   }
-  if (many) return readList(compileSchema(schema as DeclaredSchema, part));
+  if (many) return readList(compileSchema(schema as DeclaredSchema, descriptor));
   if (standard) {
     const node = readStandardSchema(standard, 'input');
     return {
@@ -90,7 +90,7 @@ export function compileSchema(
     };
   }
   const node = link(schema as JsonSchema);
-  const validator = cached(judges, schema as JsonSchema, jsonSchemaValidator);
+  const validator = cached(validators, schema as JsonSchema, jsonSchemaValidator);
   return {
     node,
     validator,

@@ -17,6 +17,6 @@ export class DocumentedSchema {
   check(value: unknown, path: Path): Checked {
     const repair = new Repair('keep', false, [...path]);
     repair.objectsUntilCounting = 0;
-    return repair.verdict(repair.mend(shapeOf(this.node), copyJson(value)));
+    return repair.verdict(repair.coerce(shapeOf(this.node), copyJson(value)));
   }
 }

@@ -2,53 +2,64 @@ import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../../utils/json-limits.js';
 import { isPlainRecord } from '../../utils/values.js';
 import { ANY_KIND, ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from '../model/json.js';
 import { Findings, type Path } from '../model/problems.js';
-import { mendScalar } from './scalars.js';
+import { coerceScalar, isInexact, nearValues } from './scalars.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { ANY_SHAPE, chooseVariant, type Shape, shapeOf } from '../model/shape.js';
 import type { JsonObject } from '../model/types.js';
 import { mustBe, oneOf, unknownField } from '../model/wording.js';
 
-/** More objects than a request can hold. */
+const INEXACT = `is too large for a JSON number, which is exact only up to ${Number.MAX_SAFE_INTEGER}. Send it as a string, where the field takes one`;
+export const NULL_IS_LOST =
+  'must not be null, which the tool would take for absent. Give a value, or leave it out';
+
+/** More objects than a request can have. */
 const NEVER = 2 ** 29;
 
-/** One walk over arguments, which mends them in place and notes what it cannot mend. */
+/** One walk over arguments, which coerces them in place and records what it cannot coerce. */
 export class Repair extends Findings {
   /** How many objects pass before required fields are looked for. That is otherwise left to the validators. */
   objectsUntilCounting = NEVER;
   missing = 0;
+  /** Whether a `null` that cannot reach the method counts as absent. In a write, that could drop a filter. */
+  readOnly = true;
   private limits?: JsonLimits;
+  /** How the value being walked reaches the method. */
+  private transport: 'json' | 'url' | 'jsonInUrl' = 'json';
 
   /**
    * @param unknown What becomes of fields that no schema names.
-   * @param reviveDates Whether the text of a date becomes a `Date`, for a validator that wants one.
+   * @param revives Whether dates and big integers become a `Date` and a `bigint`.
    */
   constructor(
     private readonly unknown: 'reject' | 'strip' | 'keep',
-    private readonly reviveDates = false,
+    private readonly revives = false,
     path?: Path,
   ) {
     super(path);
   }
 
-  mend(shape: Shape, value: unknown): unknown {
+  coerce(shape: Shape, value: unknown): unknown {
     if (value === undefined) return value;
     const kind = kindOf(value);
-    if (kind >= ARRAY) return this.mendContainer(shape, value as object, kind);
+    if (kind >= ARRAY) return this.coerceContainer(shape, value as object, kind);
 
     // The call is refused already, so no method will read this.
     if (this.full) return value;
 
-    const scalar = mendScalar(shape, value);
-    if (scalar !== undefined) {
-      return this.reviveDates && kind === STRING && wantsDate(shape) ? new Date(scalar as string) : scalar;
+    if (isInexact(shape, value) && !shape.date) {
+      this.add(INEXACT);
+      return value;
     }
+    const scalar = coerceScalar(shape, value);
+    if (scalar === null && this.transport === 'url') this.add(NULL_IS_LOST);
+    if (scalar !== undefined) return this.revives ? revive(shape, scalar) : scalar;
     if (kind === STRING && shape.kinds >= ARRAY && /^\s*[[{]/.test(value as string)) {
       // The endpoint bounds a request, but not JSON that arrives inside a string.
       const excess = (this.limits ??= new JsonLimits()).excessOf(Buffer.from(value as string));
       if (excess) return this.refuseExcess(excess);
       const parsed = attempt((): unknown => JSON.parse(value as string));
       if (parsed === undefined && !shape.lenient) this.add(`${mustBe(shape)}, not text that is broken JSON`);
-      if (parsed && shape.kinds & kindOf(parsed)) return this.mend(shape, parsed);
+      if (parsed && shape.kinds & kindOf(parsed)) return this.coerce(shape, parsed);
     }
     if (!shape.lenient || wouldBeGuessed(shape, kind)) this.refuse(shape);
     return value;
@@ -63,7 +74,7 @@ export class Repair extends Findings {
     return null;
   }
 
-  private mendContainer(declared: Shape, value: object, kind: number): unknown {
+  private coerceContainer(declared: Shape, value: object, kind: number): unknown {
     if (this.path.length > MAX_DEPTH) return this.refuseExcess(TOO_DEEP);
     // Only the app's middleware can have put an instance here.
     if (kind === OBJECT && !isPlainRecord(value)) return value;
@@ -74,8 +85,8 @@ export class Repair extends Findings {
     } else if (declared.variants) {
       shape = this.variantOf(declared, declared.variants, value) ?? ANY_SHAPE;
     }
-    if (kind === OBJECT) this.mendFields(shape, value as JsonObject);
-    else this.mendItems(shape, value as unknown[]);
+    if (kind === OBJECT) this.coerceFields(shape, value as JsonObject);
+    else this.coerceItems(shape, value as unknown[]);
     return value;
   }
 
@@ -91,24 +102,31 @@ export class Repair extends Findings {
     const exact = variants.find((variant) => variant.fields.get(tag)?.values?.includes(sent));
     if (exact) return exact;
     const tagged = variants.filter((variant) => variant.fields.has(tag));
-    const near = tagged.filter((variant) => mendScalar(variant.fields.get(tag) as Shape, sent) !== undefined);
+    const tags = tagged.flatMap((variant) => variant.fields.get(tag)?.values ?? []);
+    const words = typeof sent === 'string' ? nearValues(tags, sent) : [];
+    const near = tagged.filter((variant) => {
+      const meant = coerceScalar(variant.fields.get(tag) as Shape, sent);
+      return typeof meant === 'string' && typeof sent === 'string'
+        ? words.includes(meant)
+        : meant !== undefined;
+    });
     if (near.length === 1) return near[0];
-    this.addAt(tag, `must be ${oneOf(tagged.flatMap((variant) => variant.fields.get(tag)?.values ?? []))}`);
+    this.addAt(tag, `must be ${oneOf(tags)}`);
     return undefined;
   }
 
-  private mendItems(shape: Shape, items: unknown[]): void {
+  private coerceItems(shape: Shape, items: unknown[]): void {
     for (let index = 0; index < items.length; index++) {
       const itemShape = shape.leadingItems?.[index] ?? shape.items;
       const item = items[index];
       if (isFine(itemShape, item)) continue;
       this.path.push(index);
-      items[index] = this.mend(itemShape, item);
+      items[index] = this.coerce(itemShape, item);
       this.path.pop();
     }
   }
 
-  private mendFields(shape: Shape, record: JsonObject): void {
+  private coerceFields(shape: Shape, record: JsonObject): void {
     if (this.objectsUntilCounting-- <= 0) this.countMissing(shape, record);
     for (const name in record) {
       const value = record[name];
@@ -120,16 +138,29 @@ export class Repair extends Findings {
           this.dropUnknown(shape, record, name, reserved);
           continue;
         }
-      } else if (value === null && meansAbsent(shape, field, name)) {
+      }
+      if (value === null && this.losesNull(shape, field, name)) {
+        if (!this.readOnly) this.addAt(name, NULL_IS_LOST);
         delete record[name];
         continue;
       }
-      if (isFine(field, value)) continue;
+      if (isFine(field, value) || (value === null && this.transport === 'jsonInUrl' && field.nullIsAbsent))
+        continue;
+      const { transport } = this;
+      if (transport !== 'jsonInUrl' && field.inUrl)
+        this.transport = field.mayBeJsonText ? 'jsonInUrl' : 'url';
       this.path.push(name);
-      const mended = this.mend(field, value);
-      if (mended !== value) record[name] = mended;
+      const coerced = this.coerce(field, value);
+      if (coerced !== value) record[name] = coerced;
       this.path.pop();
+      this.transport = transport;
     }
+  }
+
+  private losesNull(parent: Shape, field: Shape, name: string): boolean {
+    if (this.transport === 'jsonInUrl') return false;
+    if (this.transport === 'url' || field.nullIsAbsent) return true;
+    return !(field.kinds & NULL) && parent.fields.has(name) && !parent.required.includes(name);
   }
 
   private countMissing({ required, fields }: Shape, record: JsonObject): void {
@@ -154,12 +185,14 @@ export class Repair extends Findings {
 /** The common case, settled without a call or a path: a scalar of the right kind, with no more to check. */
 function isFine(shape: Shape, value: unknown): boolean {
   const kind = kindOf(value);
-  if (kind >= ARRAY || !(shape.kinds & kind) || shape.date || shape.variants) return false;
+  if (kind >= ARRAY || kind === NULL || !(shape.kinds & kind)) return false;
+  if (shape.date || shape.bigint || shape.variants || isInexact(shape, value)) return false;
   return shape.values === undefined || shape.values.includes(value);
 }
 
-function meansAbsent(parent: Shape, field: Shape, name: string): boolean {
-  return field.nullIsAbsent || (!(field.kinds & NULL) && !parent.required.includes(name));
+function revive(shape: Shape, scalar: unknown): unknown {
+  if (shape.bigint && scalar !== null) return BigInt(scalar as string);
+  return typeof scalar === 'string' && wantsDate(shape) ? new Date(scalar) : scalar;
 }
 
 function wantsDate(shape: Shape): boolean {
@@ -180,7 +213,7 @@ function wouldBeGuessed(shape: Shape, kind: number): boolean {
   return !(kind & NUMBER && shape.kinds & NUMBER);
 }
 
-/** A copy that can be mended without changing what the guards and the audit trail hold. */
+/** A copy that can be coerced without changing what the guards and the audit trail see. */
 export function copyJson(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson);
@@ -190,7 +223,7 @@ export function copyJson(value: unknown): unknown {
   return copy;
 }
 
-/** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates revived if asked. */
-export function typedCopy(node: SchemaNode, value: unknown, reviveDates: boolean): unknown {
-  return new Repair('keep', reviveDates).mend(shapeOf(node), copyJson(value));
+/** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates and big integers revived if asked. */
+export function typedCopy(node: SchemaNode, value: unknown, revives: boolean): unknown {
+  return new Repair('keep', revives).coerce(shapeOf(node), copyJson(value));
 }

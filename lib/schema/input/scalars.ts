@@ -1,10 +1,11 @@
-import { isScalar } from '../../utils/values.js';
-import { BOOLEAN, FRACTION, kindOf, NULL, NUMBER, STRING } from '../model/json.js';
+import { BOOLEAN, FRACTION, INTEGER, kindOf, NULL, NUMBER } from '../model/json.js';
 import type { Shape } from '../model/shape.js';
 
 const DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 // "1.000" is a thousand in half the world, so an integer may end in ".0" and no more.
 const WHOLE = /^-?(?:0|[1-9]\d*)(?:\.0)?$/;
+// `BigInt()` takes more than linear time, so the digits are bounded.
+const BIG_INTEGER = /^-?(?:0|[1-9]\d{0,999})$/;
 const ISO_8601 =
   /^(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(?:[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?(?:Z|[+-](?:[01]\d|2[0-3]):?[0-5]\d)?)?$/i;
 
@@ -17,8 +18,25 @@ export function isIsoDate(text: string): boolean {
   return day < 29 || new Date(Date.UTC(Number(match[1]), Number(match[2]) - 1, day)).getUTCDate() === day;
 }
 
-/** Whether an item comes back as itself from a list that is joined with commas. */
-export const isWord = (item: unknown): boolean => isScalar(item) && /^[^,]+$/.test(String(item));
+/**
+ * Whether `JSON.parse` may have rounded this number to a neighbour. Where fractions are allowed, a round figure such
+ * as 1e18 passes, and so does anything larger than a 64-bit id.
+ */
+export function isInexact({ kinds }: Shape, value: unknown): boolean {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
+  if (!(kinds & FRACTION) || !Number.isFinite(value)) return true;
+  return Math.abs(value) <= 2 ** 64 && Number(value.toPrecision(12)) !== value;
+}
+
+/** The allowed values that a text may stand for. Case is ignored only in a set of one case: `MW` is not `mW`. */
+export function nearValues(values: unknown[], text: string): string[] {
+  const words = values.filter((value) => typeof value === 'string');
+  const trimmed = text.trim();
+  const folded = [trimmed.toLowerCase(), trimmed.toUpperCase()];
+  const isOneCase =
+    words.every((word) => word === word.toLowerCase()) || words.every((word) => word === word.toUpperCase());
+  return words.filter((word) => word === trimmed || (isOneCase && folded.includes(word)));
+}
 
 export function readBoolean(text: string): boolean | undefined {
   const word = text.trim().toLowerCase();
@@ -37,12 +55,13 @@ function takes(shape: Shape, value: unknown): boolean {
   if (shape.variants) return shape.variants.some((variant) => takes(variant, value));
   if (!(shape.kinds & kindOf(value))) return false;
   if (shape.date) return typeof value === 'string' && isIsoDate(value);
+  if (shape.bigint) return kindOf(value) === INTEGER || BIG_INTEGER.test(value as string);
   return !shape.values || shape.values.includes(value);
 }
 
 function readings(shape: Shape, value: unknown): unknown[] {
   if (shape.variants) return shape.variants.flatMap((variant) => readings(variant, value));
-  const { kinds, values } = shape;
+  const { kinds } = shape;
   if (typeof value !== 'string') {
     const isExact =
       typeof value === 'boolean' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
@@ -51,19 +70,15 @@ function readings(shape: Shape, value: unknown): unknown[] {
   const found: unknown[] = [];
   if (kinds & NUMBER) found.push(readNumber(value, kinds));
   if (kinds & BOOLEAN) found.push(readBoolean(value));
-  if (kinds & STRING && values) {
-    const folded = value.trim().toLowerCase();
-    found.push(
-      ...values.filter((allowed) => typeof allowed === 'string' && allowed.toLowerCase() === folded),
-    );
-  }
   return found;
 }
 
 /** The scalar itself where the shape takes it, else its one meaning there, else `undefined`. */
-export function mendScalar(shape: Shape, value: unknown): unknown {
+export function coerceScalar(shape: Shape, value: unknown): unknown {
   if (takes(shape, value)) return value;
-  const [meaning, ...rest] = readings(shape, value).filter(
+  const values = (shape.variants ?? [shape]).flatMap((variant) => variant.values ?? []);
+  const near = typeof value === 'string' ? nearValues(values, value) : [];
+  const [meaning, ...rest] = [...readings(shape, value), ...near].filter(
     (read) => read !== undefined && takes(shape, read),
   );
   return rest.every((other) => other === meaning) ? meaning : undefined;

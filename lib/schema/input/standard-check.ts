@@ -5,19 +5,25 @@ import { cached, holdsAtMost } from '../model/json.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
 import { publish } from '../model/publish.js';
 import { copyJson, Repair, typedCopy } from './repair.js';
+import { slices } from './slices.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
-import { runStandardSchema } from '../model/standard-schema.js';
+import { pathOfIssue, runStandardSchema, validateStandard } from '../model/standard-schema.js';
 import type { Checked, StandardSchema } from '../model/types.js';
 
 /** Each `{}` in a list has as many faults as it has required fields. */
 const OBJECTS_LEFT_TO_LIBRARY = 1000;
 const VALUES_LEFT_TO_LIBRARY = 50_000;
+/** Past this, one issue for each value would take over 100 MB. */
+const VALUES_VALIDATED_WHOLE = 65_000;
+const MAX_ISSUES = 10_000;
 
-const judges = new WeakMap<SchemaNode, JsonSchemaValidator>();
+export const isHuge = (value: unknown): boolean => !holdsAtMost(value, VALUES_LEFT_TO_LIBRARY);
+
+const validators = new WeakMap<SchemaNode, JsonSchemaValidator>();
 
 async function checkAsAdvertised(node: SchemaNode, sent: unknown, path: Path): Promise<Checked> {
-  const validator = cached(judges, node, () => jsonSchemaValidator(publish(node, false)));
+  const validator = cached(validators, node, () => jsonSchemaValidator(publish(node, false)));
   const findings = new Findings([...path]);
   // Ajv refuses some patterns that a library takes, which must not cost a valid call its answer.
   await validator.prepare().then(
@@ -27,20 +33,39 @@ async function checkAsAdvertised(node: SchemaNode, sent: unknown, path: Path): P
   return findings.verdict(sent);
 }
 
+/** A refinement is not in the advertised schema, so only the library can tell that it fails on every item. */
+async function checkInSlices(schema: StandardSchema, value: unknown, path: Path): Promise<Checked> {
+  const findings = new Findings();
+  let count = 0;
+  for (const slice of slices(value)) {
+    // A refinement of the whole object may throw on a slice of it.
+    const outcome = await (async () => validateStandard(schema, slice.value))().catch(() => undefined);
+    for (const issue of outcome?.issues ?? []) {
+      const at = slice.locate(pathOfIssue(issue));
+      if (!at) continue;
+      findings.add(issue.message, [...path, ...at]);
+      if (++count > MAX_ISSUES) return findings.verdict(value);
+    }
+  }
+  return runStandardSchema(schema, value, new Findings(path));
+}
+
 export function checkStandard(
   schema: StandardSchema,
   node: SchemaNode,
   sent: unknown,
   path: Path,
 ): Checked | Promise<Checked> {
+  const huge = isHuge(sent);
   const byLibrary = (): Checked | Promise<Checked> => {
     const repair = new Repair('keep', true, [...path]);
     repair.objectsUntilCounting = OBJECTS_LEFT_TO_LIBRARY;
-    const value = repair.mend(shapeOf(node), copyJson(sent));
-    return repair.missing > MAX_PROBLEMS
-      ? repair.verdict(value)
+    const value = repair.coerce(shapeOf(node), copyJson(sent));
+    if (repair.missing > MAX_PROBLEMS) return repair.verdict(value);
+    return huge && !holdsAtMost(value, VALUES_VALIDATED_WHOLE)
+      ? checkInSlices(schema, value, path)
       : runStandardSchema(schema, value, new Findings(path));
   };
-  if (holdsAtMost(sent, VALUES_LEFT_TO_LIBRARY)) return byLibrary();
+  if (!huge) return byLibrary();
   return checkAsAdvertised(node, sent, path).then((checked) => (checked.ok ? byLibrary() : checked));
 }

@@ -15,13 +15,20 @@ export interface Notes {
   nullable?: boolean;
   /** The keywords say what is usual, and any other value is allowed too. */
   loose?: boolean;
-  /** The app's own code may make sense of another type, so repair leaves the verdict to the validators. */
+  /** The app's own code may make sense of another type, so repair leaves it to the validators. */
   lenient?: boolean;
   /** The method receives a `Date`. */
   date?: boolean;
+  /** The method receives a `bigint`. */
+  bigint?: boolean;
+  /** A field of a URL that has a `@Transform`, which may take the value as JSON text with its nulls. */
+  mayBeJsonText?: boolean;
   /** A number or a boolean would become its text over HTTP too. */
   scalarsAreText?: boolean;
+  /** The method never receives `null` here, whatever the validators allow. */
   nullIsAbsent?: boolean;
+  /** Travels in a URL, which has no `null` at any depth. */
+  inUrl?: boolean;
 }
 
 /**
@@ -47,26 +54,26 @@ export interface SchemaNode {
 
 export const ANYTHING: SchemaNode = Object.freeze({});
 
-const HOLDS_BY_NAME = new Set(['properties', 'patternProperties', 'dependentSchemas']);
-const HOLDS_SCHEMAS = new Set(
+const SCHEMA_MAP_KEYWORDS = new Set(['properties', 'patternProperties', 'dependentSchemas']);
+const SCHEMA_KEYWORDS = new Set(
   `items prefixItems contains additionalProperties propertyNames unevaluatedItems unevaluatedProperties
    allOf anyOf oneOf not if then else`.split(/\s+/),
 );
 
-function mapHeld(keyword: string, held: unknown, map: (child: SchemaNode) => SchemaNode): unknown {
+function mapSubschemas(keyword: string, held: unknown, map: (child: SchemaNode) => SchemaNode): unknown {
   const mapOne = (child: unknown): unknown => (isRecord(child) ? map(child) : child);
-  if (HOLDS_BY_NAME.has(keyword) && isRecord(held)) return mapValues(held, mapOne);
-  if (!HOLDS_SCHEMAS.has(keyword)) return held;
+  if (SCHEMA_MAP_KEYWORDS.has(keyword) && isRecord(held)) return mapValues(held, mapOne);
+  if (!SCHEMA_KEYWORDS.has(keyword)) return held;
   return Array.isArray(held) ? held.map(mapOne) : mapOne(held);
 }
 
-/** A copy of the node's own keywords, with each schema that it holds mapped. */
+/** A copy of the node's own keywords, with each subschema mapped. */
 export function mapChildren(node: SchemaNode, map: (child: SchemaNode) => SchemaNode): SchemaNode {
   const copy: SchemaNode = {};
   for (const keyword in node) {
     const value = node[keyword];
     if (value === undefined || keyword === '$link' || keyword === '$notes') continue;
-    copy[keyword] = typeof value === 'object' ? mapHeld(keyword, value, map) : value;
+    copy[keyword] = typeof value === 'object' ? mapSubschemas(keyword, value, map) : value;
   }
   return copy;
 }
@@ -106,7 +113,7 @@ export function merge(base: SchemaNode, over: SchemaNode): SchemaNode {
   return merged;
 }
 
-/** The node with its link and its `allOf` folded in. What it holds is left as it is. */
+/** The node with its link and its `allOf` folded in. Its subschemas are left as they are. */
 export function flatten(node: SchemaNode): SchemaNode {
   if (!node.$link && !node.allOf) return node;
   const { $link, allOf = [], ...own } = node;

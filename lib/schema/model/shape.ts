@@ -30,6 +30,9 @@ export class Shape {
   loose = false;
   lenient = false;
   date = false;
+  bigint = false;
+  inUrl = false;
+  mayBeJsonText = false;
   scalarsAreText = false;
   nullIsAbsent = false;
   hasDefault = false;
@@ -60,6 +63,9 @@ function fill(shape: Shape, node: SchemaNode): Shape {
   shape.loose = notes.loose === true;
   shape.lenient = notes.lenient === true || shape.loose;
   shape.date = notes.date === true;
+  shape.bigint = notes.bigint === true;
+  shape.inUrl = notes.inUrl === true;
+  shape.mayBeJsonText = notes.mayBeJsonText === true;
   shape.scalarsAreText = notes.scalarsAreText === true;
   shape.nullIsAbsent = notes.nullIsAbsent === true;
   shape.hasDefault = node.default !== undefined;
@@ -102,7 +108,7 @@ export function shapeOf(node: SchemaNode): Shape {
   return shape;
 }
 
-/** How well a value suits a shape, judged without descending far, so that choosing never backtracks. */
+/** How well a value suits a shape, scored without descending far, so that choosing never backtracks. */
 function suitability(shape: Shape, value: unknown, depth: number): number {
   const kind = value instanceof Date ? KIND_OF_TYPE.string! : kindOf(value);
   if (!(shape.kinds & kind)) return -1;

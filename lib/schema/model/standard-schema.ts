@@ -1,14 +1,19 @@
 import { isPlainRecord, isRecord, isThenable } from '../../utils/values.js';
 import { cached } from './json.js';
 import { link } from './link.js';
-import type { Findings } from './problems.js';
+import type { Findings, Path } from './problems.js';
 import type { SchemaNode } from './schema-node.js';
 import type { Checked, JsonObject, JsonSchema, StandardSchema } from './types.js';
 import { isZod3, zod3JsonSchema } from './zod3.js';
 
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[];
+}
+
 interface Outcome {
   value?: unknown;
-  issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+  issues?: readonly Issue[];
 }
 
 interface StandardProps {
@@ -20,6 +25,10 @@ interface StandardProps {
 const propsOf = (schema: StandardSchema): StandardProps => schema['~standard'] as unknown as StandardProps;
 
 export const DATE_NODE: SchemaNode = { type: 'string', format: 'date-time', $notes: { date: true } };
+export const BIGINT_NODE: SchemaNode = { type: ['string', 'integer'], $notes: { bigint: true } };
+
+/** The types that JSON lacks, by the name that Zod and Valibot give them. */
+const REVIVED: Record<string, SchemaNode | undefined> = { date: DATE_NODE, bigint: BIGINT_NODE };
 
 /** Left alone, each library throws on a date, a refinement or a transform. It still enforces them all. */
 const LIBRARY_OPTIONS: Record<string, JsonObject> = {
@@ -32,7 +41,7 @@ const LIBRARY_OPTIONS: Record<string, JsonObject> = {
       zodSchema: { _zod: { def: { type: string } } };
       jsonSchema: JsonSchema;
     }) {
-      if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, DATE_NODE);
+      Object.assign(jsonSchema, REVIVED[zodSchema._zod.def.type]);
       // The bounds of every `z.int()`, which tell a model nothing.
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
@@ -48,7 +57,7 @@ const LIBRARY_OPTIONS: Record<string, JsonObject> = {
       jsonSchema: JsonSchema;
     }) {
       if (valibotSchema.type === 'loose_object') return { ...jsonSchema, additionalProperties: true };
-      return valibotSchema.type === 'date' ? { ...DATE_NODE } : undefined;
+      return REVIVED[valibotSchema.type] && { ...REVIVED[valibotSchema.type] };
     },
   },
   arktype: {
@@ -98,6 +107,16 @@ export function readStandardSchema(schema: StandardSchema, side: 'input' | 'outp
   );
 }
 
+/** The schema's own answer: its value, or all its issues. */
+export const validateStandard = (schema: StandardSchema, value: unknown): Outcome | Promise<Outcome> =>
+  propsOf(schema).validate(value);
+
+export const pathOfIssue = ({ path = [] }: Issue): Path =>
+  Array.from(path, (step) => {
+    const key = (isRecord(step) ? step.key : step) as PropertyKey;
+    return typeof key === 'number' ? key : String(key);
+  });
+
 export function runStandardSchema(
   schema: StandardSchema,
   value: unknown,
@@ -105,18 +124,14 @@ export function runStandardSchema(
 ): Checked | Promise<Checked> {
   const conclude = (outcome: Outcome): Checked => {
     if (!outcome.issues) return findings.verdict(outcome.value);
-    for (const { message, path = [] } of outcome.issues) {
+    for (const issue of outcome.issues) {
       if (findings.full) break;
-      const keys = Array.from(path, (step) => (isRecord(step) ? step.key : step) as PropertyKey);
-      findings.add(message, [
-        ...findings.path,
-        ...keys.map((key) => (typeof key === 'number' ? key : String(key))),
-      ]);
+      findings.add(issue.message, [...findings.path, ...pathOfIssue(issue)]);
     }
     if (findings.problems.length === 0) findings.add('is not valid');
     return findings.verdict(undefined);
   };
-  const outcome = propsOf(schema).validate(value);
+  const outcome = validateStandard(schema, value);
   return isThenable(outcome)
     ? Promise.resolve(outcome as Promise<Outcome>).then(conclude)
     : conclude(outcome);

@@ -88,10 +88,12 @@ export interface ArgumentsPlan {
   /** Compiles the JSON Schemas among the parts, which cannot `validate` until then. Rejects on a faulty one. */
   prepare(): Promise<void>;
   /**
-   * Mends what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.
-   * It never throws, and may change `args` in place. `problems` are held until the guards have passed.
+   * Coerces what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.
+   * It never throws, and may change `args` in place. `problems` are reported once the guards have passed.
+   *
+   * @param readOnly Whether a `null` that cannot reach the method counts as absent. If not, it is refused.
    */
-  repair(args: JsonObject): { value: JsonObject; problems: Problem[] };
+  repair(args: JsonObject, readOnly?: boolean): { value: JsonObject; problems: Problem[] };
 }
 
 export interface ArgumentsOptions {

@@ -23,6 +23,7 @@ function expectations(shape: Shape): string[] {
   }
   if (shape.values) return [oneOf(shape.values)];
   if (shape.date) return [ISO_DATE];
+  if (shape.bigint) return ['an integer, or its digits in a string'];
   if (shape.kinds === NULL) return ['null'];
   return typeNames(shape.kinds & ~NULL).map((name) => `${/^[aio]/.test(name) ? 'an' : 'a'} ${name}`);
 }

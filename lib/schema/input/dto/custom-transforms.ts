@@ -1,11 +1,11 @@
 import { types } from 'node:util';
 import type { TransformFnParams } from 'class-transformer';
+import { isScalar } from '../../../utils/values.js';
+import type { TransformerView, TransformFn } from '../../dto/transformer-metadata.js';
 import { attempt, BOOLEAN, kindOf, NULL } from '../../model/json.js';
-import { isWord } from '../scalars.js';
 import type { Shape } from '../../model/shape.js';
 import type { JsonObject } from '../../model/types.js';
 import { mustBe } from '../../model/wording.js';
-import type { TransformerView, TransformFn } from '../../dto/transformer-metadata.js';
 
 export type Apply = (value: unknown, source: JsonObject) => unknown;
 
@@ -23,65 +23,128 @@ export function chain(
   };
 }
 
-/** How a list or an object would be written in a URL, where that loses nothing. */
-function textForms(value: object): string[] {
-  const joined = Array.isArray(value) && value.length > 0 && value.every(isWord) ? [value.join(',')] : [];
-  return [...joined, JSON.stringify(value)];
+/** One field's value on its way through the field's transforms. */
+export interface TransformInput {
+  apply: Apply;
+  shape: Shape;
+  source: JsonObject;
+  key: string;
+  /** The value with JSON's types, which `source[key]` has lost if it came through a URL. */
+  json: unknown;
+  fromUrl: boolean;
+  /** `source[key]` after `@Type`. Lazy, or a recursive DTO would be built twice at each level. */
+  converted: () => unknown;
+}
+
+export interface Transformed {
+  value: unknown;
+  /** The text that the transforms were given in place of the value. */
+  text?: string;
 }
 
 /** What text methods and `JSON.parse` throw. By name, since the error may be of another realm. */
 export const isMisreading = (error: unknown): boolean =>
   /^(Type|Syntax)Error$/.test((error as Error | undefined)?.name ?? '');
 
+/** Whether an item comes back as itself from a list that is joined with commas. */
+const isWord = (item: unknown): boolean => isScalar(item) && /^[^,]+$/.test(String(item));
+
+// Some transforms read `obj[key]`, to get past `enableImplicitConversion`.
+const applyToText = ({ apply, source, key }: TransformInput, text: string): unknown =>
+  apply(text, { ...source, [key]: text });
+
 /**
  * Many transforms are written for a URL's text: `value.split(',')`, `JSON.parse(value)`, `value === 'true'`. A model
- * sends the list, object or boolean that the schema asks for, so such a transform is given its text instead.
+ * sends the list, object or boolean that the schema asks for, so such a transform gets that value written as text.
  */
-export function acceptingJson(apply: Apply, key: string, shape: Shape): Apply {
-  // Some read `obj[key]`, to get past `enableImplicitConversion`.
-  const applyTo = (text: string, source: JsonObject): unknown => apply(text, { ...source, [key]: text });
-  const isFlag = (shape.kinds & ~NULL) === BOOLEAN;
-  return (value, source) => {
-    if (value === null && shape.kinds & NULL) return keepingNull(apply, source);
-    let result: unknown;
-    try {
-      result = apply(value, source);
-    } catch (error) {
-      if (!isMisreading(error) || value === null || value === undefined || typeof value === 'string')
-        throw error;
-      if (Array.isArray(value) && value.length === 0) return value;
-      // `@Type` may have made an instance of it, with other names and values than were sent.
-      const sent = source[key];
-      const forms =
-        typeof value === 'object'
-          ? textForms(typeof sent === 'object' && sent !== null ? sent : value)
-          : typeof value === 'boolean'
-            ? [String(value)]
-            : [];
-      for (const text of forms) {
-        const retried = attempt(() => applyTo(text, source));
-        if (keepsMeaning(value, retried)) return retried;
-      }
-      throw error;
-    }
-    const meant = isFlag && (value === 'true' || value === 'false') ? value === 'true' : value;
-    if (typeof meant !== 'boolean' || result !== !meant) return result;
-    const readsWords = FLAG_WORDS.some(([yes, no]) =>
-      attempt(() => applyTo(yes, source) === true && applyTo(no, source) === false),
-    );
-    return readsWords ? meant : result;
-  };
+export function runTransforms(input: TransformInput): Transformed {
+  const { json, shape } = input;
+  if (json === null && shape.kinds & NULL) return { value: keepingNull(input) };
+  if (typeof json === 'object' && json !== null) return transformContainer(input, json);
+  const value = input.converted();
+  const isFlagText = (shape.kinds & ~NULL) === BOOLEAN && (value === 'true' || value === 'false');
+  if (typeof value === 'boolean' || isFlagText) return transformFlag(input, value);
+  return { value: input.apply(value, input.source) };
 }
 
-const FLAG_WORDS: [string, string][] = [
+/** The ways in which a REST client writes a list or an object, likeliest first. `undefined` is the value as it is. */
+function spellings(json: object, fromUrl: boolean): (string | undefined)[] {
+  const text = JSON.stringify(json);
+  if (Array.isArray(json) && json.length > 0 && json.every(isWord)) return [undefined, json.join(','), text];
+  return fromUrl && !(Array.isArray(json) && json.every(isScalar)) ? [text, undefined] : [undefined, text];
+}
+
+/** Takes the first spelling that the transforms read back as the value, or else the first that they can read at all. */
+function transformContainer(input: TransformInput, json: object): Transformed {
+  const { apply, source, fromUrl } = input;
+  const errors: unknown[] = [];
+  let asItIs: Transformed | undefined;
+  let asText: Transformed | undefined;
+  for (const text of spellings(json, fromUrl)) {
+    try {
+      const value = text === undefined ? apply(input.converted(), source) : applyToText(input, text);
+      if (contains(value, json) || (text === undefined && !fromUrl)) return { value, text };
+      if (text === undefined) asItIs = { value };
+      else if (wasDecoded(value, json)) asText ??= { value, text };
+    } catch (error) {
+      // In a body, an exception of the app's own is the answer that REST gets.
+      if (!fromUrl && !isMisreading(error)) throw error;
+      errors.push(error);
+    }
+  }
+  // A transform that catches its own `JSON.parse` error returns nothing, and `JSON.parse(['1'])` returns 1.
+  const result = asText && isEmptyOrScalar(asItIs?.value) ? asText : (asItIs ?? asText);
+  if (result) return result;
+  if (Array.isArray(json) && json.length === 0 && errors.every(isMisreading)) return { value: json };
+  throw errors.find((error) => !isMisreading(error)) ?? errors[0];
+}
+
+const isEmptyOrScalar = (value: unknown): boolean =>
+  typeof value !== 'object' || value === null || Object.keys(value).length === 0;
+
+/** Whether the result has all of the JSON, with its types. A class may have added defaults. */
+function contains(result: unknown, json: unknown): boolean {
+  if (typeof json !== 'object' || json === null) return result === json;
+  if (kindOf(result) !== kindOf(json)) return false;
+  if (Array.isArray(json) && json.length !== (result as unknown[]).length) return false;
+  return Object.entries(json).every(([key, field]) => contains((result as JsonObject)[key], field));
+}
+
+/** False where the text was passed on, wrapped in a list or split in the wrong places. */
+function wasDecoded(result: unknown, json: object): boolean {
+  if (typeof result !== 'object' || result === null) return false;
+  if (!Array.isArray(json)) return !Object.values(result).some(isJsonFragment);
+  const isFragment = (item: unknown, at: number): boolean => item !== json[at] && isJsonFragment(item);
+  return Array.isArray(result) && result.length === json.length && !result.some(isFragment);
+}
+
+const isJsonFragment = (item: unknown): boolean => typeof item === 'string' && /^[[{]/.test(item);
+
+const FLAG_WORDS = [
   ['true', 'false'],
   ['1', '0'],
   ['yes', 'no'],
   ['on', 'off'],
-];
+] as const;
+
+function transformFlag(input: TransformInput, sent: unknown): Transformed {
+  const meant = sent === true || sent === 'true';
+  try {
+    const value = input.apply(sent, input.source);
+    if (value !== !meant) return { value };
+    // Only both words of a pair tell `value === '1'`, which misread the flag, from `value !== 'true'`, which negates it.
+    const words = FLAG_WORDS.find(([yes, no]) =>
+      attempt(() => applyToText(input, yes) === true && applyToText(input, no) === false),
+    );
+    return words ? { value: meant, text: words[meant ? 0 : 1] } : { value };
+  } catch (error) {
+    if (!isMisreading(error) || typeof sent === 'string') throw error;
+    return { value: applyToText(input, String(meant)), text: String(meant) };
+  }
+}
 
 /** Where the schema offers null, a transform that never expected it must not make 0, 1970 or "null" of it. */
-function keepingNull(apply: Apply, source: JsonObject): unknown {
+function keepingNull({ apply, source }: TransformInput): unknown {
   try {
     const result = apply(null, source);
     const isCoerced =
@@ -96,14 +159,7 @@ function keepingNull(apply: Apply, source: JsonObject): unknown {
   }
 }
 
-function keepsMeaning(sent: unknown, result: unknown): boolean {
-  if (!Array.isArray(sent)) return typeof result === typeof sent && !Array.isArray(result);
-  const isJsonText = (item: unknown, index: number): boolean =>
-    item !== sent[index] && typeof item === 'string' && /^[[{]/.test(item);
-  return Array.isArray(result) && result.length === sent.length && !result.some(isJsonText);
-}
-
-/** Why a transform may have tripped on this value, if the value is to blame rather than the transform. */
+/** What is wrong with a value that made a transform throw. Undefined where the transform itself is at fault. */
 export function callersFault(shape: Shape, sent: unknown): string | undefined {
   if (sent === undefined) return 'is required';
   if (sent === null || !(shape.kinds & kindOf(sent))) return mustBe(shape);
@@ -111,5 +167,5 @@ export function callersFault(shape: Shape, sent: unknown): string | undefined {
   if (sent.some((item) => !(shape.items.kinds & kindOf(item))))
     return `has an item that ${mustBe(shape.items)}`;
   const unjoinable = sent.some((item) => typeof item === 'string' && !isWord(item));
-  return unjoinable ? 'must not have an item that is empty or holds a comma' : undefined;
+  return unjoinable ? 'must not have an item that is empty or has a comma' : undefined;
 }

@@ -11,11 +11,16 @@ import { Validator } from './validator.js';
 
 type DtoCheck = (target: Class, value: unknown, path: Path, many: boolean) => Checked | Promise<Checked>;
 
+const instantiators = new WeakMap<DtoInput, Instantiator>();
+
+export const instantiatorOf = (input: DtoInput): Instantiator =>
+  cached(instantiators, input, () => new Instantiator(input));
+
 const checks = new WeakMap<DtoInput, DtoCheck>();
 
 /**
- * What a pipe with no options hands over: the value as it came. A field that passed only for being read as its
- * type stays so, since the method has never had "false" there.
+ * What a pipe with no options passes on: the value as it came. A field that was valid only in another form, such as
+ * `false` for "false" or JSON text for a list, keeps that form, since REST gives the method no other.
  *
  * @param depth How many steps of each path lead to `value` itself.
  */
@@ -24,14 +29,15 @@ function asReceived(value: unknown, { retyped }: Validation, depth: number): unk
   const received = copyJson(value);
   for (const { path, value: read } of retyped) {
     let holder = received as JsonObject;
-    for (const key of path.slice(depth, -1)) holder = holder[key] as JsonObject;
-    holder[path.at(-1) as string] = read;
+    for (const key of path.slice(depth, -1)) holder = holder?.[key] as JsonObject;
+    // A field inside JSON text has no place of its own.
+    if (typeof holder === 'object') holder[path.at(-1) as string] = read;
   }
   return received;
 }
 
 function makeCheck(input: DtoInput): DtoCheck {
-  const instantiator = new Instantiator(input);
+  const instantiator = instantiatorOf(input);
   const validator = new Validator(input);
   const { pipe } = input;
   // A pipe without `transform` hands over a plain copy if it has any validator option, and else the value as it came.

@@ -50,7 +50,7 @@ export class InputField {
       (whitelisted || field.swagger?.readOnly !== true) &&
       exposure.admits(this.name);
     const alwaysVisited = exposure.always.includes(this.name);
-    // class-transformer writes `undefined` over the default of a missing `@Expose`d field, unless told not to.
+    // class-transformer writes `undefined` over the default of a missing `@Expose`d field, unless an option stops it.
     const { exposeUnsetFields, exposeDefaultValues } = transformer.options;
     this.hasDefault =
       field.initial !== undefined && (!alwaysVisited || !exposeUnsetFields || exposeDefaultValues === true);
@@ -67,15 +67,15 @@ export class InputField {
   private describe(): SchemaNode {
     const { field, input } = this;
     const { swagger, rules } = field;
-    const typed = fieldNode(field, rules.nested ? input.readClass : input.readUnvalidated);
+    const typed = fieldNode(field, rules.nested ? input.readClass : input.readUnvalidated, 'input');
     const hasDefault = this.hasDefault && field.initial !== null;
     const initial = hasDefault ? field.constant() : swagger?.default;
     const conditional = isConditional(field);
-    const loose = conditional || (!rules.nested && this.holdsRules());
-    const toldDefault = (swagger?.default ?? null) !== null && swagger?.nullable !== true;
+    const loose = conditional || (!rules.nested && this.hasNestedRules());
+    const documentedDefault = (swagger?.default ?? null) !== null && swagger?.nullable !== true;
     // A header's schema must be one plain type.
     const header = swagger?.['x-mcp-header'];
-    const nullIsAbsent = input.fromUrl || hasDefault || toldDefault || Boolean(header);
+    const nullIsAbsent = input.fromUrl || hasDefault || documentedDefault || Boolean(header);
     const converts =
       input.transformer.options.enableImplicitConversion === true || fixedType(field.type) === String;
 
@@ -85,13 +85,15 @@ export class InputField {
     Object.assign(node.$notes as Notes, {
       loose: loose && !header,
       nullIsAbsent,
+      inUrl: input.fromUrl,
+      mayBeJsonText: input.fromUrl && this.transformed,
       nullable: !nullIsAbsent && this.mayBeNull(),
     });
     if (swagger) Object.assign(node, annotations(swagger));
     if (swagger || conditional) {
-      const told = swagger && node.description;
+      const documented = swagger && node.description;
       node.description = sentences(
-        told,
+        documented,
         typed.description,
         conditional && 'Its rules apply only in some cases',
       );
@@ -102,7 +104,7 @@ export class InputField {
   }
 
   /** Whether a class inside it has rules, which never run without `@ValidateNested`. */
-  private holdsRules(): boolean {
+  private hasNestedRules(): boolean {
     return classesOf(this.field).some((nested) =>
       this.input.fields(nested).some(({ field }) => field.whitelisted),
     );

@@ -1,6 +1,6 @@
 import { ANY_SHAPE, shapeOf, type Shape } from '../../model/shape.js';
 import type { Class } from '../../model/types.js';
-import { acceptingJson, chain, type Apply } from './custom-transforms.js';
+import { chain, type Apply } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
 import type { InputField } from './input-field.js';
 import { isComputed, lineage, metadataOf } from '../../dto/reflection.js';
@@ -78,9 +78,12 @@ export function stepFor(
   const metadata = typeMetadataOf(target, property);
   const transforms = transformer.transforms(target, property);
   if (known) step.shape = shapeOf(known.node());
-  if (transforms.length > 0)
-    step.apply = acceptingJson(chain(transforms, property, transformer), key, step.shape);
+  if (transforms.length > 0) step.apply = chain(transforms, property, transformer);
   step.nested = step.apply !== undefined && field?.rules.nested === true;
+  step.checked = Boolean(field?.rules.checks.some(({ name }) => name !== 'isNotEmpty'));
+  // Under a pipe, a rule of the app's own was written for the string that REST gives it.
+  const isBigInt = step.shape.bigint || step.shape.items.bigint;
+  if (isBigInt && !step.apply && !(pipe && step.checked)) step.textAs = step.shape;
 
   if (metadata) {
     step.collection = metadata.reflectedType;
@@ -98,8 +101,8 @@ export function stepFor(
   else if (typeof implicit === 'function') step.type = implicit;
 
   const { date, items, owner } = step.shape;
-  step.checked = Boolean(field?.rules.checks.some(({ name }) => name !== 'isNotEmpty'));
-  if (!step.apply && (fromUrl || ((date || items.date) && (step.checked || !pipe)))) step.textAs = step.shape;
+  if (!step.apply && !isBigInt && (fromUrl || ((date || items.date) && (step.checked || !pipe))))
+    step.textAs = step.shape;
   // Without `@Type`, `@ValidateNested` would check nothing of the class that the schema shows.
   if (field?.rules.nested && !step.apply && (owner ?? items.owner)) step.type = owner ?? items.owner;
   return step;

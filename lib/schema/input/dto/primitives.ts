@@ -1,5 +1,5 @@
-import { isRecord } from '../../../utils/values.js';
-import { isIsoDate, mendScalar, readBoolean } from '../scalars.js';
+import { isRecord, isScalar } from '../../../utils/values.js';
+import { isIsoDate, coerceScalar, readBoolean } from '../scalars.js';
 import type { Shape } from '../../model/shape.js';
 
 /** The types that class-transformer converts a value to, rather than building an instance. */
@@ -21,7 +21,8 @@ export function toPrimitive(value: unknown, type: unknown): unknown {
 /** Text as the type that its shape declares, where it has one meaning there. */
 export function readText(shape: Shape, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => readText(shape.items, item));
+  if (shape.bigint && isScalar(value) && coerceScalar(shape, value) === value) return BigInt(value);
   if (typeof value !== 'string') return value;
   if (shape.date) return isIsoDate(value) ? new Date(value) : value;
-  return mendScalar(shape, value) ?? value;
+  return coerceScalar(shape, value) ?? value;
 }

@@ -1,14 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isPlainRecord, isRecord } from '../../../utils/values.js';
-import { attempt, cached } from '../../model/json.js';
-import type { Class, JsonObject } from '../../model/types.js';
+import { attempt, BOOLEAN, cached, NULL } from '../../model/json.js';
+import type { Checked, Class, JsonObject } from '../../model/types.js';
 import { oneOf } from '../../model/wording.js';
-import { callersFault, isMisreading } from './custom-transforms.js';
+import { callersFault, isMisreading, runTransforms, type Transformed } from './custom-transforms.js';
+import { NULL_IS_LOST } from '../repair.js';
+import { jsonOf } from '../url-values.js';
 import type { DtoInput } from './dto-input.js';
 import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
 import { isPrimitiveType, readText, toPrimitive } from './primitives.js';
 import { discriminatorOf, Untyped, type Discriminator } from '../../dto/transformer-metadata.js';
-import type { Validation } from './validation.js';
+import { Validation } from './validation.js';
 
 function convertPrimitive(value: unknown, type: unknown, run: Validation): unknown {
   const converted = attempt(() => toPrimitive(value, type));
@@ -16,9 +18,12 @@ function convertPrimitive(value: unknown, type: unknown, run: Validation): unkno
   return converted ?? value;
 }
 
+const hasNull = (json: unknown): boolean =>
+  json === null || (typeof json === 'object' && Object.values(json).some(hasNull));
+
 /**
  * `plainToInstance`, with what it looks up for every key of every object worked out once per class. As in `Validator`,
- * what runs for every field holds no closure.
+ * what runs for every field makes no closure.
  */
 export class Instantiator {
   private readonly plans = new WeakMap<Class, ClassPlan>();
@@ -34,6 +39,26 @@ export class Instantiator {
     if (isPlainRecord(value))
       return this.instantiate(value, (type && type !== Array ? type : Untyped) as Class, run);
     return this.input.transformer.delegate(value, type);
+  }
+
+  /**
+   * The value as an app's own `ValidationPipe` must receive it to build the instance that `convert` would: with text
+   * where a transform needs text, and with booleans where class-transformer would take "false" for true.
+   */
+  spellForPipe(source: unknown, target: Class): Checked {
+    const run = new Validation();
+    if (!isPlainRecord(source)) return run.verdict(source);
+    const spelled = { ...source };
+    for (const [key, step] of this.plan(target).steps) {
+      const sent = source[key];
+      if (!step || sent === undefined || sent === null) continue;
+      const flag = (step.shape.kinds & ~NULL) === BOOLEAN ? readText(step.shape, sent) : undefined;
+      const isTransformed = step.apply && (typeof sent === 'object' || typeof flag === 'boolean');
+      const text = isTransformed ? this.transform({}, step, source, key, run).text : undefined;
+      const needsBoolean = !step.apply || (step.type === Boolean && flag === false);
+      spelled[key] = text ?? (needsBoolean ? flag : undefined) ?? sent;
+    }
+    return run.verdict(spelled);
   }
 
   private convertList(items: unknown[], type: unknown, run: Validation): unknown[] {
@@ -98,43 +123,66 @@ export class Instantiator {
       run.retyped.push({ path: [...run.path, key], value });
     if (value === undefined && options.exposeDefaultValues) {
       value = instance[step.property];
+    } else if (step.apply) {
+      value = this.transform(instance, step, source, key, run).value;
     } else {
-      if (typeof value === 'object' || step.type !== undefined || step.choosing) {
-        run.path.push(key);
-        const isSimple = !step.choosing && step.collection !== Map && step.collection !== Set;
-        value = isSimple
-          ? this.convert(value, step.type, run)
-          : this.convertField(value, step, instance, source, run);
-        run.path.pop();
-      }
-      const converted = value;
-      try {
-        if (step.apply) value = step.apply(converted, source);
-      } catch (error) {
-        const fault = isMisreading(error) ? callersFault(step.shape, sent) : undefined;
-        if (!fault) throw error;
-        run.addAt(key, fault);
-      }
-      if (step.nested && isDeepStrictEqual(value, sent)) {
-        run.path.push(key);
-        value = this.withClass(value, converted, step, run);
-        run.path.pop();
-      }
+      value = this.applyType(value, step, instance, source, key, run);
     }
     if (value !== undefined || options.exposeUnsetFields) instance[step.property] = value;
   }
 
-  /** A transform that only decodes text leaves a plain object, which has no rules. */
-  private withClass(
-    plain: unknown,
-    converted: unknown,
-    { shape, type, choosing }: Step,
+  private applyType(
+    value: unknown,
+    step: Step,
+    instance: object,
+    source: object,
+    key: string,
     run: Validation,
   ): unknown {
+    if (typeof value !== 'object' && step.type === undefined && !step.choosing) return value;
+    run.path.push(key);
+    const isSimple = !step.choosing && step.collection !== Map && step.collection !== Set;
+    const converted = isSimple
+      ? this.convert(value, step.type, run)
+      : this.convertField(value, step, instance, source, run);
+    run.path.pop();
+    return converted;
+  }
+
+  private transform(
+    instance: object,
+    step: Step,
+    source: JsonObject,
+    key: string,
+    run: Validation,
+  ): Transformed {
+    const { shape, apply, nested, type, choosing } = step;
+    const { fromUrl } = this.input;
+    const sent = source[key];
+    const json = fromUrl ? jsonOf(sent) : sent;
+    let typed: unknown;
+    const converted = (): unknown => (typed ??= this.applyType(sent, step, instance, source, key, run));
+    let result: Transformed;
+    try {
+      result = runTransforms({ apply: apply!, shape, source, key, json, fromUrl, converted });
+    } catch (error) {
+      const fault = isMisreading(error) ? callersFault(shape, json) : undefined;
+      if (!fault) throw error;
+      run.addAt(key, fault);
+      return { value: converted() };
+    }
+    const { value, text } = result;
+    if (fromUrl && text !== undefined) run.retyped?.push({ path: [...run.path, key], value: text });
+    if (json !== sent && text === undefined && hasNull(json)) run.addAt(key, NULL_IS_LOST);
+    if (!nested || !isDeepStrictEqual(value, text === undefined ? sent : json)) return result;
+
+    // A transform that only decodes text leaves a plain object, which has no rules, so it is given its class here.
     const owner = shape.owner ?? shape.items.owner;
-    // Converting again what has its class already would double the work at each level of a recursive DTO.
-    if (choosing || (type !== undefined && (type === owner || !owner))) return converted;
-    return owner ? this.convert(plain, owner, run) : plain;
+    const withClass = choosing || !owner || type === owner ? step : { ...step, type: owner };
+    // Converting a value a second time would double the work at each level of a recursive DTO.
+    if (withClass === step && typed !== undefined && (json === sent || text === undefined))
+      return { value: typed, text };
+    return { value: this.applyType(value, withClass, instance, source, key, run), text };
   }
 
   private convertField(
@@ -175,7 +223,7 @@ export class Instantiator {
     const { [property]: tag, ...untagged } = item;
     const variant = subTypes.find(({ name }) => name === tag)?.value;
     if (variant) return this.convert(keepsTag ? item : untagged, variant, run);
-    // Judged as the base class, the fields of the variant that was meant would be called unknown.
+    // Validated as the base class, the fields of the variant that was meant would be called unknown.
     run.addAt(property, `must be ${oneOf(subTypes.map(({ name }) => name))}`);
     return {};
   }

@@ -2,7 +2,7 @@ import { Findings, type Path } from '../../model/problems.js';
 
 /** The findings of one call, and the rules that have yet to answer. */
 export class Validation extends Findings {
-  /** The texts that the rules saw in another type, where the caller of the walk asks for them. */
+  /** The fields that were validated in another form than they came in. Collected only where this is set. */
   retyped: { path: Path; value: unknown }[] | undefined;
   private pending: Promise<unknown>[] | undefined;
 

@@ -7,8 +7,6 @@ import { mustBe } from '../../model/wording.js';
 import { checksOf, type Check } from './checks.js';
 import type { DtoInput } from './dto-input.js';
 import { verdictOn } from '../../dto/presence.js';
-import { quickRules, surelyPasses, type QuickRules } from './quick-rules.js';
-import { isBuiltIn } from '../../dto/built-in-rules.js';
 import { isSkipped, type Condition } from '../../dto/rules.js';
 import { isDtoClass } from '../../dto/type-node.js';
 import type { Validation } from './validation.js';
@@ -20,7 +18,6 @@ interface PropertyPlan {
   conditions: Condition[];
   /** Whether a missing or null value is known to pass. */
   optional: boolean;
-  quick: QuickRules | undefined;
   defined: Check[];
   checks: Check[];
   nested: boolean;
@@ -45,7 +42,7 @@ const entriesOf = (
 
 /**
  * class-validator's `validate`, with its search of all metadata for every object done once per class. What runs for
- * every field holds no closure, since V8 allocates for one even on the branch that does not make it.
+ * every field makes no closure, since V8 allocates for one even on the branch that does not make it.
  */
 export class Validator {
   private readonly plans = new WeakMap<Class, ClassPlan>();
@@ -69,12 +66,7 @@ export class Validator {
     }
     for (const property of plan.properties) {
       const value = record[property.property];
-      if (
-        value === undefined || value === null
-          ? property.optional
-          : property.quick && surelyPasses(property.quick, value)
-      )
-        continue;
+      if (property.optional && (value === undefined || value === null)) continue;
       run.path.push(property.name);
       if (property.awaited && value instanceof Promise) this.validateLater(property, object, value, run);
       else this.validateProperty(property, object, value, run);
@@ -171,7 +163,6 @@ export class Validator {
           name,
           conditions,
           optional: field.rules.plain && conditions.length > 0,
-          quick: nested || !defined.every(isBuiltIn) ? undefined : quickRules(checks),
           defined: defined.flatMap((rule) => checksOf(rule, target.name)),
           checks: checks.flatMap((rule) => checksOf(rule, target.name)),
           nested,
