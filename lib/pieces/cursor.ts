@@ -23,14 +23,14 @@ export interface Rerun {
   check: string;
 }
 
-export const shortDigest = (...parts: unknown[]): string => sha256(JSON.stringify(parts)).slice(0, 8);
+export const shortDigest = (text: string): string => sha256(text).slice(0, 8);
 
 export const checkOf = (
   tool: string,
   position: number[],
   { call, digest }: Omit<Rerun, 'check'>,
   reader: Reader,
-): string => shortDigest(tool, position, call, digest, reader.id);
+): string => shortDigest(JSON.stringify([tool, position, call, digest, reader.id]));
 
 export function writeCursor({ tool, position, id, rerun }: Cursor): string {
   const rest = rerun ? [rerun.digest, rerun.check, Buffer.from(rerun.call).toString('base64url')] : [id];

@@ -1,4 +1,5 @@
 import { withValueAt } from '../results/fields.js';
+import { cached } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
@@ -19,7 +20,7 @@ export interface Piece<Value = unknown> {
   position: number[];
 }
 
-/** Past this depth of cuts within cuts, what is left is sent as it is. */
+/** With less room, as under a key that is itself too long, a value is sent as it is. */
 const MIN_ROOM = 16;
 /** An object with more keys is a map of data, whose entries are cut as rows are. */
 const MAX_FIELDS = 200;
@@ -74,8 +75,11 @@ function within(piece: Piece, value: unknown, path: Path, step: number): Piece {
 interface Part {
   path: string[];
   value: unknown;
-  size: number;
+  json: string;
 }
+
+/** A large result is written out once, for its frame and for its digest. */
+const sortedParts = new WeakMap<JsonObject, Part[]>();
 
 const hasFields = (value: unknown): value is JsonObject =>
   isRecord(value) && Object.keys(value).length <= MAX_FIELDS;
@@ -86,28 +90,26 @@ function partsOf(record: JsonObject, path: string[] = []): Part[] {
   return Object.entries(record).flatMap(([name, value]) =>
     hasFields(value)
       ? partsOf(value, [...path, name])
-      : { path: [...path, name], value, size: sizeOf(value) },
+      : { path: [...path, name], value, json: JSON.stringify(value) },
   );
 }
 
 /** Splits an object into its longest lists and texts, and a frame that each piece repeats. */
 function frameOf(record: JsonObject, room: number): { frame: JsonObject; long: Part[] } | undefined {
   if (!hasFields(record)) return undefined;
-  const parts = partsOf(record).sort((one, other) => other.size - one.size);
-  const long: Part[] = [];
-  let frame = parts.reduce(
-    (rest, { path, value, size }) => (size > room ? withValueAt(rest, path, emptied(value)) : rest),
-    record,
+  const parts = cached(sortedParts, record, () =>
+    partsOf(record).sort((one, other) => other.json.length - one.json.length),
   );
-  long.push(...parts.filter(({ size }) => size > room));
-  let left = sizeOf(frame);
-  for (const part of parts.slice(long.length)) {
-    if (left <= room / 2 || part.size < MIN_LONG_CHARS) break;
+  const long: Part[] = [];
+  let frame = record;
+  let left = parts.reduce((sum, { path, json }) => sum + json.length + path.join().length + 4, 2);
+  for (const part of parts) {
+    if (left <= room / 2 || part.json.length < MIN_LONG_CHARS) break;
     frame = withValueAt(frame, part.path, emptied(part.value));
-    left -= part.size - 2;
+    left -= part.json.length - 2;
     long.push(part);
   }
-  return long.length > 0 && left <= room * 0.75 ? { frame, long } : undefined;
+  return long.length > 0 && sizeOf(frame) <= room * 0.75 ? { frame, long } : undefined;
 }
 
 function* objectPieces(record: JsonObject, room: number, from: number[]): Generator<Piece> {
@@ -136,6 +138,10 @@ export function* piecesOf(value: unknown, room: number, from: number[] = []): Ge
 }
 
 /** What the pieces of a result divide between them. The rest, such as a timestamp, comes anew with each. */
-export function dividedPart(record: JsonObject, room: number): unknown {
-  return frameOf(record, room)?.long.map(({ path, value }) => [path, value]) ?? record;
+export function dividedText(record: JsonObject, room: number): string {
+  return (
+    frameOf(record, room)
+      ?.long.map(({ path, json }) => `${path.join()}:${json}`)
+      .join() ?? JSON.stringify(record)
+  );
 }

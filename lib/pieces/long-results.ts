@@ -8,7 +8,7 @@ import { memoryStore } from '../store/memory-store.js';
 import { createQuota } from '../store/quota.js';
 import { logUnexpected } from '../utils/logger.js';
 import { checkOf, type Cursor, shortDigest, writeCursor } from './cursor.js';
-import { dividedPart } from './cut.js';
+import { dividedText } from './cut.js';
 import { PieceStore } from './piece-store.js';
 import { contentOf, type LinkedPiece, linkedPieces, nextPiece, withMore } from './present-pieces.js';
 import { type Reader, readerOf } from './reader.js';
@@ -62,8 +62,9 @@ export class LongResults {
 
   /** The first piece of an answer, or all of it where it fits, or where the rest would otherwise be lost. */
   async first(answer: Answer, origin: Origin): Promise<Answer> {
-    const { data, otherBlocks, chars } = contentOf(answer);
+    const { readData, otherBlocks, chars } = contentOf(answer);
     if (chars <= this.maxChars) return answer;
+    const data = readData();
     const fitsCursor = Buffer.byteLength(origin.call) <= Math.min(MAX_RERUN_CALL_BYTES, this.maxChars / 5);
     const first =
       (this.shared && (await this.keep(this.shared, data, origin))) ??
@@ -96,7 +97,7 @@ export class LongResults {
     const { call, reader } = origin;
     const tool = origin.tool.name;
     const room = this.roomFor(tool, call);
-    const digest = shortDigest(dividedPart(data, room));
+    const digest = shortDigest(dividedText(data, room));
     const piece = await nextPiece(linkedPieces(data, room, from?.position), room, fields);
     const note = from && from.rerun?.digest !== digest && { _note: CHANGED };
     if (!piece?.next) return { ...piece?.value, ...note };

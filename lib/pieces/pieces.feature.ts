@@ -23,17 +23,13 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
     // Written now, since guards and pipes may change the arguments.
     const call = writeCall(request.args, request.fields);
     let reader: Reader;
-    return {
-      ...request,
-      instead(admitted) {
-        reader = readerOf(admitted);
-        return request.instead?.(admitted);
-      },
-      after: (answer) =>
-        answer.result!.length > maxChars
-          ? results.first(answer, { tool: request.operation as Tool, call, reader })
-          : answer,
-    };
+    // Assigned, since a spread with more keys would cost each call several times as much.
+    request.instead = (admitted) => void (reader = readerOf(admitted));
+    request.after = (answer) =>
+      answer.result!.length > maxChars
+        ? results.first(answer, { tool: request.operation as Tool, call, reader })
+        : answer;
+    return request;
   }
 
   const inner = methods.get('tools/call')!;
@@ -48,7 +44,8 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
       const target = inner.target!(message, httpRequest);
       if (!target?.operation) return target;
       const { run = runCall } = target;
-      return { ...target, run: (server, request, channel) => run(server, withCutting(request), channel) };
+      target.run = (server, request, channel) => run(server, withCutting(request), channel);
+      return target;
     },
   });
 };

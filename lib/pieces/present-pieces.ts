@@ -1,9 +1,8 @@
 import type { ContentBlock } from '@modelcontextprotocol/server';
 import type { Answer } from '../protocol/answer.js';
-import { toolResultOf } from '../results/data-answer.js';
+import { readAnswer } from '../results/data-answer.js';
 import { keepFields, valueAt, withValueAt } from '../results/fields.js';
 import type { JsonObject } from '../schema/model/types.js';
-import { isRecord } from '../utils/values.js';
 import { type Piece, piecesOf, sizeOf } from './cut.js';
 
 /** A piece of a result, with the position of the one after it. */
@@ -14,7 +13,8 @@ export interface LinkedPiece extends Piece<JsonObject> {
 const MAX_PATH_CHARS = 100;
 
 export interface Content {
-  data: JsonObject;
+  /** Text that is not a copy of the data is a field of it. */
+  readData(this: void): JsonObject;
   /** Images and files, which are never cut. */
   otherBlocks: ContentBlock[];
   /** Of the longer of its text and its data. */
@@ -28,15 +28,16 @@ const textOf = (block: ContentBlock): string | undefined =>
       ? block.resource.text
       : undefined;
 
-/** All that a model reads in a tool's answer, as one object. Text that is not a copy of the data becomes a field. */
+/** All that a model reads in a tool's answer. */
 export function contentOf(answer: Answer): Content {
-  const { content, structuredContent: data } = toolResultOf(answer);
-  const text = content.flatMap((block) => textOf(block) ?? []).join('\n');
-  const otherBlocks = content.filter((block) => textOf(block) === undefined);
-  if (!isRecord(data)) return { data: { text }, otherBlocks, chars: text.length };
-  const json = JSON.stringify(data);
-  const chars = Math.max(json.length, text.length);
-  return { data: text === json || !text ? data : { ...data, _text: text }, otherBlocks, chars };
+  const { json, blocks } = readAnswer(answer);
+  const text = blocks.flatMap((block) => textOf(block) ?? []).join('\n');
+  return {
+    readData: () =>
+      json === undefined ? { text } : { ...(JSON.parse(json) as JsonObject), ...(text && { _text: text }) },
+    otherBlocks: blocks.filter((block) => textOf(block) === undefined),
+    chars: Math.max(json?.length ?? 0, text.length),
+  };
 }
 
 export function* linkedPieces(data: JsonObject, room: number, from?: number[]): Generator<LinkedPiece> {

@@ -61,7 +61,7 @@ function runAgain(
     },
     async after(answer) {
       const origin = { tool, call: rerun.call, reader };
-      return dataAnswer(await results.cutAnew(contentOf(answer).data, origin, cursor, fields));
+      return dataAnswer(await results.cutAnew(contentOf(answer).readData(), origin, cursor, fields));
     },
   };
   const run: CallRunner = (server, request, channel) => runCall(server, { ...request, ...hooks }, channel);

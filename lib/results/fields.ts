@@ -2,7 +2,7 @@ import type { Answer } from '../protocol/answer.js';
 import { setOwn } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
-import { dataAnswer, toolResultOf } from './data-answer.js';
+import { dataAnswer, readAnswer } from './data-answer.js';
 
 const MAX_NAMES_IN_NOTE = 40;
 
@@ -82,9 +82,8 @@ function rowsPath(data: JsonObject, fields: string[]): string[] {
 
 /** A tool's answer with only these fields of each row. One that has no data stays as it is. */
 export function withFields(answer: Answer, fields: string[]): Answer {
-  const { content, structuredContent: data } = toolResultOf(answer);
-  if (!isRecord(data)) return answer;
-  const copy = JSON.stringify(data);
-  const others = content.filter((block) => block.type !== 'text' || block.text !== copy);
-  return dataAnswer(keepFields(data, rowsPath(data, fields), fields), others);
+  const { json, blocks } = readAnswer(answer);
+  if (json === undefined) return answer;
+  const data = JSON.parse(json) as JsonObject;
+  return dataAnswer(keepFields(data, rowsPath(data, fields), fields), blocks);
 }

@@ -6,8 +6,7 @@ import type { Checked, Problem, SecretTest } from '../schema/model/types.js';
 import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
 import { logger } from '../utils/logger.js';
 import { fileBlock, isFile, readFile, safeBlocks } from './content.js';
-
-const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
+import { bothCopies, textBlock } from './data-answer.js';
 
 function invalidOutput(problems: Problem[]): Failure {
   const message = `The tool did run, but its result does not fit its output schema: ${describeProblems(problems)}`;
@@ -19,8 +18,7 @@ function dataResult(shaped: Checked<ShapedResult>, resultContext: ResultContext)
   const { kind } = shaped.value;
   if (kind === 'nothing') return resultAnswer(textBlock('"OK"'));
   const json = resultContext.scrubJson(shaped.value.json);
-  if (kind === 'object')
-    return resultAnswer(`${textBlock(JSON.stringify(json))},"structuredContent":${json}`);
+  if (kind === 'object') return resultAnswer(bothCopies(json));
   return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
 }
 

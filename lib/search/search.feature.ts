@@ -70,7 +70,7 @@ function namedTarget(inner: RpcMethod, message: Message, request: McpRequest): C
   const target = inner.target!({ ...message, params: { ...message.params, name, arguments: args } }, request);
   if (target?.operation) {
     if (through === CALL_WRITE_TOOL || (target.operation as Tool).info.annotations.readOnlyHint === true)
-      return { ...target, fields: fields ?? target.fields, isIndirect: true };
+      return Object.assign(target, { fields, isIndirect: true });
     return refusedCall(name, invalidArguments(`${name} is not read-only. Use ${CALL_WRITE_TOOL}.`));
   }
   if (target?.answer.outcome !== 'UNKNOWN_TOOL') return target;

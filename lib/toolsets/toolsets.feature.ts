@@ -32,9 +32,11 @@ export const toolsets: Feature = ({ runtime: { options }, registry, methods }) =
     target(message, request) {
       const target = inner.target!(message, request);
       const choices = urlChoices(request, options);
+      const isChosen = filterOf(choices);
+      if (!isChosen && !choices.refusal) return target;
       const name = (target?.operation ?? target)?.name ?? String(message.params.name);
       if (choices.refusal) return { kind: 'tool', name, answer: choices.refusal.answer };
-      if (!target?.operation || (filterOf(choices)?.(target.operation as Tool) ?? true)) return target;
+      if (!target?.operation || isChosen!(target.operation as Tool)) return target;
       const error = {
         code: ErrorCode.invalidParams,
         message: `The tool ${quote(name)} is left out by \`toolsets\` or \`readonly\` in this connection's URL.`,

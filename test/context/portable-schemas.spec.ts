@@ -92,7 +92,7 @@ describe('listed schemas', () => {
         const found = outputOf(dto, { inferred: true }).schema;
         const listedFound = (found && listedFoundOutput(found)) ?? {};
         expect([...refusals(listedInput(schemaOf(dto))), ...refusals(listedFound)]).toEqual([]);
-        expect(JSON.stringify(listedFound).length).toBeLessThanOrEqual(400);
+        expect(JSON.stringify(listedFound).length).toBeLessThanOrEqual(280);
       }),
       { seed: 1, numRuns: 100 },
     );

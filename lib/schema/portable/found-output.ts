@@ -5,8 +5,8 @@ import type { ObjectSchema } from '../model/types.js';
 import { isPortableType } from './client-limits.js';
 import { listedOutput } from './listed-schema.js';
 
-/** About 100 tokens. Nobody asked for this schema, and the model sees the result itself. */
-const MAX_FOUND_CHARS = 400;
+/** About 70 tokens. Nobody asked for this schema, and the model sees the result itself. */
+const MAX_FOUND_CHARS = 280;
 
 /** The names of fields down to a depth, and perhaps their types. It allows all that `node` does. */
 function outline(node: SchemaNode, depth: number, hasTypes: boolean): SchemaNode {
