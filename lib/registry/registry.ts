@@ -94,7 +94,7 @@ export class Registry {
   /** Those of `operations` whose permissions the viewer has, and whose list guards and logins admit them. */
   async visibleTo<T extends Operation>(viewer: Viewer, operations: Iterable<T>): Promise<T[]> {
     const { options, listGuards } = this.server;
-    const { caller, channel } = viewer;
+    const { caller, channel, request = channel.request } = viewer;
     const isChosen = this.toolFilterOf?.(channel.request);
     const visible = [];
     let known: { user: unknown; held: readonly string[] } | undefined;
@@ -102,9 +102,9 @@ export class Registry {
       if (isChosen && operation.kind === 'tool' && !isChosen(operation as Operation as Tool)) continue;
       if (listGuards.mayHide(operation) && !(await listGuards.passes(operation, viewer))) continue;
       // One of its guards may just have identified the viewer.
-      const user: unknown = channel.request.user;
+      const user: unknown = request.user;
       if (operation.permissions.length > 0 && (!known || known.user !== user))
-        known = { user, held: await permissionsOf(options, caller, channel.request) };
+        known = { user, held: await permissionsOf(options, caller, request) };
       if (isPermitted(caller, known?.held ?? [], operation.permissions)) visible.push(operation);
     }
     return visible;

@@ -24,12 +24,10 @@ import {
   userOfToken,
 } from './support/logins.js';
 import { rawOf } from './support/middleware.js';
-import { bootOf, refuse, verdict } from './support/verdicts.js';
+import { bootOf, KINDS, refuse, verdict } from './support/verdicts.js';
 
 useIssuer();
 afterEach(closeApps);
-
-const KINDS = ['route', 'service'];
 
 @Controller()
 @Roles('admin')
@@ -228,6 +226,34 @@ describe.each(PLATFORMS)('actAs on %s', (platform) => {
     expect(await verdict(call('read', {}, { headers }))).toBe('OK');
     for (const name of KINDS) expect(await verdict(call(name, {}, { headers }))).toBe('PERMISSION_DENIED');
     expect(await toolNames({ headers })).toEqual(['read']);
+  });
+
+  test("a list leaves out what the app's login says that the user may not do", async () => {
+    @Injectable()
+    class ReadOnlyLogin extends TokenLogin {
+      override async canActivate(context: any) {
+        await super.canActivate(context);
+        requestOf(context).user.permissions = ['read'];
+        return true;
+      }
+    }
+    @Controller()
+    class Notes {
+      @Tool() @McpPermissions('read') read() {}
+      @Tool() @McpPermissions('write') write() {}
+    }
+    const { call, toolNames } = await startApp({
+      platform,
+      controllers: [Notes],
+      providers: globalGuards(ReadOnlyLogin),
+      setup: (app) => app.use(cookieParser()),
+      mcp: { auth: { authenticate, actAs } },
+    });
+    const sending = { headers: apiKey('admin') };
+    expect([await toolNames(sending), await verdict(call('write', {}, sending))]).toEqual([
+      ['read'],
+      'PERMISSION_DENIED',
+    ]);
   });
 
   test('no guard of auth.guards is skipped for an OAuth caller', async () => {

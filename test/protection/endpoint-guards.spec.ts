@@ -15,7 +15,7 @@ import {
   requestOf,
   TokenLogin,
 } from './support/logins.js';
-import { refuse, verdict, verdictOf } from './support/verdicts.js';
+import { KINDS, refuse, verdict, verdictOf } from './support/verdicts.js';
 
 const [common, core] = [require('@nestjs/common'), require('@nestjs/core')];
 const reflectNow = () => Reflect.ownKeys(Reflect).map((key) => [key, Reflect.get(Reflect, key)]);
@@ -23,7 +23,6 @@ const reflectAtLoad = reflectNow();
 
 afterEach(closeApps);
 
-const KINDS = ['route', 'service'];
 const SYMBOL = Symbol('role');
 const Role = Reflector.createDecorator<string>();
 

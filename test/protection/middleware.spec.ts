@@ -15,12 +15,10 @@ import {
   useIssuer,
 } from './support/logins.js';
 import { cookieOf, useSessions } from './support/middleware.js';
-import { refuse, verdict } from './support/verdicts.js';
+import { KINDS, refuse, verdict } from './support/verdicts.js';
 
 useIssuer();
 afterEach(closeApps);
-
-const KINDS = ['route', 'service'];
 
 const notSuspended = (request: any, response: any, next: () => void) =>
   request.user?.suspended ? refuse(response, 403) : next();

@@ -6,11 +6,10 @@ import { pinoHttp } from 'pino-http';
 import { Tool } from '../existing-app/support.js';
 import { closeApps, PLATFORMS, startApp, until } from '../support/app.js';
 import { actAs, apiKey, authenticate } from './support/logins.js';
-import { verdict } from './support/verdicts.js';
+import { KINDS, verdict } from './support/verdicts.js';
 
 afterEach(closeApps);
 
-const KINDS = ['route', 'service'];
 const LONG = { text: 'A long and repetitive report. '.repeat(2000) };
 
 @Controller()

@@ -25,12 +25,10 @@ import {
   userOfToken,
 } from './support/logins.js';
 import { TENANT_STORES, type TenantStore } from './support/middleware.js';
-import { bootOf, verdict } from './support/verdicts.js';
+import { bootOf, KINDS, verdict } from './support/verdicts.js';
 
 useIssuer();
 afterEach(closeApps);
-
-const KINDS = ['route', 'service'];
 
 @Controller()
 class Reports {

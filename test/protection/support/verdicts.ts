@@ -3,6 +3,9 @@ import { type AppSpec, startApp, type TestApp } from '../../support/app.js';
 
 export type Answer = Awaited<ReturnType<TestApp['http']>>;
 
+/** The names of the two tools that most tests serve: one with a route, and one without. */
+export const KINDS = ['route', 'service'];
+
 const TOOL_NAMES: Record<number, string> = {
   400: 'INVALID_ARGUMENTS',
   403: 'PERMISSION_DENIED',
