@@ -38,9 +38,19 @@ function verifiedToken(
   return user && !hasOther ? bearerToken : undefined;
 }
 
-function callerOf({ options }: ServerRuntime, request: McpRequest): string | undefined {
+const warned = new WeakSet<ServerRuntime>();
+
+function callerOf(server: ServerRuntime, request: McpRequest): string | undefined {
   try {
-    return callerIdOf(options, request);
+    const id = callerIdOf(server.options, request);
+    if (id === undefined && request.user && !server.options.callerIdOf && !warned.has(server)) {
+      warned.add(server);
+      logger.warn(
+        'Audit events have no caller, since request.user has no `id`, `sub` or `userId`. ' +
+          'Say where the id is, as in `callerIdOf: (user) => user.user.id`.',
+      );
+    }
+    return id;
   } catch (error) {
     logUnexpected('callerIdOf', error);
     return undefined;

@@ -135,8 +135,8 @@ export async function answerToError(
   const status = filtered ? handlerContext.recording!.raw.statusCode : 0;
   if (status >= 400)
     return answerToStatus(call, handlerContext, status, handlerContext.recording!.body, error);
-  const isRefusal = error instanceof HttpException && error.getStatus() >= 400;
-  return isRefusal
-    ? answerToStatus(call, handlerContext, error.getStatus(), error.getResponse(), error)
-    : unexpected(call, error);
+  if (!(error instanceof HttpException)) return unexpected(call, error);
+  // Many apps throw their business errors with the status 200, and a code in the body.
+  const ownStatus = error.getStatus() >= 400 ? error.getStatus() : call.stage === 'waiting' ? 403 : 400;
+  return answerToStatus(call, handlerContext, ownStatus, error.getResponse(), error);
 }

@@ -9,7 +9,7 @@ import {
   tap,
 } from 'rxjs';
 import { McpToolError } from '../mcp-tool.error.js';
-import { intercept } from '../nest/nest-internals.js';
+import { intercept, markRejectedByPipes } from '../nest/nest-internals.js';
 import { parameterValues } from '../parameters/binding.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Call, Stage } from '../call/call.js';
@@ -30,15 +30,22 @@ const NOT_RUN_AGAIN =
 
 async function callMethod(call: Call, handlerContext: HandlerContext, host: object): Promise<unknown> {
   const { binding, handler } = call.operation.pipeline;
-  const parameters = await parameterValues(binding, handlerContext, call.args);
-  if (!parameters.ok) throw new InvalidArguments(parameters.problems);
+  let values: unknown[];
+  try {
+    const parameters = await parameterValues(binding, handlerContext, call.args);
+    if (!parameters.ok) throw new InvalidArguments(parameters.problems);
+    values = parameters.value;
+  } catch (error) {
+    if (binding.form) markRejectedByPipes(handlerContext.request);
+    throw error;
+  }
   if (call.beforeMethod) await call.beforeMethod();
   call.assertWanted();
   call.stage = 'running';
   try {
     // Looked up now, since tracing and transaction libraries replace methods after the boot.
     const returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
-      ...parameters.value,
+      ...values,
     );
     call.stage = 'returned';
     return isObservable(returned) ? untilDone(call, returned) : returned;

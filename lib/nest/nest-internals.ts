@@ -204,6 +204,11 @@ export function claimContextId(request: object, sharesRaw: boolean): { id: Conte
   return { id, isNew };
 }
 
+/** Nest 12's upload interceptors remove the files that they stored for a request with this mark. */
+export function markRejectedByPipes(request: object): void {
+  Object.defineProperty(request, Symbol.for('nestjs:rejected-by-pipes'), { value: true, configurable: true });
+}
+
 /** Nest destroys modules nearest to the root first. */
 export function destroyFirst(module: Module): void {
   module.distance = -1;

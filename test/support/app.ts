@@ -108,12 +108,12 @@ export async function startApp({
       configure?.(consumer);
     }
   }
-  const logs = { log: [] as string[], warn: [] as string[], error: [] as string[] };
+  const logs = { log: [] as string[], warn: [] as string[], error: [] as string[], debug: [] as string[] };
   const record =
     (level: keyof typeof logs) =>
     (...parts: unknown[]) =>
       logs[level].push(parts.map(String).join(' '));
-  const logger = { log: record('log'), warn: record('warn'), error: record('error') };
+  const logger = { log: record('log'), warn: record('warn'), error: record('error'), debug: record('debug') };
   const adapter = platform === 'fastify' ? new FastifyAdapter() : new ExpressAdapter();
   const app = await NestFactory.create(AppModule, adapter, { logger, abortOnError: false });
   await setup?.(app);

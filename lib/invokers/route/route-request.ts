@@ -103,14 +103,34 @@ function add(sorted: Sorted, target: Target, value: unknown, path: string, probl
   }
 }
 
+function formValue(
+  value: unknown,
+  encoding: Encoding | undefined,
+  path: string,
+  problems: Problem[],
+): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (encoding?.as === 'json') return JSON.stringify(value);
+  return encoding?.as === 'joined' && Array.isArray(value)
+    ? joined(value, encoding.delimiter, path, problems)
+    : value;
+}
+
 function formBody(
+  { verb }: Route,
   { fields, files }: Sorted,
-  { readsBrackets }: Form,
+  { readsBrackets, encodings }: Form,
   problems: Problem[],
 ): RequestBody | undefined {
   const pairs: [string, string][] = [];
-  for (const [name, value] of Object.entries(fields))
+  for (const [name, given] of Object.entries(fields)) {
+    const before = pairs.length;
+    const value = formValue(given, encodings.get(name), name, problems);
     for (const pair of formFields(name, value, readsBrackets)) if (pairs.push(pair) > MAX_FORM_PARTS) break;
+    // In an update it means "clear this", which would be lost in silence.
+    if (pairs.length === before && verb !== 'POST')
+      problems.push({ path: name, message: 'must not be null or empty, which a form cannot say' });
+  }
   if (pairs.length + files.length <= MAX_FORM_PARTS) return multipartBody(pairs, files);
   problems.push({
     path: '',
@@ -180,7 +200,11 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
       const limits = `${maxHeaderSize} bytes and ${MAX_QUERY_PAIRS} values`;
       problems.push({ path: '', message: `must fit in a URL, which holds at most ${limits}` });
     }
-    const body = form ? formBody(sorted, form, problems) : hasBody ? plainBody(sorted, textType) : undefined;
+    const body = form
+      ? formBody(route, sorted, form, problems)
+      : hasBody
+        ? plainBody(sorted, textType)
+        : undefined;
     return { url, body, shaped: query?.shaped, headers: sorted.headers };
   };
 }

@@ -25,7 +25,7 @@ function optionsOf(parameter: SwaggerParameter): JsonObject {
 }
 
 function documentedSchema(options: JsonObject, source: ArgumentSource): DocumentedSchema {
-  const node = swaggerNode(options, dtoInput(source, undefined).readClass);
+  const node = swaggerNode(options, dtoInput(source, undefined).readClass, 'input');
   return new DocumentedSchema(node, unknownModelWarnings('it', options));
 }
 

@@ -10,12 +10,19 @@ import { DocumentedSchema } from '../../schema/input/documented-schema.js';
 import { flatObject } from '../../schema/model/flat-object.js';
 import { flatten, type SchemaNode, withNotes } from '../../schema/model/schema-node.js';
 import type { DeclaredSchema } from '../../schema/model/types.js';
-import { type BoundDescriptor, LIST_BODY } from '../argument-descriptors.js';
+import { type BoundDescriptor, type Encoding, LIST_BODY } from '../argument-descriptors.js';
 import type { Parameter, Piped } from '../parameters.js';
 import { swaggerConsumes, swaggerParameter } from '../swagger.js';
 import { documentedQuery, documentedWhole, queryEncoding } from './documented.js';
 import { fieldsRead, type RequestReads, requestReads } from './request-reads.js';
-import { fileDescriptor, type FileField, fileFieldsOf, mergeFileFields, requiresFile } from './uploads.js';
+import {
+  fileDescriptor,
+  type FileField,
+  fileFieldsOf,
+  mergeFileFields,
+  requiresFile,
+  textEncodings,
+} from './uploads.js';
 
 type Place = 'body' | 'query';
 
@@ -32,6 +39,8 @@ export interface RouteInput {
 export interface Form {
   /** Whether its parser makes lists and objects of names such as `a[0][b]`. */
   readsBrackets: boolean;
+  /** For the fields whose lists and objects travel as one text. */
+  encodings: Map<string, Encoding>;
 }
 
 export interface RouteArguments {
@@ -209,19 +218,19 @@ function asFormFields({ input }: RouteInput, parts: BoundDescriptor[], files: st
   });
 }
 
+const bodyNodes = (parts: BoundDescriptor[]): SchemaNode[] =>
+  parts
+    .filter((part) => isIn('body')(part) && part.descriptor.kind === 'object')
+    .map(({ descriptor }) => compileDescriptor(descriptor).node);
+
 function fileFields(
   { handler, parameters }: RouteInput,
   parts: BoundDescriptor[],
   reads: RequestReads,
   parsed: FileField[] | undefined,
 ): FileField[] {
-  const dtos = parts.filter((part) => isIn('body')(part) && part.descriptor.kind === 'object');
-  const bodies = [
-    documentedWhole(handler, 'body'),
-    ...dtos.map(({ descriptor }) => compileDescriptor(descriptor)),
-  ];
-  const documented = bodies
-    .flatMap((body) => (body ? fileFieldsOf(body.node) : []))
+  const documented = [documentedWhole(handler, 'body')?.node ?? {}, ...bodyNodes(parts)]
+    .flatMap(fileFieldsOf)
     .filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
   const known = mergeFileFields(parsed, documented);
   const fields = known.length > 0 || parsed || !reads.files ? known : [{ isList: reads.files === 'many' }];
@@ -272,6 +281,9 @@ export async function routeArguments(
   const described = withBody(route, parts, { ...reads, isPassedOn: reads.isPassedOn || parsesItself }, names);
   return {
     parts: [...asFormFields(route, described, names), ...files.map(fileDescriptor)],
-    form: { readsBrackets: parsed !== undefined || readsFormData },
+    form: {
+      readsBrackets: parsed !== undefined || readsFormData,
+      encodings: new Map(bodyNodes(parts).flatMap(textEncodings)),
+    },
   };
 }

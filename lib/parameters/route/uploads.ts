@@ -5,7 +5,9 @@ import { fieldsOfClass } from '../../schema/dto/fields.js';
 import { DocumentedSchema } from '../../schema/input/documented-schema.js';
 import { flatten, type SchemaNode, sentences } from '../../schema/model/schema-node.js';
 import { isRecord } from '../../utils/values.js';
-import type { BoundDescriptor } from '../argument-descriptors.js';
+import { dtoInput } from '../../schema/input/dto/dto-input.js';
+import type { JsonObject } from '../../schema/model/types.js';
+import type { BoundDescriptor, Encoding } from '../argument-descriptors.js';
 import type { Parameter, Piped } from '../parameters.js';
 
 export interface FileField extends UploadField {
@@ -21,17 +23,43 @@ const FILE_FIELDS: Record<string, SchemaNode> = {
 };
 const FORM_FIELD: SchemaNode = { type: 'string', description: 'The form field to send it in.' };
 
+const isBinary = ({ type, format, items }: JsonObject): boolean =>
+  format === 'binary' || type === 'file' || (isRecord(items) && isBinary(items));
+
 /** The fields of a body that hold files: `format: 'binary'` in Swagger, or a file class of `nestjs-form-data`. */
 export function fileFieldsOf(body: SchemaNode): FileField[] {
   const { properties = {}, required = [], $notes } = flatten(body);
-  const declared = $notes?.owner ? fieldsOfClass($notes.owner) : [];
-  return Object.entries(properties).flatMap(([name, { type, items, format, description }]) => {
-    const { designType, swagger } = declared.find(({ property }) => property === name) ?? {};
-    const isFile =
-      [format, swagger?.format, isRecord(items) && items.format].includes('binary') ||
-      swagger?.type === 'file' ||
-      (designType as Function | undefined)?.name.endsWith('StoredFile');
-    return isFile ? { name, isList: type === 'array', required: required.includes(name), description } : [];
+  const described = Object.entries(properties).flatMap(([name, field]) =>
+    isBinary(field)
+      ? {
+          name,
+          isList: field.type === 'array',
+          required: required.includes(name),
+          description: field.description,
+        }
+      : [],
+  );
+  // From the class too: a whitelist leaves a field without validators out of the schema.
+  const declared = ($notes?.owner ? fieldsOfClass($notes.owner) : []).flatMap(
+    ({ property: name, designType, swagger = {} }) => {
+      if (!isBinary(swagger) && !(designType as Function | undefined)?.name.endsWith('StoredFile')) return [];
+      const isList = designType === Array || swagger.type === 'array' || swagger.isArray === true;
+      const isRequired = name in properties ? required.includes(name) : swagger.required === true;
+      return { name, isList, required: isRequired, description: swagger.description as string | undefined };
+    },
+  );
+  return [...declared, ...described];
+}
+
+/** The fields whose `@Transform` expects a list or an object as one text, by how it takes that text apart. */
+export function textEncodings(body: SchemaNode): [string, Encoding][] {
+  const { owner } = flatten(body).$notes ?? {};
+  if (!owner) return [];
+  const { transformer } = dtoInput('body', undefined);
+  return fieldsOfClass(owner).flatMap(({ property }): [string, Encoding][] => {
+    const source = transformer.transforms(owner, property).join();
+    if (/json/i.test(source)) return [[property, { as: 'json' }]];
+    return source.includes('.split(') ? [[property, { as: 'joined', delimiter: ',' }]] : [];
   });
 }
 

@@ -39,9 +39,12 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader, side?: 
       (name) => side === 'input' && (listed.includes(name) || isSelfRequired(properties[name] as JsonObject)),
     );
     const fields = mapValues(properties, (field, name) =>
-      withNotes(nested(field), {
-        nullable: !required.includes(name) || (field as JsonObject).nullable === true,
-      }),
+      withNotes(
+        { ...nested(field), ...annotations(field as JsonObject) },
+        {
+          nullable: !required.includes(name) || (field as JsonObject).nullable === true,
+        },
+      ),
     );
     node = { type: 'object', properties: fields, additionalProperties: true };
     if (required.length > 0) node.required = required;

@@ -106,7 +106,7 @@ function authOf({ caller, auth }: Cell, Login: any, actAs: (user: any) => Promis
 export function appOf(cell: Cell, pool: Pool, credentialOf: (id: string) => Promise<Headers>) {
   const tenants: TenantStore = TENANT_STORES[cell.tenant];
   const { Login, guards } = guardsOf(cell, tenants);
-  const NotesController = notesController();
+  const NotesController = notesController(cell.platform);
   if (cell.guardsAre === 'on the class') UseGuards(...guards)(NotesController);
 
   const identify = (request: any) =>

@@ -31,6 +31,13 @@ const STEPS: Step[] = [
   { user: 'member', operation: 'write, then conflict', verdict: 'CONFLICT' },
   { user: 'outsider', operation: 'write, then crash', verdict: 'INTERNAL_ERROR' },
   { user: 'suspended', operation: 'write', verdict: 'PERMISSION_DENIED', needsRoute: () => true },
+  { user: 'admin', operation: 'upload', verdict: 'OK' },
+  { user: 'outsider', operation: 'upload, then conflict', verdict: 'CONFLICT' },
+  { user: 'stranger', operation: 'upload', verdict: 'UNAUTHORIZED' },
+  { user: 'admin', operation: 'write an open body', verdict: 'OK' },
+  { user: 'outsider', operation: 'download', verdict: 'OK' },
+  { user: 'stranger', operation: 'download', verdict: 'UNAUTHORIZED' },
+  { user: 'outsider', operation: 'redirect', verdict: 'OK' },
   { user: 'admin', operation: "remove north's", verdict: 'OK' },
   { user: 'admin', operation: "remove south's", verdict: 'OK' },
   {
@@ -120,7 +127,7 @@ describeWithPostgres('the parity matrix', () => {
           .at(-1)!
           .rows.map(({ tenant, title }) => `${tenant} ${title}`)
           .sort(),
-      ).toEqual(['north Minutes', 'south Prices']);
+      ).toEqual(['north Draft', 'north Minutes', 'north Scan', 'south Prices']);
       expect([false, { written: 1 }]).toContainEqual(rest.session);
       expect({ routes, services }).toEqual({ routes: rest, services: rest });
     },

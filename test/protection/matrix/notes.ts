@@ -1,6 +1,23 @@
 // The routes that each app of the matrix serves. To try another kind of route, add it here with its operation.
-import { Body, ConflictException, Controller, Delete, Get, Inject, Param, Post, Req } from '@nestjs/common';
-import { McpArg } from 'nestjs-mcp-tools';
+import {
+  Body,
+  ConflictException,
+  Controller,
+  Delete,
+  Get,
+  Inject,
+  Param,
+  Post,
+  Put,
+  Redirect,
+  Req,
+  Res,
+  UploadedFile,
+  UseInterceptors,
+} from '@nestjs/common';
+import * as express from '@nestjs/platform-express';
+import * as fastify from '@nestjs/platform-fastify';
+import { McpArg, McpTools } from 'nestjs-mcp-tools';
 import { json, Tool } from '../../existing-app/support.js';
 import { type Headers, Roles } from '../support/logins.js';
 import { rawOf, type TenantStore } from '../support/middleware.js';
@@ -52,7 +69,10 @@ class Notes {
 }
 
 /** The class is made anew for each app, which decorates it with its guards. */
-export function notesController() {
+export function notesController(platform: 'express' | 'fastify') {
+  const { FileInterceptor } = { express, fastify }[platform];
+
+  @McpTools()
   @Controller('notes')
   class NotesController extends Notes {
     @Tool(Get()) list(@Req() request: any) {
@@ -66,6 +86,22 @@ export function notesController() {
     }
     @Tool(Delete(':id')) @Roles('admin') remove(@Req() request: any, @Param('id') id: string) {
       return this.delete(request, id);
+    }
+
+    @Post('upload') @UseInterceptors(FileInterceptor('scan')) upload(
+      @Req() request: any,
+      @UploadedFile() scan: any,
+    ) {
+      return this.insert(request, String(scan.buffer));
+    }
+    @Put('draft') draft(@Req() request: any) {
+      return this.insert(request, request.body.title);
+    }
+    @Get('download') async download(@Req() request: any, @Res() response: any) {
+      response.send(await this.select(request));
+    }
+    @Get('latest') @Redirect() async latest(@Req() request: any) {
+      return { url: `/notes/${(await this.select(request)).notes.length}` };
     }
 
     @Tool() listService(@Req() request: any) {
@@ -106,7 +142,30 @@ const remove = (id: string): Operation => ({
   rest: (headers) => [`/notes/${id}`, { method: 'DELETE', headers }],
 });
 
+const upload = (text: string): Operation => ({
+  tool: 'upload',
+  args: { scan: { name: 'scan.txt', text } },
+  rest(headers) {
+    const body = new FormData();
+    body.append('scan', new Blob([text]), 'scan.txt');
+    return ['/notes/upload', { method: 'POST', headers, body }];
+  },
+});
+
 export const OPERATIONS = {
+  upload: upload('Scan'),
+  'upload, then conflict': upload('Taken'),
+  'write an open body': {
+    tool: 'draft',
+    args: { body: { title: 'Draft' } },
+    rest: (headers) => ['/notes/draft', json('PUT', { title: 'Draft' }, headers)],
+  },
+  download: { tool: 'download', rest: (headers) => ['/notes/download', { headers }] },
+  redirect: {
+    tool: 'latest',
+    rest: (headers) => ['/notes/latest', { headers, redirect: 'manual' }],
+    dataOf: ({ headers }) => ({ redirect: headers.get('location') }),
+  },
   list: { tool: 'list', hasService: true, rest: (headers) => ['/notes', { headers }] },
   export: { tool: 'export_all', rest: (headers) => ['/notes/export', { headers }] },
   write: write('Minutes'),
