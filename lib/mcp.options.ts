@@ -172,6 +172,8 @@ export interface McpServerOptions {
   allowedOrigins?: string[];
   /** Default: 4 MiB. */
   maxBodyBytes?: number;
+  /** The size of a result's JSON or file, past which the answer is `RESULT_TOO_LARGE`. Default: 16 MiB. */
+  maxResultBytes?: number;
   /** A longer result comes in pieces, through `read_more`. Default: 40,000 under `routes`, otherwise `Infinity`. */
   maxResultChars?: number;
   /** Lists `search_tools` in place of the tools. Default: on where `routes` gives over 100 tools. */
@@ -188,6 +190,8 @@ export interface McpServerOptions {
   debug?: boolean;
   /** More field names whose values are secrets. */
   redact?: string[];
+  /** Field names that are never redacted in results. Audit events still hide them. */
+  reveal?: string[];
   onCall?: (event: McpCallEvent) => unknown;
   /** Holds idempotency keys and the built-in issuer's clients and grants. */
   store?: McpStore;

@@ -68,7 +68,7 @@ export function startAudit(
   const { onCall, debug } = server.options;
   if (!onCall && !debug) return undefined;
   const startedAt = performance.now();
-  const args = onCall ? (server.isSecret.json(sent) as JsonObject) : {};
+  const args = onCall ? (server.redactor.json(sent) as JsonObject) : {};
 
   const report = async (
     request: McpRequest,

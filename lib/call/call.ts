@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { type Caller, NOBODY } from '../auth/caller.js';
 import { codeOfStatus } from '../auth/refusals.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
@@ -12,6 +13,7 @@ import { copyJson } from '../schema/input/repair.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { textScrubber, withoutToken } from '../redaction/scrub.js';
 import type { Awaitable } from '../utils/values.js';
+import { ResultStreams } from '../results/streams.js';
 import { type Audit, startAudit } from './audit.js';
 import { CallContext } from './call-context.js';
 import { callArguments } from './call-arguments.js';
@@ -64,6 +66,9 @@ const SHUT_DOWN: Failure = {
   status: 503,
 };
 
+/** How long after a TIMEOUT a key's result may still come, where `timeoutMs` is shorter. */
+const MIN_GRACE_MS = 1000;
+
 function expire(call: Call): void {
   const retry = call.idempotencyKey ? ' Call again with the same idempotencyKey to get its answer.' : '';
   const effect = (call.hasStarted ? 'It may still take effect.' : 'This call did not run it.') + retry;
@@ -106,6 +111,8 @@ export class Call implements ResultContext {
   private answered = false;
   private scrub?: (text: string) => string;
   private abortion?: AbortController;
+  private openStreams?: ResultStreams;
+  private hasEnded = false;
   private isWatching = false;
   private readonly audit?: Audit;
   private timer?: NodeJS.Timeout;
@@ -160,6 +167,33 @@ export class Call implements ResultContext {
     return this.abortion.signal;
   }
 
+  /** Made on demand. They close when the call is aborted, or under a key after as long again: the retry wants them. */
+  get streams(): ResultStreams {
+    if (this.openStreams) return this.openStreams;
+    const { maxResultBytes, timeoutMs } = this.operation;
+    const streams = (this.openStreams = new ResultStreams(maxResultBytes));
+    const onAbort = (): void => {
+      if (this.lease) setTimeout(() => streams.close(), Math.max(timeoutMs, MIN_GRACE_MS)).unref();
+      else streams.close();
+    };
+    if (this.hasEnded) streams.close();
+    else if (this.signal.aborted) onAbort();
+    else this.signal.addEventListener('abort', onAbort);
+    return streams;
+  }
+
+  /** Also closes each stream that the method returns from now on. */
+  closeStreams(): void {
+    this.hasEnded = true;
+    this.openStreams?.close();
+  }
+
+  responseHeader(name: string): string | undefined {
+    const response =
+      this.handlerContext?.recording && (this.handlerContext.response as Pick<ServerResponse, 'getHeader'>);
+    return response?.getHeader(name)?.toString();
+  }
+
   /** Throws where the call has timed out or been cancelled, or the app has written a response in its place. */
   assertWanted(): void {
     if (this.isCancellable && this.channel.clientLeft) this.interrupt(CANCELLED);
@@ -173,7 +207,7 @@ export class Call implements ResultContext {
   scrubText(text: string): string {
     // Not kept before the caller is known, since `actAs` adds a credential.
     if (!this.scrub || this.stage === 'waiting')
-      this.scrub = textScrubber(this.operation.isSecret, this.channel.credentials, this.args);
+      this.scrub = textScrubber(this.operation.redactor, this.channel.credentials, this.args);
     return this.scrub(text);
   }
 
@@ -188,7 +222,7 @@ export class Call implements ResultContext {
     if (this.answered) return;
     this.answered = this.isOver = true;
     clearTimeout(this.timer);
-    this.audit?.(this.request, answer.outcome, this.replayed);
+    this.audit?.(this.request, answer.outcome, this.replayed, this.caller);
     this.onAnswer(answer);
   }
 

@@ -9,8 +9,9 @@ import type { HandlerContext } from '../enhancers/handler-context.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Problem } from '../schema/model/types.js';
+import { ResultTooLarge } from '../schema/output/projection.js';
 import { type Asking, type Call, CallIsOver } from './call.js';
-import { plainData } from '../results/plain-data.js';
+import { plainData } from '../results/content.js';
 
 export const INTERNAL_ERROR = 'INTERNAL_ERROR';
 const INTERRUPTED = { code: INTERNAL_ERROR, message: 'The call was interrupted.', status: 499 };
@@ -58,7 +59,7 @@ export function answerToStatus(
   // No framework answers a crash with 503, so the app has chosen to say "try again".
   if (status >= 500 && status !== 503)
     return unexpected(call, cause ?? new Error(`The app answered ${status}: ${messageOf(body) ?? ''}`));
-  const safeBody = plainData({ isSecret: call.operation.isSecret.forErrors })(body);
+  const safeBody = plainData({ redactor: call.operation.redactor.forErrors })(body);
   // Redacted before it is cut, since half of a secret would not be recognised.
   const message = call.scrubText(describeError(safeBody, status)).slice(0, MAX_MESSAGE_LENGTH);
   // After the method has started, a 401 would have the client sign in and run it again.
@@ -97,6 +98,15 @@ function isInterruption(call: Call, error: unknown): boolean {
   return error instanceof CallIsOver || (call.isOver && (name === 'AbortError' || name === 'TimeoutError'));
 }
 
+/** For an error in reading or shaping a result, when the method has done its work. */
+export function answerToResultError(call: Call, error: unknown): Answer {
+  if (isInterruption(call, error)) return call.failed(INTERRUPTED);
+  if (!(error instanceof ResultTooLarge)) return unexpected(call, error);
+  const { kind, maxResultBytes } = call.operation;
+  const message = `The ${kind} did run, but its result is over the limit of ${maxResultBytes} bytes. To read it, ask for less.`;
+  return call.failed({ code: 'RESULT_TOO_LARGE', message, status: 500 });
+}
+
 function answerToToolError(call: Call, { code, message }: McpToolError): Answer {
   return call.failed({ code, message, status: 400 });
 }
@@ -118,7 +128,7 @@ export async function answerToError(
   if (call.questions?.hasStopped && call.stage !== 'returned') return answerToQuestions(call, call.questions);
   if (!call.hasStarted && handlerContext?.recording?.ended)
     return answerToRecording(call, handlerContext.recording);
-  if (isInterruption(call, error)) return call.failed(INTERRUPTED);
+  if (isInterruption(call, error) || error instanceof ResultTooLarge) return answerToResultError(call, error);
   if (error instanceof Refusal) return error.answer;
   // A filter that catches everything would take this for a 500.
   if (error instanceof McpToolError) return answerToToolError(call, error);

@@ -5,7 +5,9 @@ import type { NestApp } from '../nest/nest-app.js';
 import type { Pipeline } from './pipeline.js';
 import type { Answer } from '../protocol/answer.js';
 import type { MirroredArgument } from '../protocol/mirrored-headers.js';
-import type { JsonObject, ObjectSchema, SecretTest } from '../schema/model/types.js';
+import type { JsonObject, ObjectSchema } from '../schema/model/types.js';
+import type { Redactor } from '../redaction/redactor.js';
+import type { ResultStreams } from '../results/streams.js';
 import type { Quota } from '../store/quota.js';
 import type { Aliases } from '../schema/portable/argument-aliases.js';
 import type { Awaitable } from '../utils/values.js';
@@ -24,7 +26,7 @@ export interface ServerRuntime {
   ledger: Ledger | undefined;
   quota: Quota | undefined;
   /** With no name revealed. */
-  isSecret: SecretTest;
+  redactor: Redactor;
 }
 
 /** Why a call gave no result, in words that the caller may read. */
@@ -39,6 +41,9 @@ export interface Failure {
 export interface ResultContext {
   readonly modern: boolean;
   readonly params: JsonObject;
+  readonly streams: ResultStreams;
+  /** A header that the method has set on its response. */
+  responseHeader(name: string): string | undefined;
   /** Those of a route's response that say where the next page, or what was created, can be found. */
   readonly pagingHeaders?: Record<string, string>;
   /** Removes the caller's bearer token from JSON text. */
@@ -55,7 +60,8 @@ export interface Operation {
   needsUser?: boolean;
   permissions: string[];
   timeoutMs: number;
-  isSecret: SecretTest;
+  maxResultBytes: number;
+  redactor: Redactor;
   /** Its entry in a list, as JSON text. */
   listing: string;
   outputSchema?: ObjectSchema;

@@ -14,6 +14,7 @@ import { Call, type CallRequest } from './call.js';
 import {
   answerToError,
   answerToQuestions,
+  answerToResultError,
   answerToStatus,
   InvalidArguments,
   unexpected,
@@ -96,6 +97,7 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
     );
   }
   call.isOver = true;
+  call.closeStreams();
 
   // Middleware commits as the response ends, and may still turn a success into an error.
   const { recording } = handlerContext;
@@ -155,7 +157,7 @@ async function present(call: Call, handlerContext: HandlerContext, value: unknow
     const outcome = isThenable(presented) ? await presented : presented;
     return 'outcome' in outcome ? outcome : { ...call.failed(outcome), appStatus: status };
   } catch (error) {
-    return { ...unexpected(call, error), appStatus: status };
+    return { ...answerToResultError(call, error), appStatus: status };
   }
 }
 

@@ -30,15 +30,12 @@ export function constructOn<T>(base: new (argument: never) => T, prototype: obje
 function write(this: Recorded, ...args: unknown[]): boolean {
   const [chunk, encoding] = args;
   if (!this.headersSent) this.writeHead(this.statusCode);
-  if (chunk instanceof Uint8Array || Buffer.isBuffer(chunk)) this[RECORDING].chunks.push(chunk);
-  else if (typeof chunk === 'string') {
-    this[RECORDING].chunks.push(
-      Buffer.from(chunk, typeof encoding === 'string' ? (encoding as 'utf8') : 'utf8'),
-    );
-  }
+  if (chunk instanceof Uint8Array || Buffer.isBuffer(chunk)) this[RECORDING].keep(chunk);
+  else if (typeof chunk === 'string')
+    this[RECORDING].keep(Buffer.from(chunk, typeof encoding === 'string' ? (encoding as 'utf8') : 'utf8'));
   const callback = args.at(-1);
   if (typeof callback === 'function') process.nextTick(callback);
-  return true;
+  return !this[RECORDING].isTooLarge;
 }
 
 function end(this: Recorded, ...args: unknown[]): Recorded {
@@ -63,11 +60,16 @@ function announceEnd(recording: Recording): void {
 /** How long the app's hooks may take to end a response, for example while they save a session. */
 const END_WITHIN_MS = 10_000;
 
+/** A chunk takes far more memory than its few bytes. */
+const MIN_BYTES_PER_CHUNK = 16;
+
 /** A real `ServerResponse` that keeps what the app writes to it and sends nothing. */
 export class Recording {
   readonly raw: ServerResponse;
   readonly chunks: Uint8Array[] = [];
   onEnd?: () => void;
+  /** How many more bytes may be written. Past that the response closes, as if its client had left. */
+  bytesLeft = Infinity;
   private isClosed = false;
 
   constructor(request: IncomingMessage, prototype: object) {
@@ -86,6 +88,18 @@ export class Recording {
 
   get ended(): boolean {
     return this.raw.writableEnded;
+  }
+
+  get isTooLarge(): boolean {
+    return this.bytesLeft < 0;
+  }
+
+  keep(chunk: Uint8Array): void {
+    if (this.isTooLarge || chunk.length === 0) return;
+    this.bytesLeft -= Math.max(chunk.length, MIN_BYTES_PER_CHUNK);
+    if (this.bytesLeft >= 0) return void this.chunks.push(chunk);
+    this.chunks.length = 0;
+    process.nextTick(() => this.disconnect());
   }
 
   /** Whether middleware has put itself between the app and what is written. */

@@ -1,7 +1,7 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
 import { sdk } from '../protocol/sdk.js';
 import type { Call } from '../call/call.js';
-import { plainData } from '../results/plain-data.js';
+import { plainData } from '../results/content.js';
 
 const LEVELS: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
 
@@ -56,7 +56,7 @@ export function sendLog(call: Call, level: LoggingLevel, data: unknown): void {
   if (lowest < 0 || LEVELS.indexOf(level) < lowest || !mayNotify(call)) return;
   if (!call.modern && !acceptsStream(call)) return;
   const told =
-    typeof data === 'string' ? call.scrubText(data) : plainData({ isSecret: call.operation.isSecret })(data);
+    typeof data === 'string' ? call.scrubText(data) : plainData({ redactor: call.operation.redactor })(data);
   const params = call.scrubJson(JSON.stringify({ level, data: told ?? null }));
   call.channel.stream()?.log(notification('message', params));
 }

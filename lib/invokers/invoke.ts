@@ -14,6 +14,7 @@ import { parameterValues } from '../parameters/binding.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Call, Stage } from '../call/call.js';
 import { contentIn, isContent, unwrapped } from '../results/envelope.js';
+import { isSequence, streamsIn } from '../results/streams.js';
 import { InvalidArguments } from '../call/failures.js';
 
 /** Later subscribers get the first run's last value, or its error. */
@@ -27,6 +28,11 @@ const ONCE = {
 const NOT_RUN_AGAIN =
   'The server tried to repeat this write, as it does after a failed commit, but an idempotencyKey runs only once. ' +
   'Check whether it took effect before you try with a new key.';
+
+/** Must run as soon as a value is there: a stream may fail before it is read, or never be read at all. */
+function trackStreams(call: Call, value: unknown): void {
+  streamsIn(value)?.forEach((stream) => call.streams.add(stream));
+}
 
 async function callMethod(call: Call, handlerContext: HandlerContext, host: object): Promise<unknown> {
   const { binding, handler } = call.operation.pipeline;
@@ -44,9 +50,12 @@ async function callMethod(call: Call, handlerContext: HandlerContext, host: obje
   call.stage = 'running';
   try {
     // Looked up now, since tracing and transaction libraries replace methods after the boot.
-    const returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
+    let returned: unknown = await (host as Record<string, (...values: unknown[]) => unknown>)[handler.key]!(
       ...values,
     );
+    trackStreams(call, returned);
+    // A generator does its work as it is read, which has to be inside the interceptors and their transactions.
+    if (isSequence(returned)) returned = await call.streams.entriesOf(returned);
     call.stage = 'returned';
     return isObservable(returned) ? untilDone(call, returned) : returned;
   } catch (error) {
@@ -55,17 +64,23 @@ async function callMethod(call: Call, handlerContext: HandlerContext, host: obje
   }
 }
 
-/** An Observable does its work once subscribed. It is dropped with the call, unless a key wants its answer. */
+/** An Observable does its work once subscribed. It is dropped with the call, unless a key still wants its answer. */
 function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
   const enter = (stage: Stage) => (): void => void (call.stage = stage);
-  const watched = values.pipe(
-    tap({ subscribe: enter('running'), complete: enter('returned'), error: enter('threw') }),
-  );
-  if (call.lease) return watched.pipe(share(ONCE));
-  const { signal } = call;
+  const signal = call.lease ? call.streams.signal : call.signal;
   signal.throwIfAborted();
-  // It must fail, not complete: an interceptor would cache or commit what it had emitted so far.
-  return watched.pipe(takeUntil(fromEvent(signal, 'abort').pipe(tap(() => signal.throwIfAborted()))));
+  let count = 0;
+  const next = (value: unknown): void => {
+    trackStreams(call, value);
+    // A single late value is an answer. More are a feed, which may never end.
+    if (++count > 1) call.signal.throwIfAborted();
+  };
+  const watched = values.pipe(
+    tap({ subscribe: enter('running'), next, complete: enter('returned'), error: enter('threw') }),
+    // It must fail, not complete: an interceptor would cache or commit what it had emitted so far.
+    takeUntil(fromEvent(signal, 'abort').pipe(tap(() => signal.throwIfAborted()))),
+  );
+  return call.lease ? watched.pipe(share(ONCE)) : watched;
 }
 
 /** The method's instance for this call. */
@@ -104,7 +119,10 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
       throw (refusedRetry = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });
-  const value = await lastValueFrom(values as Observable<unknown>, { defaultValue: undefined });
+  const value = await lastValueFrom(
+    (values as Observable<unknown>).pipe(tap((emitted) => trackStreams(call, emitted))),
+    { defaultValue: undefined },
+  );
   // The interceptor may have fallen back on the first run's value.
   if (refusedRetry) throw refusedRetry;
   if (isContent(returned)) return contentIn(value, returned) ?? value;

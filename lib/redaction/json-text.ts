@@ -12,9 +12,9 @@ function endOfString(text: string, start: number): number {
   return Math.min(at, text.length);
 }
 
-function unescaped(body: string): string {
+function unescaped(body: string, hasEscapes: boolean): string {
   try {
-    return body.includes('\\') ? (JSON.parse(`"${body}"`) as string) : body;
+    return hasEscapes && body.includes('\\') ? (JSON.parse(`"${body}"`) as string) : body;
   } catch {
     return body;
   }
@@ -29,6 +29,9 @@ export function redactJsonText(text: string, redactor: Redactor, depth: number):
   /** What applies inside the innermost object or list, and to the next value. */
   let inside: Secrecy | undefined;
   let secrecy: Secrecy | undefined;
+  const hasEscapes = text.includes('\\');
+  // JSON inside a string needs escapes, and a URL needs slashes.
+  const isNested = hasEscapes || text.includes('//');
   let redacted = '';
   let copiedTo = 0;
 
@@ -43,11 +46,12 @@ export function redactJsonText(text: string, redactor: Redactor, depth: number):
       secrecy = inside = enclosing.pop();
     } else if (code === QUOTE) {
       at = endOfString(text, start);
-      const value = unescaped(text.slice(start + 1, at));
       let next = at + 1;
       while (text.charCodeAt(next) <= 32) next++;
-      if (text.charCodeAt(next) === COLON) secrecy = redactor.secrecyOf(value, inside);
-      else {
+      if (text.charCodeAt(next) === COLON) {
+        secrecy = redactor.secrecyOf(unescaped(text.slice(start + 1, at), hasEscapes), inside);
+      } else if (secrecy || isNested) {
+        const value = unescaped(text.slice(start + 1, at), hasEscapes);
         const shown = redactor.text(value, secrecy, depth + 1);
         if (shown !== value) replacement = shown;
       }

@@ -15,7 +15,8 @@ const URL_PASSWORD = /(:\/\/[^\s/:"]*:)(?!\d+[?#,;])[^\s/"]+(?=@)/g;
 const SECRET_ENDING = '(?:pass|password|pwd|secret|token|key|jwt)';
 /** `X-Amz-Security-Token` is part of a signed link, which was made to be handed out. */
 const URL_PARAMETER = new RegExp(`([?&;#](?!x-amz-)([\\w.-]{0,40}${SECRET_ENDING})=)([^\\s&#;"'<>)]+)`, 'gi');
-const MAY_HAVE_SECRET = new RegExp(`@|=(?<=${SECRET_ENDING}=)`, 'i');
+/** Those of `SECRET_ENDING`. */
+const LAST_LETTERS = 'sdtnySDTNY';
 /** What validation says of a field, in place of its value: `incorrectPassword`, `must be longer`. */
 const FAULT =
   /\b(?:incorrect[oa]?|inv[aá]lid[eoa]?|wrong|required|must|should|cannot|not|too|weak|missing|empty|expired|mismatch|exists|already|at least)\b/;
@@ -28,6 +29,13 @@ export function foldName(name: string): string {
 /** A digit or a symbol inside a word makes it a password, such as `wrong-pass1`, and no message. */
 const readsAsFault = (text: string): boolean =>
   !/\p{L}[\d@#$%]|\d\p{L}/u.test(text) && FAULT.test(wordsOf(text));
+
+/** Spares most URLs the regular expressions, which cost more than the rest of a row. */
+function mayHaveSecretInUrl(text: string): boolean {
+  for (let at = text.indexOf('='); at >= 0; at = text.indexOf('=', at + 1))
+    if (LAST_LETTERS.includes(text[at - 1]!)) return true;
+  return text.includes('@');
+}
 
 interface NameInfo {
   secrecy: Secrecy | undefined;
@@ -86,12 +94,12 @@ export class Redactor {
     // `{`, `[` or white space. Few strings get as far as the regular expression.
     if ((first === 123 || first === 91 || first <= 32) && STARTS_AS_JSON.test(text))
       return depth > MAX_TEXT_DEPTH ? REDACTED : redactJsonText(text, this, depth);
-    return text.includes('://') ? this.urls(text) : text;
+    return text.includes('//') ? this.urls(text) : text;
   }
 
   /** Redacts the passwords and secret parameters of the URLs in a text. */
   urls(text: string): string {
-    if (!MAY_HAVE_SECRET.test(text)) return text;
+    if (!mayHaveSecretInUrl(text)) return text;
     return text
       .replace(URL_PASSWORD, `$1${REDACTED}`)
       .replace(URL_PARAMETER, (whole, opening: string, name: string, value: string) =>

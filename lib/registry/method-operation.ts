@@ -10,7 +10,7 @@ import { requestBuilder } from '../invokers/route/route-request.js';
 import { type Route, routeOf } from '../invokers/route/route.js';
 import { serviceInvoker } from '../invokers/service.invoker.js';
 import { swaggerDescription } from '../parameters/swagger.js';
-import { secretTest } from '../redaction/secrets.js';
+import { redactorFor } from '../redaction/redactor.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { LONGEST_TIMER_MS } from '../store/limits.js';
 import type { Declared } from './discovery.js';
@@ -31,6 +31,7 @@ export interface MethodOperation {
 }
 
 const DEFAULT_TIMEOUT_MS = 300_000;
+const DEFAULT_MAX_RESULT_BYTES = 16 * 1024 * 1024;
 const REKOG_RESTRICTIONS: Record<string, string> = { 'mcp:scopes': '@ToolScopes', 'mcp:roles': '@ToolRoles' };
 
 function requiredPermissions({ handler }: Declared): string[] {
@@ -104,7 +105,8 @@ export async function methodOperation(
       invoker,
       permissions: requiredPermissions(declared),
       timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
-      isSecret: reveal ? secretTest(server.options.redact ?? [], reveal) : server.isSecret,
+      maxResultBytes: server.options.maxResultBytes ?? DEFAULT_MAX_RESULT_BYTES,
+      redactor: redactorFor(server.options.redact, [...(server.options.reveal ?? []), ...(reveal ?? [])]),
       serializeOptions:
         nestMetadata('serializeOptions', handler.method) ?? nestMetadata('serializeOptions', handler.type),
     },

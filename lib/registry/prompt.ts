@@ -1,12 +1,11 @@
 import type { PromptMessage } from '@modelcontextprotocol/server';
-import type { Operation } from '../call/operation.js';
-import { plainData } from '../results/plain-data.js';
+import type { Operation, ResultContext } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
 import { isRecord } from '../utils/values.js';
 import { type Completer, completerOf } from './completion.js';
-import { fileBlock, isFile, readFile, redactedText, safeBlocks } from '../results/content.js';
+import { fileBlock, isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
 import { rpcFailure } from '../results/rpc-failure.js';
@@ -20,25 +19,28 @@ const isMessage = (value: unknown): value is { role: PromptMessage['role']; cont
 
 export async function compilePrompt(server: Compiler, declared: Declared<McpPromptOptions>): Promise<Prompt> {
   const { shared, entry } = await methodOperation(server, declared);
-  const { name, isSecret } = shared;
   const { properties, required = [] } = shared.pipeline.binding.plan.schema;
   const toData = plainData(shared);
 
-  const blocksOf = async (content: unknown): Promise<PromptMessage['content'][]> => {
-    if (typeof content === 'string') return [{ type: 'text', text: redactedText(content, isSecret) }];
-    if (content instanceof McpResult) return safeBlocks(content.content, isSecret);
+  const blocksOf = async (
+    content: unknown,
+    resultContext: ResultContext,
+  ): Promise<PromptMessage['content'][]> => {
+    if (typeof content === 'string') return [{ type: 'text', text: safeText(content, shared) }];
+    if (content instanceof McpResult) return safeBlocks(content.content, shared);
     if (!isFile(content)) return [{ type: 'text', text: JSON.stringify(toData(content) ?? null) }];
-    const file = await readFile(content);
-    return [fileBlock(file, file.mimeType, name)];
+    return [fileBlock(await readFile(content, shared, resultContext))];
   };
-  const messagesOf = async (value: unknown): Promise<PromptMessage[]> => {
+  const messagesOf = async (value: unknown, resultContext: ResultContext): Promise<PromptMessage[]> => {
     const given =
       isRecord(value) && Array.isArray(value.messages) ? (value.messages as unknown[]) : [value].flat();
     if (given.length === 0 || !given.every(isMessage))
-      return (await blocksOf(value)).map((content) => ({ role: 'user', content }));
+      return (await blocksOf(value, resultContext)).map((content) => ({ role: 'user', content }));
     const messages = given.map(async ({ role, content }) => {
       const blocks =
-        isRecord(content) && 'type' in content ? safeBlocks([content], isSecret) : await blocksOf(content);
+        isRecord(content) && 'type' in content
+          ? safeBlocks([content], shared)
+          : await blocksOf(content, resultContext);
       return blocks.map((block) => ({ role, content: block }));
     });
     return (await Promise.all(messages)).flat();
@@ -57,7 +59,7 @@ export async function compilePrompt(server: Compiler, declared: Declared<McpProm
     present: async (value, resultContext) =>
       resultAnswer(
         resultContext.scrubJson(
-          members({ description: entry.description, messages: await messagesOf(value) }),
+          members({ description: entry.description, messages: await messagesOf(value, resultContext) }),
         ),
       ),
   };

@@ -1,10 +1,9 @@
-import type { Operation } from '../call/operation.js';
-import { plainData } from '../results/plain-data.js';
+import type { Operation, ResultContext } from '../call/operation.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
 import { type Completer, completerOf } from './completion.js';
-import { isFile, readFile, redactedText, safeBlocks } from '../results/content.js';
+import { isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
@@ -39,16 +38,17 @@ export async function compileResource(
     );
 
   const toData = plainData(shared);
-  const contentsOf = async (value: unknown, read: string): Promise<object[]> => {
+  const contentsOf = async (value: unknown, resultContext: ResultContext): Promise<object[]> => {
+    const read = resultContext.params.uri;
     if (typeof value === 'string')
-      return [{ uri: read, mimeType: mimeType ?? 'text/plain', text: redactedText(value, shared.isSecret) }];
+      return [{ uri: read, mimeType: mimeType ?? 'text/plain', text: safeText(value, shared) }];
     if (isFile(value)) {
-      const file = await readFile(value);
-      return [{ uri: read, mimeType: file.mimeType ?? mimeType, blob: file.blob }];
+      const { name: _name, ...file } = await readFile(value, shared, resultContext, mimeType);
+      return [{ uri: read, ...file }];
     }
     if (!(value instanceof McpResult))
       return [{ uri: read, mimeType: mimeType ?? 'application/json', text: JSON.stringify(toData(value)) }];
-    return safeBlocks(value.content, shared.isSecret).map((block) => {
+    return safeBlocks(value.content, shared).map((block) => {
       if (block.type === 'resource_link') throw new Error('A resource cannot consist of a link to another.');
       if (block.type === 'resource') return block.resource;
       return block.type === 'text'
@@ -63,7 +63,7 @@ export async function compileResource(
     fail: rpcFailure,
     async present(value, resultContext) {
       if (value === undefined || value === null) return RESOURCE_NOT_FOUND;
-      const contents = await contentsOf(value, resultContext.params.uri as string);
+      const contents = await contentsOf(value, resultContext);
       return resultAnswer(resultContext.scrubJson(members({ contents, ...(resultContext.modern && hints) })));
     },
   };

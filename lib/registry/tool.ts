@@ -84,7 +84,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
     declared,
     typeof session === 'object' ? session.fromInput : undefined,
   );
-  const { pipeline, permissions, isSecret, serializeOptions } = shared;
+  const { pipeline, permissions, serializeOptions } = shared;
 
   if (route) warnings.push(...unreachableHeaderWarnings(handler, declared.headerArguments ?? []));
 
@@ -94,7 +94,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
     options.output ??
     (route && !returnsResult(route) ? undefined : inferredOutput(handler, serializeOptions));
   await loadZod3Converter([output]);
-  const plan = planOutput(output, { isSecret, serializeOptions, inferred: !options.output });
+  const plan = planOutput(output, { ...shared, inferred: !options.output, isRoute: handler.isRoute });
   const annotations = {
     ...(route && routeAnnotations(handler, route)),
     ...(idempotencyKey && { idempotentHint: true }),
@@ -117,9 +117,8 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
       ...(Object.keys(annotations).length > 0 && { annotations }),
     }),
     present: toolPresenter({
+      ...shared,
       plan,
-      name,
-      isSecret,
       mimeType: options.mimeType ?? declaredContentType(handler),
       showsHeaders: !options.output,
     }),

@@ -1,5 +1,7 @@
+import { Readable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
 import { McpResult } from '../mcp-result.js';
+import { isFile } from './content.js';
 import type { ObjectSchema } from '../schema/model/types.js';
 import { isPlainRecord, isRecord } from '../utils/values.js';
 
@@ -29,14 +31,15 @@ export function unwrapped(value: unknown, returned: unknown, schema: ObjectSchem
   return wrapperKey === undefined ? value : value[wrapperKey];
 }
 
-type Content = McpResult | StreamableFile | Buffer;
+type Content = McpResult | StreamableFile | Readable | Buffer;
 
 export function isContent(value: unknown): value is Content {
-  return value instanceof McpResult || value instanceof StreamableFile || Buffer.isBuffer(value);
+  return value instanceof McpResult || isFile(value);
 }
 
 function isCopyOf(content: Content, value: Record<string, unknown>): boolean {
   if (content instanceof McpResult) return Array.isArray(value.content);
+  if (content instanceof Readable) return '_readableState' in value;
   return content instanceof StreamableFile ? 'stream' in value : 0 in value || value.type === 'Buffer';
 }
 

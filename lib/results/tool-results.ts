@@ -1,11 +1,12 @@
+import type { ContentBlock } from '@modelcontextprotocol/server';
 import type { ResultContext, Failure, Operation } from '../call/operation.js';
 import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
-import type { Checked, Problem, SecretTest } from '../schema/model/types.js';
+import type { Checked, Problem } from '../schema/model/types.js';
 import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
 import { logger } from '../utils/logger.js';
-import { fileBlock, isFile, readFile, safeBlocks } from './content.js';
+import { fileBlock, isFile, readFile, type ResultOptions, safeBlocks } from './content.js';
 import { bothCopies, textBlock } from './data-answer.js';
 
 function invalidOutput(problems: Problem[]): Failure {
@@ -32,57 +33,51 @@ export function toolFailure({ code, message }: Failure): Answer {
   return resultAnswer(`${textBlock(JSON.stringify(`${code}: ${message}`))},"isError":true`, code);
 }
 
-export interface ToolOutput {
+export interface ToolOutput extends ResultOptions {
   plan: OutputPlan;
-  name: string;
-  isSecret: SecretTest;
   /** For a returned `Buffer`, or a file that does not say its own type. */
   mimeType: string | undefined;
   /** Whether the data may have `_headers`, which a declared `output` does not allow. */
   showsHeaders: boolean;
 }
 
-export function toolPresenter({
-  plan,
-  name,
-  isSecret,
-  mimeType,
-  showsHeaders,
-}: ToolOutput): Operation['present'] {
+export function toolPresenter(options: ToolOutput): Operation['present'] {
+  const { plan, redactor, mimeType, showsHeaders } = options;
   let hasWarned = false;
   const shape = (value: unknown): Checked<ShapedResult> => {
     const shaped = plan.shape(value);
     if (shaped.ok && shaped.value.mismatches && !hasWarned) {
       hasWarned = true;
       logger.warn(
-        `A result of the tool ${name} was sent as { _result }, since it does not fit the type that was found for it: ` +
+        `A result of the tool ${options.name} was sent as { _result }, since it does not fit the type that was found for it: ` +
           `${describeProblems(shaped.value.mismatches)}. Correct that type, or give \`output\`.`,
       );
     }
     return shaped;
   };
   const contentResult = (
-    { content, structuredContent }: McpResult,
+    blocks: ContentBlock[],
+    data: unknown,
     resultContext: ResultContext,
   ): Answer | Failure => {
-    const shaped = shape(structuredContent);
+    const shaped = shape(data);
     if (!shaped.ok) return invalidOutput(shaped.problems);
     const structured = shaped.value.kind === 'object' ? `,"structuredContent":${shaped.value.json}` : '';
-    return resultAnswer(
-      resultContext.scrubJson(`"content":${JSON.stringify(safeBlocks(content, isSecret))}${structured}`),
-    );
+    return resultAnswer(resultContext.scrubJson(`"content":${JSON.stringify(blocks)}${structured}`));
   };
   return (value, resultContext) => {
-    if (value instanceof McpResult) return contentResult(value, resultContext);
+    if (value instanceof McpResult)
+      return contentResult(safeBlocks(value.content, options), value.structuredContent, resultContext);
     if (!isFile(value)) {
       const shaped = shape(value);
       const headers = showsHeaders && resultContext.pagingHeaders;
       if (headers && shaped.ok)
-        shaped.value = withHeaders(shaped.value, JSON.stringify(isSecret.json(headers)));
+        shaped.value = withHeaders(shaped.value, JSON.stringify(redactor.json(headers)));
       return dataResult(shaped, resultContext);
     }
-    return readFile(value).then((file) =>
-      contentResult({ content: [fileBlock(file, file.mimeType ?? mimeType, name)] }, resultContext),
+    return readFile(value, options, resultContext, mimeType).then((file) =>
+      // Some hosts show a model only the structured copy, which a tool with a schema must have.
+      contentResult([fileBlock(file)], plan.schema && 'text' in file ? file.text : undefined, resultContext),
     );
   };
 }

@@ -13,7 +13,7 @@ import { createLedger } from '../idempotency/ledger.js';
 import { logUnexpected } from '../utils/logger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
-import { secretTest } from '../redaction/secrets.js';
+import { redactorFor } from '../redaction/redactor.js';
 import { createQuota } from '../store/quota.js';
 import { McpServer } from './mcp-server.js';
 
@@ -55,7 +55,7 @@ export async function buildServer(
     options,
     gate,
     listGuards: new ListGuards(gate, options),
-    isSecret: secretTest(options.redact ?? [], []),
+    redactor: redactorFor(options.redact),
     quota,
     ledger:
       quota && createLedger(store, { ...idempotency, quota, ttlMs: idempotency?.ttlMs ?? DAY_MS, onError }),

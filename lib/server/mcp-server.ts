@@ -116,7 +116,7 @@ export class McpServer {
 
   answerToFault(error: unknown, { credentials }: Channel): Answer {
     if (error instanceof Refusal) return error.answer;
-    const scrub = textScrubber(this.runtime.isSecret, credentials, undefined);
+    const scrub = textScrubber(this.runtime.redactor, credentials, undefined);
     const message = `Internal error. Reference: ${logUnexpected('A request to the MCP endpoint', error, scrub)}.`;
     return errorAnswer(500, { code: ErrorCode.internal, message }, INTERNAL_ERROR);
   }

@@ -78,6 +78,14 @@ describe('secrets', () => {
     });
   });
 
+  test('are handed over by every tool where the module reveals them, but never to the audit', async () => {
+    const { call, events } = await start({ reveal: ['password'] });
+    expect((await call('issue', {}, caller)).data).toMatchObject({ apiKey: 'k-1', password: 'p-1' });
+    produce = (input) => input;
+    expect((await call('anything', { password: 'p-2' }, caller)).data).toEqual({ password: 'p-2' });
+    expect(events[1].arguments).toEqual({ password: '[redacted]' });
+  });
+
   test.each(['[redacted]', 'postgres://app:[redacted]@db', 'https://a.example/?token=%5Bredacted%5D'])(
     'cannot be overwritten by sending back %s',
     async (value) => {

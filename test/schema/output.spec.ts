@@ -58,6 +58,14 @@ describe('a result with no declared output', () => {
     expect(shaped(undefined, new Set([1]))).toEqual({ items: [1] });
   });
 
+  it('is masked by a @Transform that is for output only, and by no other', () => {
+    class Card {
+      @Transform(({ value }) => `*${value.slice(-2)}`, { toPlainOnly: true }) number = '4242';
+      @Transform(({ value }) => value.split(',')) tags = ['a'];
+    }
+    expect(shaped(undefined, new Card())).toEqual({ number: '*42', tags: ['a'] });
+  });
+
   it('throws on a circular value, but not on a repeated one', () => {
     const shared = { a: 1 };
     const loop: any = { list: [] };

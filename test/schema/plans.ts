@@ -49,10 +49,10 @@ const ajv = addFormats(new Ajv2020({ strict: false, addUsedSchema: false }));
 
 export const accepts = (schema: object, value: unknown): boolean => ajv.validate(schema, value);
 
-export const isSecret = redactorFor();
+export const redactor = redactorFor();
 
 export const outputOf = (declared: any, options?: Partial<OutputOptions>) =>
-  planOutput(declared, { isSecret, ...options });
+  planOutput(declared, { redactor, ...options });
 
 /** Gives the shaped result, having checked it against the advertised schema as a client would; or the refusal's text. */
 export function shapedBy(plan: OutputPlan, value: unknown): any {

@@ -196,7 +196,7 @@ describe('a result', () => {
   });
 
   it('with no declared output is what JSON.stringify gives', () => {
-    const plan = outputOf(undefined, { opensCollections: false });
+    const plan = outputOf(undefined, { isRoute: true });
     fc.assert(
       fc.property(
         fc.anything({

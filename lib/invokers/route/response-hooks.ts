@@ -2,10 +2,7 @@ import type { Recording } from '../../http/recording.js';
 import { isRecord } from '../../utils/values.js';
 import type { Call } from '../../call/call.js';
 import { unwrapped } from '../../results/envelope.js';
-import { plainData } from '../../results/plain-data.js';
-
-/** The app's hooks see real values. What they give back is redacted like any result. */
-const noSecrets = (): boolean => false;
+import { plainData } from '../../results/content.js';
 
 /**
  * Sends a route's result the way its own request would, for apps whose middleware or hooks rewrite what is sent:
@@ -17,8 +14,8 @@ export async function throughResponseHooks(
   recording: Recording,
   value: unknown,
 ): Promise<unknown> {
-  // Excluded fields are known only while the value is still an instance.
-  const plain = plainData({ isSecret: noSecrets, serializeOptions: call.operation.serializeOptions })(value);
+  // Excluded fields are known only while the value is still an instance. Redaction comes after the hooks.
+  const plain = plainData({ ...call.operation, redactor: undefined, isRoute: true })(value);
   recording.onEnd = undefined;
   call.channel.platform.reply(response, plain);
   if (!(await recording.settled())) throw new Error("The route's response hooks never finished.");

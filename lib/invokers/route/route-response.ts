@@ -1,9 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
 import { type Call, CallIsOver } from '../../call/call.js';
 import type { Recording } from '../../http/recording.js';
+import { ResultTooLarge } from '../../schema/output/projection.js';
 import { isRecord, isScalar, parseJsonOrKeep } from '../../utils/values.js';
 import type { Route } from './route.js';
 
@@ -69,6 +71,16 @@ export function redirection(
   return isScalar(location) && location ? { redirect: String(location) } : undefined;
 }
 
+/** Bounds what the method writes, and closes the streams that it pipes to the response. */
+export function watchWrites(call: Call, recording: Recording): void {
+  recording.bytesLeft = call.operation.maxResultBytes;
+  recording.raw.on('pipe', (source: Readable) => {
+    call.streams.add(source);
+    // A pipe leaves its response open after an error. The app's own listener may still end it first.
+    source.once('error', () => setImmediate(() => recording.ended || recording.raw.destroy()));
+  });
+}
+
 /** Waits until the method, or the template for what it returned, has written the whole response. */
 export async function responseWritten(
   call: Call,
@@ -85,12 +97,14 @@ export async function responseWritten(
   }
   if (!recording.ended && !recording.raw.destroyed)
     await once(recording.raw, 'close', { signal: call.signal });
+  if (recording.isTooLarge) throw new ResultTooLarge();
   // The client has left, and what was written so far is not the result.
   if (!recording.ended) throw new CallIsOver();
 }
 
 /** What the route wrote: JSON as data, text as text, and anything else as a file. */
-export function writtenResult({ raw, chunks }: Recording): unknown {
+export function writtenResult({ raw, chunks, isTooLarge }: Recording): unknown {
+  if (isTooLarge) throw new ResultTooLarge();
   const bytes = chunks.length === 1 && Buffer.isBuffer(chunks[0]) ? chunks[0] : Buffer.concat(chunks);
   if (bytes.length === 0) return undefined;
   const header = (name: string): string | undefined => raw.getHeader(name)?.toString();
@@ -98,6 +112,8 @@ export function writtenResult({ raw, chunks }: Recording): unknown {
   const isText = raw.statusCode >= 400 || !type || /^text\/|[/+](json|xml|yaml)\b/i.test(type);
   if (!isText || !isUtf8(bytes) || type?.startsWith('image/'))
     return new StreamableFile(bytes, { type, disposition: header('content-disposition') });
+  // As a file, a table has its secret columns redacted.
+  if (raw.statusCode < 400 && type?.includes('csv')) return new StreamableFile(bytes, { type });
   const text = bytes.toString();
   // Parsing would round a 64-bit id. Express labels `res.send(JSON.stringify(…))` as HTML.
   const mayBeJson = type?.includes('json') || (/^[[{]/.test(text) && !header('content-disposition'));

@@ -21,6 +21,7 @@ import {
   redirection,
   responseWritten,
   setDeclaredHeaders,
+  watchWrites,
   writtenResult,
 } from './route-response.js';
 import type { Route } from './route.js';
@@ -146,7 +147,10 @@ export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoke
       const { request, response } = handlerContext;
       const recording = handlerContext.recording!;
       const isWritten = route.writesResponse || route.template !== undefined;
-      if (isWritten) setDeclaredHeaders(route, response);
+      if (isWritten) {
+        setDeclaredHeaders(route, response);
+        watchWrites(call, recording);
+      }
       let value = await invoke(call, handlerContext);
       if (call.stage === 'threw' && call.questions?.hasStopped) return value;
       if (isWritten && !route.redirect) await responseWritten(call, route, response, recording, value);

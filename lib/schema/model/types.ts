@@ -99,5 +99,3 @@ export interface ArgumentsPlan {
 export interface ArgumentsOptions {
   unknownArguments: 'reject' | 'strip';
 }
-
-export type { Redactor as SecretTest } from '../../redaction/redactor.js';

@@ -31,6 +31,7 @@ function isRequired(field: Field): boolean {
 /** Describes DTOs and entities as they are serialized, under one `@SerializeOptions`. */
 export class DtoOutput {
   private readonly transformer: TransformerView;
+  private readonly inputTransformer: TransformerView;
 
   private readonly readDto = classReader((target) => {
     const hides = this.hiddenBy(target);
@@ -49,6 +50,7 @@ export class DtoOutput {
 
   constructor(options: ClassTransformOptions | undefined) {
     this.transformer = new TransformerView(TransformationType.CLASS_TO_PLAIN, options);
+    this.inputTransformer = new TransformerView(TransformationType.PLAIN_TO_CLASS, options);
   }
 
   readonly readClass: ClassReader = (target, tag) => {
@@ -66,6 +68,16 @@ export class DtoOutput {
   hiddenBy(target: Class): Hides | undefined {
     const exposure = this.transformer.exposure(target);
     return exposure.filters ? (property) => !exposure.admits(property) : undefined;
+  }
+
+  /** The `@Transform`s that are `toPlainOnly`, such as a mask. Any other may have been written for input. */
+  outputTransform(target: Class, key: string): ((value: unknown, obj: object) => unknown) | undefined {
+    const forInput = this.inputTransformer.transforms(target, key);
+    const transforms = this.transformer.transforms(target, key).filter((one) => !forInput.includes(one));
+    if (transforms.length === 0) return undefined;
+    const { direction: type, options } = this.transformer;
+    return (initial, obj) =>
+      transforms.reduce((value, run) => run({ value, key, obj, type, options }), initial);
   }
 
   propertyOf(target: Class, wireName: string): string {

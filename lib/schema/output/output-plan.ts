@@ -24,7 +24,7 @@ import type { Redactor } from '../../redaction/redactor.js';
 
 export interface OutputOptions extends Partial<ProjectionOptions> {
   /** Without one, nothing is redacted. */
-  isSecret: Redactor | undefined;
+  redactor: Redactor | undefined;
   /** The method's `@SerializeOptions`, such as `groups`. */
   serializeOptions?: JsonObject;
   /** The type was found, not given as `output`: it is advertised if it can be read, and never fails a call. */
@@ -99,9 +99,9 @@ function advertise(value: SchemaNode, inferred: boolean): Promised {
 function promise(
   declared: unknown,
   output: DtoOutput,
-  { isSecret, inferred = false }: OutputOptions,
+  { redactor, inferred = false }: OutputOptions,
 ): Promised {
-  const value = promisedTypes(read(declared, output), isSecret, inferred);
+  const value = promisedTypes(read(declared, output), redactor, inferred);
   return cached(promises, value, () => advertise(value, inferred));
 }
 
@@ -132,10 +132,10 @@ function tryPromise(declared: unknown, output: DtoOutput, options: OutputOptions
   }
 }
 
-function resultOf(json: unknown, maxBytes: number): ShapedResult {
+function resultOf(json: unknown, maxResultBytes: number): ShapedResult {
   if (json === undefined) return { kind: 'nothing', json: '' };
   const text = JSON.stringify(Array.isArray(json) ? { items: json } : json);
-  assertWithin(text, maxBytes);
+  assertWithin(text, maxResultBytes);
   return { kind: typeof json === 'object' && json !== null ? 'object' : 'scalar', json: text };
 }
 
@@ -161,7 +161,7 @@ export function planOutput(
   declared: DeclaredSchema | [DeclaredSchema] | undefined,
   options: OutputOptions,
 ): OutputPlan {
-  const { inferred = false, maxBytes = Infinity, opensCollections = true } = options;
+  const { inferred = false, maxResultBytes = Infinity, isRoute = false } = options;
   const output = dtoOutput(options.serializeOptions);
   const promised = tryPromise(declared, output, options);
   let layouts: ProjectionCache | undefined;
@@ -169,9 +169,9 @@ export function planOutput(
   return {
     schema: promised?.schema,
     shape(value) {
-      layouts ??= new ProjectionCache(output, options.isSecret, inferred);
+      layouts ??= new ProjectionCache(output, options.redactor, inferred);
       const shape = promised ? shapeFor(promised, value, inferred) : ANY_SHAPE;
-      const projection = new Projection(layouts, { maxBytes, opensCollections });
+      const projection = new Projection(layouts, { maxResultBytes, isRoute });
       const json = projection.run(shape, value);
       if (promised && (typeof json !== 'object' || json === null))
         projection.add(promised.isList ? 'must be an array' : 'must be an object');
@@ -179,9 +179,12 @@ export function planOutput(
         projection.add('has none of the declared fields');
 
       const { problems } = projection;
-      if (problems.length === 0) return { ok: true, value: resultOf(json, maxBytes) };
+      if (problems.length === 0) return { ok: true, value: resultOf(json, maxResultBytes) };
       if (!inferred) return { ok: false, problems };
-      return { ok: true, value: { ...resultOf({ _result: json ?? null }, maxBytes), mismatches: problems } };
+      return {
+        ok: true,
+        value: { ...resultOf({ _result: json ?? null }, maxResultBytes), mismatches: problems },
+      };
     },
   };
 }

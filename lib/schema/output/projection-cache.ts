@@ -15,6 +15,7 @@ interface Step {
   shape: Shape;
   /** The `@Type` whose exclusions apply to a plain object under this key, where no `output` lists its fields. */
   typedAs: Class | undefined;
+  transform: ReturnType<DtoOutput['outputTransform']>;
   secrecy: Secrecy | undefined;
   required: boolean;
 }
@@ -82,6 +83,7 @@ export class ProjectionCache {
         required: shape.required.includes(name),
         label: shape.fields.has(name) ? name : '*',
         shape: field && field !== ANY_SHAPE ? field : ownedBy(typed && output.nestedClass(typed, property)),
+        transform: kept && target && !converted ? output.outputTransform(target, property) : undefined,
         typedAs:
           target && !converted && (inferred || field === ANY_SHAPE)
             ? output.plainClass(target, property)

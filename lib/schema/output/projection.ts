@@ -19,15 +19,16 @@ type Place = string | number | undefined;
 
 export class ResultTooLarge extends Error {}
 
-export function assertWithin(text: string, maxBytes: number): void {
+export function assertWithin(text: string, maxResultBytes: number): void {
   // A UTF-16 unit takes at most three bytes, so most texts need no counting.
-  if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) throw new ResultTooLarge();
+  if (text.length * 3 > maxResultBytes && Buffer.byteLength(text) > maxResultBytes)
+    throw new ResultTooLarge();
 }
 
 export interface ProjectionOptions {
-  maxBytes: number;
-  /** Whether a `Map` or a `Set` gives its entries. Over REST it gives `{}`, and a route's tool shows no more. */
-  opensCollections: boolean;
+  maxResultBytes: number;
+  /** A route's tool shows what REST does: `{}` for a `Map` or a `Set`, and no `@Transform` that no interceptor ran. */
+  isRoute: boolean;
 }
 
 /**
@@ -52,7 +53,7 @@ export class Projection extends Findings {
   ) {
     super();
     this.redactor = layouts.redactor;
-    this.bytesLeft = options.maxBytes;
+    this.bytesLeft = options.maxResultBytes;
   }
 
   /** The value as JSON, or `undefined` where JSON has nothing for it. */
@@ -128,7 +129,7 @@ export class Projection extends Findings {
         closeStream(value);
         return undefined;
       }
-      if (this.options.opensCollections) json = entriesOf(value);
+      if (!this.options.isRoute) json = entriesOf(value);
     }
     const isArray = Array.isArray(json);
     let shape = declared;
@@ -208,7 +209,8 @@ export class Projection extends Findings {
       }
       const { name } = step;
       const value = name === undefined ? undefined : source[key];
-      const typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
+      let typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
+      if (step.transform && !this.options.isRoute) typed = step.transform(value, source);
       const secrecy = inherited ? (this.redactor!.secrecyOf(key, inherited) ?? step.secrecy) : step.secrecy;
       const json = this.project(step.shape, typed, secrecy, key, step.label);
       if (!copy && name !== key) copy = copyOf(patched, keys, index);

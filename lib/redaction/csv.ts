@@ -1,0 +1,33 @@
+import { REDACTED, type Redactor } from './redactor.js';
+
+const unquoted = (cell: string): string =>
+  cell.startsWith('"') ? cell.slice(1, -1).replaceAll('""', '"') : cell;
+
+/** Redacts the columns of a CSV or TSV text by the names in its first line. */
+export function redactCsv(text: string, redactor: Redactor): string {
+  const separator = /[,;\t]/.exec(text)?.[0] ?? ',';
+  const cells = new RegExp(`("[^"]*(?:""[^"]*)*"|[^${separator}\\r\\n]*)(${separator}|\\r\\n?|\\n|)`, 'y');
+  const columns: ReturnType<Redactor['secrecyOf']>[] = [];
+  let isHeader = true;
+  let column = 0;
+  let redacted = '';
+  let copiedTo = 0;
+  while (cells.lastIndex < text.length) {
+    const { 1: cell = '', 2: ending, index } = cells.exec(text)!;
+    const value = unquoted(cell);
+    if (isHeader) columns.push(redactor.secrecyOf(value));
+    else if (!/^(?:true|false|null)$/i.test(value)) {
+      const secrecy = columns[column];
+      const isNumber = /^\d+$/.test(value);
+      const shown = isNumber && !secrecy?.hidesNumber(Number(value)) ? value : redactor.text(value, secrecy);
+      if (shown !== value) {
+        redacted +=
+          text.slice(copiedTo, index) + (shown === REDACTED ? shown : `"${shown.replaceAll('"', '""')}"`);
+        copiedTo = index + cell.length;
+      }
+    }
+    if (ending === separator) column++;
+    else if (ending !== '') [isHeader, column] = [false, 0];
+  }
+  return redacted + text.slice(copiedTo);
+}

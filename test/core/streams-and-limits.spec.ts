@@ -1,0 +1,292 @@
+import { createReadStream } from 'node:fs';
+import { PassThrough, Readable } from 'node:stream';
+import {
+  type CallHandler,
+  ConflictException,
+  Controller,
+  Get,
+  Injectable,
+  Res,
+  StreamableFile,
+  UseInterceptors,
+} from '@nestjs/common';
+import { McpResource, McpResult, McpTool, memoryStore } from 'nestjs-mcp-tools';
+import { delay, finalize, interval, map, NEVER, type Observable, timer } from 'rxjs';
+import { closeApps, PLATFORMS, sleep, startApp, type TestApp, until } from '../support/app.js';
+
+const LIMIT = 10_000;
+let produce: () => unknown;
+let intercept: (values: Observable<unknown>) => Observable<unknown>;
+const interceptor = { intercept: (_context: unknown, next: CallHandler) => intercept(next.handle()) };
+
+@Injectable()
+class Tools {
+  @McpTool({ description: 'Gives anything.' })
+  service() {
+    return produce();
+  }
+
+  @McpTool({ description: 'Gives anything, in time.', timeoutMs: 50 })
+  hurried() {
+    return produce();
+  }
+
+  @McpTool({ description: 'Gives anything once, in time.', timeoutMs: 50, idempotencyKey: true })
+  keyed() {
+    return produce();
+  }
+
+  @McpResource({ uri: 'files://any', description: 'Gives anything.' })
+  resource() {
+    return produce();
+  }
+}
+
+@Controller()
+class Routes {
+  @Get('route')
+  @McpTool({ description: 'Gives anything.' })
+  route() {
+    return produce();
+  }
+
+  @Get('intercepted')
+  @UseInterceptors(interceptor)
+  @McpTool({ description: 'Gives anything.' })
+  intercepted() {
+    return produce();
+  }
+
+  @Get('piped')
+  @McpTool({ description: 'Pipes a stream to its response.' })
+  piped(@Res() response: any) {
+    (produce() as Readable).pipe(response.raw ?? response);
+  }
+
+  @Get('typed')
+  @McpTool({ description: 'Sets its type on the response.' })
+  typed(@Res({ passthrough: true }) response: any) {
+    response.header('Content-Type', 'image/png');
+    return new StreamableFile(Buffer.from('png'));
+  }
+}
+
+const missingFile = () => createReadStream('/no/such/file');
+const endless = () =>
+  new Readable({
+    read() {
+      this.push('x'.repeat(999));
+    },
+  });
+const file = (content: string | Buffer, type: string) => new StreamableFile(Buffer.from(content), { type });
+
+describe.each(PLATFORMS)('on %s', (platform) => {
+  let app: TestApp;
+  beforeAll(async () => {
+    const mcp = { auth: () => ({ user: { id: 1 } }), store: memoryStore(), maxResultBytes: LIMIT };
+    app = await startApp({ platform, providers: [Tools], controllers: [Routes], mcp });
+  });
+  afterAll(closeApps);
+  const call = (tool: string, make: typeof produce, args?: object) => (
+    (produce = make),
+    app.call(tool, args)
+  );
+
+  describe('a file', () => {
+    it.each<[string, typeof produce, string]>([
+      ['CSV', () => file('a,b\n1,é\n', 'text/csv; charset=utf-8'), 'a,b\n1,é\n'],
+      ['XML', () => file('<a/>', 'application/atom+xml'), '<a/>'],
+      [
+        'JSON with a secret',
+        () => file('{"id":1,"apiKey":"k"}', 'application/json'),
+        '{"id":1,"apiKey":"[redacted]"}',
+      ],
+      [
+        'CSV with a secret column',
+        () => file('name;"Password";tokens\r\n"A;""B";"x;y";7\r\nC;;8', 'text/csv'),
+        'name;"Password";tokens\r\n"A;""B";[redacted];7\r\nC;;8',
+      ],
+      ['a plain Readable', () => new PassThrough().end('text'), 'text'],
+      ['a Readable of strings', () => Readable.from(['te', 'xt']), 'text'],
+      ['a web stream', () => new Response('text').body, 'text'],
+    ])('of UTF-8 text arrives as text: %s', async (_name, make, text) => {
+      expect((await call('route', make)).result).toEqual({ content: [{ type: 'text', text }] });
+    });
+
+    it.each<[string, typeof produce, string]>([
+      ['Latin-1', () => file(Buffer.from([0xe9]), 'text/csv'), '6Q=='],
+      ['a PDF', () => file('%PDF', 'application/pdf'), 'JVBERg=='],
+      ['bytes of no type', () => new PassThrough().end(Buffer.from([0, 1])), 'AAE='],
+    ])('of anything else arrives whole: %s', async (_name, make, blob) => {
+      expect((await call('route', make)).result.content).toMatchObject([{ resource: { blob } }]);
+    });
+
+    it('takes the type that the route set on its response', async () => {
+      expect((await app.call('typed')).result.content).toEqual([
+        { type: 'image', mimeType: 'image/png', data: 'cG5n' },
+      ]);
+    });
+
+    it('of text is text in a resource too', async () => {
+      produce = () => file('a,b', 'text/csv');
+      const { result } = await app.rpc('resources/read', { uri: 'files://any' });
+      expect(result.contents).toEqual([{ uri: 'files://any', mimeType: 'text/csv', text: 'a,b' }]);
+    });
+  });
+
+  describe('a sequence', () => {
+    it.each<[string, typeof produce]>([
+      [
+        'an async generator',
+        async function* () {
+          yield* [{ id: 1 }, { password: 'x' }];
+        },
+      ],
+      ['an iterator', () => new Set([{ id: 1 }, { password: 'x' }]).values()],
+      ['a stream of objects', () => Readable.from([{ id: 1 }, { password: 'x' }])],
+    ])('gives its entries: %s', async (_name, make) => {
+      expect((await call('service', make)).data).toEqual({ items: [{ id: 1 }, { password: '[redacted]' }] });
+    });
+
+    it('that throws fails as its method would', async () => {
+      const { text } = await call('service', async function* () {
+        yield 1;
+        throw new ConflictException('Taken.');
+      });
+      expect(text).toBe('CONFLICT: Taken.');
+    });
+
+    it('is not made of a Map in a route, whose entries REST does not show', async () => {
+      const make = () => ({ cache: new Map([['a', 1]]) });
+      expect((await call('service', make)).data).toEqual({ cache: { a: 1 } });
+      expect((await call('route', make)).data).toEqual((await app.http('/route')).body);
+    });
+  });
+
+  describe('past maxResultBytes', () => {
+    it.each<[string, typeof produce]>([
+      ['a string', () => 'é'.repeat(LIMIT / 2 + 1)],
+      ['a list', () => Array(LIMIT).fill(1)],
+      [
+        'a value that repeats its parts',
+        () =>
+          Array(60)
+            .fill(0)
+            .reduce((part) => ({ a: part, b: part }), 0),
+      ],
+      ['a Buffer', () => Buffer.alloc(LIMIT + 1)],
+      ['a Buffer in a field', () => ({ bytes: Buffer.alloc(LIMIT) })],
+      ['an McpResult', () => new McpResult({ content: [{ type: 'text', text: 'x'.repeat(LIMIT) }] })],
+      [
+        'an endless generator',
+        function* () {
+          for (;;) yield {};
+        },
+      ],
+    ])('%s is refused, saying that the tool did run', async (_name, make) => {
+      expect((await call('service', make)).text).toMatch(/^RESULT_TOO_LARGE: The tool did run.* 10000 bytes/);
+      expect((await app.rpc('resources/read', { uri: 'files://any' })).error.message).toMatch(
+        /^RESULT_TOO_LARGE/,
+      );
+    });
+
+    it('a stream is closed, while a file of just that size is sent', async () => {
+      const stream = endless();
+      expect((await call('route', () => new StreamableFile(stream))).text).toMatch(/^RESULT_TOO_LARGE/);
+      expect(stream.destroyed).toBe(true);
+      expect((await call('route', () => file('x'.repeat(LIMIT), 'text/plain'))).text).toHaveLength(LIMIT);
+    });
+
+    it('a stream that is piped to the response is closed', async () => {
+      const stream = endless();
+      expect((await call('piped', () => stream)).text).toMatch(/^RESULT_TOO_LARGE/);
+      expect(stream.destroyed).toBe(true);
+    });
+
+    it('a key keeps the refusal', async () => {
+      const make = jest.fn(() => 'x'.repeat(LIMIT));
+      const send = async () => (await call('keyed', make, { idempotencyKey: 'large' })).text;
+      await send();
+      expect(await send()).toMatch(/^RESULT_TOO_LARGE/);
+      expect(make).toHaveBeenCalledTimes(1);
+    });
+  });
+
+  // An `error` event that nothing listens to would fail the test that is running.
+  describe("a stream's error", () => {
+    it.each<[string, (stream: Readable) => unknown]>([
+      ['itself', (stream) => stream],
+      ['in a StreamableFile', (stream) => new StreamableFile(stream)],
+      ['in a field', (stream) => ({ file: stream })],
+      ['deep in a field', (stream) => ({ a: [{ b: stream }] })],
+    ])('is an error that names no path, where the stream is returned %s', async (_name, wrap) => {
+      const { text, raw } = await call('route', () => wrap(missingFile()));
+      expect(text).toMatch(/^INTERNAL_ERROR/);
+      expect(raw).not.toContain('/no/such');
+    });
+
+    it('is an error where the stream is piped to the response', async () => {
+      expect((await call('piped', missingFile)).text).toMatch(/^INTERNAL_ERROR/);
+    });
+
+    it('is still reported after a slow interceptor', async () => {
+      intercept = delay(30);
+      expect((await call('intercepted', missingFile)).text).toMatch(/^INTERNAL_ERROR/);
+    });
+
+    it.each([missingFile, endless])(
+      'does no harm where an interceptor drops the stream: %p',
+      async (open) => {
+        let stream!: Readable;
+        intercept = map(() => 'withheld');
+        expect((await call('intercepted', () => new StreamableFile((stream = open())))).text).toBe(
+          'withheld',
+        );
+        await until(() => stream.closed);
+      },
+    );
+
+    it.each([missingFile, endless])('does no harm where the stream comes after TIMEOUT: %p', async (open) => {
+      let stream: Readable | undefined;
+      let release!: () => void;
+      const late = new Promise<void>((resolve) => (release = resolve)).then(() => (stream = open()));
+      expect((await call('hurried', () => late)).text).toMatch(/^TIMEOUT/);
+      release();
+      await until(() => stream?.closed);
+    });
+  });
+
+  describe('after TIMEOUT', () => {
+    let keys = 0;
+    const key = () => ({ idempotencyKey: `key-${keys++}` });
+
+    it('a stalled file and an endless generator are closed', async () => {
+      const stalled = new PassThrough();
+      expect((await call('hurried', () => new StreamableFile(stalled))).text).toMatch(/^TIMEOUT/);
+      let isClosed = false;
+      await call('hurried', async function* () {
+        try {
+          for (;;) yield sleep(5);
+        } finally {
+          isClosed = true;
+        }
+      });
+      await until(() => stalled.destroyed && isClosed);
+    });
+
+    it("a key's endless Observable, silent Observable and stalled file are closed", async () => {
+      let closed = 0;
+      const sources = [interval(5), NEVER].map((values) => values.pipe(finalize(() => closed++)));
+      for (const source of [...sources, new PassThrough().on('close', () => closed++)])
+        expect((await call('keyed', () => source, key())).text).toMatch(/^TIMEOUT/);
+      await until(() => closed === 3);
+    });
+
+    it("a key's Observable that is only late still has its answer kept", async () => {
+      const args = key();
+      let { text } = await call('keyed', () => timer(100).pipe(map(() => 'paid')), args);
+      while (/^(TIMEOUT|IN_PROGRESS)/.test(text)) ({ text } = await app.call('keyed', args));
+      expect(text).toBe('paid');
+    });
+  });
+});
