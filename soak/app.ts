@@ -9,6 +9,7 @@ import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { ExtractJwt, Strategy } from 'passport-jwt';
 import { McpModule, memoryStore } from '../lib/index.js';
+import { ResultsController } from './results.js';
 import {
   NotesController,
   NotesService,
@@ -55,7 +56,7 @@ class JwtStrategy extends PassportStrategy(Strategy) {
       onCall,
     }),
   ],
-  controllers: [NotesController, ScopedController],
+  controllers: [NotesController, ResultsController, ScopedController],
   providers: [JwtStrategy, { provide: APP_GUARD, useClass: AuthGuard('jwt') }, NotesService, ScopedService],
 })
 class AppModule {

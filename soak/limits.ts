@@ -88,6 +88,21 @@ const LIMITS: [name: string, send: Send, answer: RegExp][] = [
   ["a caller's full share of the store", fillShare, /^200 UNAVAILABLE/],
 ];
 
+const TOO_LARGE = /^200 RESULT_TOO_LARGE/;
+const RESULTS: [name: string, tool: string, answer: RegExp, args?: object][] = [
+  ['a file of 100 MB', 'large_file', TOO_LARGE],
+  ['100 MB in a field', 'large_field', TOO_LARGE],
+  ['1 GB of rows', 'large_list', TOO_LARGE],
+  ['an endless generator', 'endless_rows', TOO_LARGE],
+  ['an endless Readable', 'endless_stream', TOO_LARGE],
+  ['an endless pipe to the response', 'endless_pipe', TOO_LARGE],
+  ['a slow endless StreamableFile', 'slow_file', /^200 TIMEOUT/],
+  ['an endless Observable under a key', 'endless_observable', /^200 TIMEOUT/, { idempotencyKey: 'endless' }],
+  ['a missing file', 'missing_file', /^200 INTERNAL_ERROR/],
+  ['a missing file that an interceptor drops', 'dropped_file', /^200 withheld/],
+  ['a missing file after the timeout', 'late_file', /^200 TIMEOUT/],
+];
+
 /** Goes past each limit, and gives the names of those that did not refuse quickly, briefly and alive. */
 export async function refusePastLimits(platform: Setting['platform']): Promise<string[]> {
   const start = async () => {
@@ -122,6 +137,16 @@ export async function refusePastLimits(platform: Setting['platform']): Promise<s
   const { cpuMs: acceptingMs } = await measured(call('order', largest), /^200 {"caller"/);
   console.log(`${platform}: the largest good order: accepted in ${acceptingMs} ms of CPU`);
 
+  // Before the caller's share of the store is filled.
+  for (const [name, tool, answer, args = {}] of RESULTS) {
+    await attempt(name, async () => {
+      const before = await server.state();
+      const { cpuMs } = await measured(call(tool, args), answer);
+      const heldKib = Math.round(((await server.settled(before.audited + 1)).heap - before.heap) / 1024);
+      assert.ok(heldKib < 4096, `The server still holds ${heldKib} KiB.`);
+      return `closed, after ${cpuMs} ms of CPU`;
+    });
+  }
   for (const [name, send, answer] of LIMITS) {
     await attempt(name, async () => {
       const { reply, cpuMs } = await measured(send, answer);
