@@ -113,7 +113,7 @@ export class Gate {
     const headers = caller.oauth ? undefined : caller.ownHeaders;
     const view = endpointView(handlerContext.request, channel.request, headers);
     handlerContext.scope.open();
-    if (mustRepeatUserOf(channel, caller)) await this.oauth!.authenticate(channel.bearerToken!, view);
+    if (mustRepeatUserOf(channel, caller)) await caller.oauth!.reload(view);
     // A login may return early for a request that has a user.
     if (!caller.oauth) view.user = caller.userBefore;
     await this.requireOwnGuards(caller, handlerContext.withRequest(view), this.repeatedEndpoint);

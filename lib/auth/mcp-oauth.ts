@@ -47,4 +47,6 @@ export interface OAuthCaller {
   permissions: readonly string[];
   /** Whether the token has `defaultScope`, which need not be a permission of the user. */
   holdsDefaultScope: boolean;
+  /** Runs `userOf` and `permissionsOf` again for another request of the same call, without checking the token again. */
+  reload(request: McpRequest): Promise<unknown>;
 }

@@ -1,5 +1,6 @@
 import { UnauthorizedException, type HttpServer } from '@nestjs/common';
 import type { OAuthCaller, OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
+import type { McpRequest } from '../mcp-request.js';
 import { openRoutes, sendJson, type OpenRoute } from './open-routes.js';
 import { publicAddress } from './public-address.js';
 import { canGrant, type ResourceOptions } from './resource-options.js';
@@ -7,7 +8,7 @@ import { splitUrl, wellKnownPath, withoutTrailingSlash } from './urls.js';
 
 /** The user and scopes of a valid token. */
 export interface Bearer {
-  user: unknown;
+  loadUser(): unknown;
   scopes: readonly string[];
 }
 
@@ -96,29 +97,34 @@ export function resourceGate(host: OAuthHost, options: ResourceOptions, source: 
     return `Bearer ${written.join(', ')}`;
   }
 
+  async function callerOf(bearer: Bearer, request: McpRequest): Promise<ScopedCaller> {
+    const user = await bearer.loadUser();
+    if (!user) throw new UnauthorizedException('The user of this access token no longer exists.');
+    const reload = (other: McpRequest) => callerOf(bearer, other);
+
+    const ownPermissions =
+      source.permissions === 'scopes' ? undefined : await host.permissionsOf(user, request);
+    if (source.permissions === 'user') {
+      // With every scope counted as held, no challenge asks for one.
+      return { user, reload, permissions: ownPermissions!, holdsDefaultScope: true, scopes: offered };
+    }
+    const scopes = offered.filter((scope) => bearer.scopes.includes(scope));
+    return {
+      user,
+      reload,
+      permissions: ownPermissions ? scopes.filter((s) => ownPermissions.includes(s)) : scopes,
+      holdsDefaultScope: defaultScope !== undefined && scopes.includes(defaultScope),
+      scopes,
+      ownPermissions,
+    };
+  }
+
   return {
     defaultScope,
 
-    async authenticate(token, request): Promise<ScopedCaller | undefined> {
+    async authenticate(token, request) {
       const bearer = await source.identify(token, url);
-      if (!bearer) return undefined;
-      const { user } = bearer;
-      if (!user) throw new UnauthorizedException('The user of this access token no longer exists.');
-
-      const ownPermissions =
-        source.permissions === 'scopes' ? undefined : await host.permissionsOf(user, request);
-      if (source.permissions === 'user') {
-        // With every scope counted as held, no challenge asks for one.
-        return { user, permissions: ownPermissions!, holdsDefaultScope: true, scopes: offered };
-      }
-      const scopes = offered.filter((scope) => bearer.scopes.includes(scope));
-      return {
-        user,
-        permissions: ownPermissions ? scopes.filter((s) => ownPermissions.includes(s)) : scopes,
-        holdsDefaultScope: defaultScope !== undefined && scopes.includes(defaultScope),
-        scopes,
-        ownPermissions,
-      };
+      return bearer && callerOf(bearer, request);
     },
 
     challenge: (sentToken, requestUrl) =>

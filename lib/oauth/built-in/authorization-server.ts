@@ -73,7 +73,7 @@ export function mountAuthorizationServer(
     async identify(token) {
       if (!token.startsWith(tokenPrefix)) return undefined;
       const { userId, scopes } = await checkAccessToken(token);
-      return { user: await userOf(userId), scopes };
+      return { loadUser: () => userOf(userId), scopes };
     },
   };
 }

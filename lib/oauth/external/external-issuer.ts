@@ -108,13 +108,13 @@ export function externalIssuer(options: ExternalIssuerOptions): McpOAuth {
         async identify(token, url) {
           const verified = await verify(token, url);
           if (!verified) return undefined;
-          // Parsed for each request, so that what one does to its user reaches no other.
-          const claims = JSON.parse(verified.claimsJson) as TokenClaims;
-          // A thrown 401 keeps its own message.
-          const user = options.userOf
-            ? await orNobody(() => options.userOf?.(claims, host.moduleRef), [404])
-            : claims;
-          return { user, scopes: verified.scopes };
+          const loadUser = () => {
+            // Parsed each time, so that what one request does to its user reaches no other.
+            const claims = JSON.parse(verified.claimsJson) as TokenClaims;
+            // A thrown 401 keeps its own message.
+            return options.userOf ? orNobody(() => options.userOf?.(claims, host.moduleRef), [404]) : claims;
+          };
+          return { loadUser, scopes: verified.scopes };
         },
       };
     }),
