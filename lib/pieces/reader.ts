@@ -14,10 +14,10 @@ const STRANGERS = { id: '', account: '' };
 
 export function readerOf({ server, request, channel }: Call): Reader {
   const owner = attempt(() => ownerOf(server.options, request));
-  if (owner) return { id: owner.id, owner };
+  if (owner) return { id: `${server.key} ${owner.id}`, owner };
   const { authorization, cookie, 'x-api-key': key } = channel.request.headers;
   return {
-    id: JSON.stringify([null, authorization ?? key ?? (request.user ? cookie : null)]),
+    id: JSON.stringify([server.key, authorization ?? key ?? (request.user ? cookie : null)]),
     owner: STRANGERS,
   };
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 import { dataAnswer, readAnswer } from './data-answer.js';
 
-const MAX_NAMES_IN_NOTE = 40;
+const [MAX_MISSING_CHARS, MAX_KNOWN_CHARS] = [50, 180];
 
 /** By name, the fields to keep inside it, or `true` for all of them. */
 type Selection = Map<string, Selection | true>;
@@ -60,8 +60,11 @@ export function keepFields(data: JsonObject, path: string[], fields: string[]): 
   const kept =
     missing.length < fields.length ? withValueAt(data, path, pick(rows, selectionOf(fields))) : data;
   if (missing.length === 0) return kept;
-  const known = [...names].slice(0, MAX_NAMES_IN_NOTE).join(', ');
-  return { ...kept, _note: `No row has ${missing.join(', ')}. The fields are ${known}.` };
+  const known = [...names].join(', ').slice(0, MAX_KNOWN_CHARS);
+  return {
+    ...kept,
+    _note: `No row has ${missing.join(', ').slice(0, MAX_MISSING_CHARS)}. The fields are ${known}.`,
+  };
 }
 
 /** The list that has the most of these fields, or the object where a result is one record. The longest list wins a tie. */

@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { type Alternatives, synonymsOf } from './synonyms.js';
+import { ACTION_TERMS, type Alternatives, synonymsOf } from './synonyms.js';
 import { termOf, wordsOf } from './terms.js';
 import type { ToolIndex } from './tool-index.js';
 
@@ -14,6 +14,8 @@ export interface Concept {
 const MAX_QUERY_CHARS = 2000;
 const MAX_CONCEPTS = 64;
 const NEAR_WEIGHT = 0.5;
+/** In "list spaces" the subject decides, however few tools are named "list". */
+const ACTION_WEIGHT = 0.6;
 
 /** A request gives values where a tool names their kinds: "next Friday" asks for a tool that takes a date. */
 const IMPLIED: [term: string, weight: number, sign: RegExp][] = [
@@ -44,7 +46,7 @@ export function conceptsOf(query: string, indexes: readonly ToolIndex[]): Concep
   for (let at = 0; at < words.length && weights.size < MAX_CONCEPTS; at++) {
     const term = termOf(words[at]!);
     if (term === undefined) continue;
-    weights.set(term, 1);
+    weights.set(term, ACTION_TERMS.has(term) ? ACTION_WEIGHT : 1);
     // "log in" and "work space" are one word in a name.
     const joined = words[at + 1] && termOf(words[at]! + words[at + 1]!);
     if (joined && (isKnown(joined) || synonymsOf(joined).size > 1)) weights.set(joined, 1);

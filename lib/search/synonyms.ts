@@ -13,7 +13,9 @@ const WRITES = `
 const ACTIONS = `${WRITES}
   get fetch retrieve read show view display see lookup find
   list all browse enumerate index
-  search find lookup look query discover locate filter
+  search find lookup look query discover locate filter`;
+
+const LOGINS = `
   login signin authenticate
   logout signout
   register signup`;
@@ -112,12 +114,13 @@ function readGroups(): Map<string, Alternatives> {
     }
   };
   read(RELATED, 0.45);
-  read(ACTIONS, 0.7);
+  read(ACTIONS + LOGINS, 0.7);
   return table;
 }
 
 const SYNONYMS = readGroups();
 
+export const ACTION_TERMS = new Set(termsOf(ACTIONS));
 export const WRITE_TERMS = new Set(termsOf(`${WRITES} buy book reserve send cancel`));
 
 export const synonymsOf = (term: string): Alternatives => SYNONYMS.get(term) ?? new Map([[term, 1]]);

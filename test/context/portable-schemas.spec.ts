@@ -122,6 +122,14 @@ describe('listed schemas', () => {
     expect(listedInput({ type: 'object', properties }).properties).toEqual({ a: { type: 'string' }, b: {} });
   });
 
+  it('have no condition at the root, no repeat in an enum and no empty tuple', () => {
+    const properties = { a: { enum: ['a', 'a'] }, b: { type: 'array', prefixItems: [], items: false } };
+    expect(listedInput({ type: 'object', properties, not: { required: ['a', 'b'] } })).toEqual({
+      type: 'object',
+      properties: { a: { enum: ['a'] }, b: { type: 'array', items: {}, maxItems: 0 } },
+    });
+  });
+
   it('write once what a large schema repeats', () => {
     let level: any = z.object({ leaf: z.string() });
     for (let depth = 0; depth < 6; depth++) level = z.object({ a: level, b: level, c: level });

@@ -32,3 +32,6 @@ export function isPortableType(type: string | string[] | undefined): boolean {
   const [only, ...others] = type.filter((name) => name !== 'null');
   return others.length === 0 && only !== 'array' && only !== 'object';
 }
+
+/** OpenAI's and Anthropic's APIs refuse these at the root of a tool's arguments. Its description has their rules. */
+export const NOT_AT_ROOT = ['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else', 'enum'];

@@ -3,6 +3,7 @@ import { isRecord } from '../../utils/values.js';
 import { mapValues } from '../model/json.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 import type { ObjectSchema } from '../model/types.js';
+import { NOT_AT_ROOT } from './client-limits.js';
 import { dropAssumed, usualVariants, withoutLooseUnions } from './lean-node.js';
 import { portableNode } from './portable-node.js';
 import { shareRepeats } from './shared-definitions.js';
@@ -30,8 +31,11 @@ function rewrite(given: SchemaNode, simplify: Simplify): SchemaNode {
 }
 
 /** What clients receive for a tool's arguments: nothing that one refuses, and nothing that a model would assume. */
-export const listedInput = (schema: ObjectSchema): ObjectSchema =>
-  shareRepeats(rewrite(schema as SchemaNode, usualVariants)) as ObjectSchema;
+export function listedInput(schema: ObjectSchema): ObjectSchema {
+  const listed = rewrite(schema as SchemaNode, usualVariants);
+  for (const keyword of NOT_AT_ROOT) if (keyword in listed) delete listed[keyword];
+  return shareRepeats(listed) as ObjectSchema;
+}
 
 /** The same for its result. It allows every value that `schema` does. */
 export function listedOutput(schema: ObjectSchema): ObjectSchema {

@@ -28,6 +28,7 @@ function describePatterns(node: SchemaNode): void {
 function spellOutItems(node: SchemaNode): void {
   const { items, prefixItems = [] } = node;
   if (items === false) node.maxItems = Math.min(prefixItems.length, Number(node.maxItems ?? Infinity));
+  if (prefixItems.length === 0) delete node.prefixItems;
   if (typeof items !== 'boolean' && prefixItems.length === 0) return;
   const members = [...prefixItems, ...(items === false ? [] : [items ?? true])].map(asSchema);
   const isUniform = new Set(members.map((member) => JSON.stringify(member))).size === 1;
@@ -52,6 +53,8 @@ function splitTypes(node: SchemaNode): SchemaNode {
 export function portableNode(node: SchemaNode): SchemaNode {
   describePatterns(node);
   spellOutItems(node);
+  // VS Code checks each schema against draft 7's, in which an enum has no repeats.
+  if (node.enum) node.enum = [...new Set(node.enum)];
   if (hasType(node, 'array')) node.items ??= {};
   if (node.properties) node.properties = mapValues(node.properties, asSchema);
   // Gemini refuses a required name that is not among the properties.
