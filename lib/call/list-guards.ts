@@ -13,7 +13,7 @@ import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { isUsedByApp, resolveIn } from '../nest/enhancers.js';
 import { Refusal } from '../protocol/answer.js';
-import { lineage } from '../decorators/declarations.js';
+import { lineage } from '../utils/values.js';
 import { cached } from '../schema/model/json.js';
 import type { Operation } from './operation.js';
 

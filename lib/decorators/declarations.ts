@@ -32,9 +32,3 @@ export function append(name: string, values: unknown[], target: object, key?: st
   const held = (Reflect.getOwnMetadata(name, target, key!) as unknown[] | undefined) ?? [];
   Reflect.defineMetadata(name, [...held, ...values], target, key!);
 }
-
-/** An object and its prototypes, nearest first, short of the root. */
-export function lineage(start: object): object[] {
-  const parent = Object.getPrototypeOf(start) as object | null;
-  return parent === null ? [] : [start, ...lineage(parent)];
-}

@@ -1,4 +1,5 @@
-import { append, lineage } from './declarations.js';
+import { append } from './declarations.js';
+import { lineage } from '../utils/values.js';
 
 const PERMISSIONS = 'mcp:permissions';
 

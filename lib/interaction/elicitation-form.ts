@@ -66,7 +66,7 @@ export function formOf(declared: Class): Form {
     },
     read(content) {
       const { value, problems } = plan.repair(structuredClone(content));
-      return problems.length > 0 ? { ok: false, problems } : plan.parts[0]!.validate(value);
+      return problems.length > 0 ? { ok: false, problems } : plan.parameters[0]!.validate(value);
     },
   };
   forms.set(declared, form);

@@ -25,7 +25,7 @@ export type Encoding =
   /** One that is not named says its form field itself. */
   | { as: 'file'; isNamed: boolean };
 
-/** A part of the arguments, and the parameter that takes it, where one does. */
+/** Some of a tool's arguments, and the parameter that receives them, if any does. */
 export interface BoundDescriptor {
   descriptor: ArgumentDescriptor;
   parameter?: Piped<InputParameter>;
@@ -81,7 +81,7 @@ function wholeDescriptors(
     if (parameter !== described && source === 'body' && type === Array)
       return [{ descriptor: listBodyDescriptor(handler, parameter), parameter, encoding: { as: 'whole' } }];
     const declared = parameter === described ? input : schemaOf(handler, parameter);
-    // A route's path names what an untyped `@Param()` holds, and its body or query becomes an open object.
+    // A route's path names what an untyped `@Param()` receives, and its body or query becomes an open object.
     if (!declared && handler.isRoute) return [];
     if (!declared) throw undescribed(parameter);
     const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
@@ -97,7 +97,7 @@ function wholeDescriptors(
   return bound;
 }
 
-/** Splits a method's arguments into parts: whole objects first, then each name that none of them covers. */
+/** Describes a method's arguments: whole objects first, then each name that none of them covers. */
 export function argumentDescriptors(
   handler: Handler,
   parameters: Piped<InputParameter>[],

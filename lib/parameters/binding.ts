@@ -21,7 +21,7 @@ export interface BindingOptions extends ArgumentsOptions, DescriptorSources {
 /** How a call's arguments become a method's parameters. */
 export interface Binding {
   plan: ArgumentsPlan;
-  parts: BoundDescriptor[];
+  descriptors: BoundDescriptor[];
   inputs: InputParameter[];
   pipes: Pipe[];
   resolvers: ParameterResolver[];
@@ -32,12 +32,12 @@ export interface Binding {
 
 /** A `@Param()` DTO may serve several routes, so the path has the last word on which of its fields are wanted. */
 function fitToPath(
-  { schema, parts: plans }: ArgumentsPlan,
-  parts: BoundDescriptor[],
+  { schema, parameters: plans }: ArgumentsPlan,
+  descriptors: BoundDescriptor[],
   path: PathParameter[],
 ): void {
   const namesIn = (inPath: boolean): string[] =>
-    parts.flatMap(({ descriptor }, at) =>
+    descriptors.flatMap(({ descriptor }, at) =>
       (descriptor.source === 'param') === inPath
         ? plans[at]!.names.filter((name) => !plans[at]!.renamed.has(name))
         : [],
@@ -52,8 +52,8 @@ function fitToPath(
 }
 
 /** The compiler notes `Array` and not of what. A named `@Query()` or `@Body()` list is left to the route's own habits. */
-function untypedLists(parts: BoundDescriptor[]): string[] {
-  return parts.flatMap(({ descriptor, parameter }) => {
+function untypedLists(descriptors: BoundDescriptor[]): string[] {
+  return descriptors.flatMap(({ descriptor, parameter }) => {
     const isOwnList = parameter && (parameter.options || !parameter.name) && parameter.ownPipes.length === 0;
     if (!isOwnList || descriptor.kind !== 'value' || descriptor.declared !== Array || descriptor.hints?.items)
       return [];
@@ -68,7 +68,7 @@ async function withRouteArguments(
   declared: BoundDescriptor[],
   { route, input }: BindingOptions,
 ): Promise<RouteArguments> {
-  if (!route) return { parts: declared };
+  if (!route) return { descriptors: declared };
   const own = [handler.type, handler.method].flatMap(
     (holder) => nestMetadata<unknown[]>('interceptor', holder) ?? [],
   );
@@ -77,7 +77,10 @@ async function withRouteArguments(
   const completed = await routeArguments({ handler, parameters, interceptors, verbHasBody, input }, declared);
   return {
     ...completed,
-    parts: [...completed.parts, ...headerArguments.map((name) => headerDescriptor(handler, name))],
+    descriptors: [
+      ...completed.descriptors,
+      ...headerArguments.map((name) => headerDescriptor(handler, name)),
+    ],
   };
 }
 
@@ -99,21 +102,29 @@ export async function bindParameters(
     ...inputs.flatMap(({ type, schema, allPipes }) => [type, schema, ...allPipes.map(heldSchema)]),
   ]);
   const declared = argumentDescriptors(handler, inputs, options);
-  const { parts, form, textType } = await withRouteArguments(app, handler, parameters, declared, options);
-  const plan = planArguments(
-    parts.map(({ descriptor }) => descriptor),
+  const { descriptors, form, textType } = await withRouteArguments(
+    app,
+    handler,
+    parameters,
+    declared,
     options,
   );
-  fitToPath(plan, parts, options.pathParameters);
-  plan.warnings.push(...untypedLists(parts));
-  const others = parameters.filter((parameter) => !parts.some((bound) => bound.parameter === parameter));
+  const plan = planArguments(
+    descriptors.map(({ descriptor }) => descriptor),
+    options,
+  );
+  fitToPath(plan, descriptors, options.pathParameters);
+  plan.warnings.push(...untypedLists(descriptors));
+  const others = parameters.filter(
+    (parameter) => !descriptors.some((bound) => bound.parameter === parameter),
+  );
   const resolvers = [
-    ...argumentResolvers(handler, parts, plan.parts, options.input),
+    ...argumentResolvers(handler, descriptors, plan.parameters, options.input),
     ...others.map((parameter) => otherResolver(app, handler, parameter)),
   ];
   return {
     plan,
-    parts,
+    descriptors,
     inputs,
     resolvers,
     form,
@@ -122,7 +133,7 @@ export async function bindParameters(
   };
 }
 
-/** A part reports a fault under its field's name, and the model knows the argument's. */
+/** A problem comes with the field's name, but the model knows the argument by its prefixed name. */
 function byArgumentName({ plan }: ParameterResolver, problems: Problem[]): Problem[] {
   if (!plan?.renamed.size) return problems;
   return problems.map(({ path, message }) => ({

@@ -1,5 +1,5 @@
 import { type ArgumentMetadata, HttpException } from '@nestjs/common';
-import { isDtoClass } from '../schema/dto/type-node.js';
+import { isBuiltInType } from '../schema/dto/type-node.js';
 import type { ArgumentDescriptor, Checked, ArgumentPlan } from '../schema/model/types.js';
 import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
 import { instantiatorOf } from '../schema/input/dto/dto-check.js';
@@ -140,11 +140,7 @@ export function argumentConversion(
   if (declared === (BigInt as unknown))
     return [validateOnly(descriptor, plan), run, validate].reduce(sequence);
 
-  // An ArkType schema is a function.
-  const isSchema =
-    typeof declared === 'function'
-      ? '~standard' in declared || isDtoClass(declared)
-      : !Array.isArray(declared);
+  const isSchema = !Array.isArray(declared) && !isBuiltInType(declared);
   // A REST client leaves a flag out, but a model sends `false`, whose text in a URL the method would take for true.
   const isFlag = declared === Boolean && metadata.metatype === Boolean;
   if (run === accepted && (isSchema || isFlag || source === 'arguments')) return validate;

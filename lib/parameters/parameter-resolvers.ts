@@ -13,7 +13,7 @@ import type { HandlerContext } from '../enhancers/handler-context.js';
 export interface ParameterResolver {
   /** The parameter's position. Absent where the value is only checked. */
   index?: number;
-  /** `input` is the value of the slot that `isInput`, which comes before those that read it. */
+  /** `input` is the value of the resolver marked `isInput`, which runs before those that read it. */
   read(handlerContext: HandlerContext, args: JsonObject, input: unknown): unknown;
   convert: Conversion;
   /** Present where the value is made of arguments. */
@@ -39,7 +39,7 @@ function without(read: ParameterResolver['read'], names: string[]): ParameterRes
     Object.fromEntries(Object.entries(read(...from) as JsonObject).filter(([name]) => !names.includes(name)));
 }
 
-/** For a part that no parameter takes. */
+/** For a descriptor that no parameter takes. */
 function fromArguments(
   { descriptor }: BoundDescriptor,
   { names, renamed }: ArgumentPlan,
@@ -60,7 +60,7 @@ function pipeMetadata(parameter: Parameter): PipeMetadata {
   return { type, metatype, schema, data: parameter.name } as PipeMetadata;
 }
 
-/** `isGiven` says that the part's schema is the decorator's `input`. */
+/** `isGiven` says that the descriptor's schema is the decorator's `input`. */
 function descriptorConversion(
   handler: Handler,
   { descriptor, parameter }: BoundDescriptor,
@@ -71,20 +71,20 @@ function descriptorConversion(
   const metadata = { ...pipeMetadata(parameter) };
   const { declared } = descriptor;
   const narrows = isGiven && handler.isRoute && declared !== parameter.type && declared !== parameter.schema;
-  // Pipes are told of a class that the compiler did not record. A service method's `input` replaces its type.
+  // Pipes receive as `metatype` a class that the compiler did not record. A service method's `input` replaces its type.
   const isRetyped = isDtoClass(parameter.type) ? isGiven && !handler.isRoute : isDtoClass(declared);
   if (descriptor.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
   return argumentConversion(descriptor, plan, { pipes: parameter.allPipes, metadata, narrows });
 }
 
-/** The slots of the parts, in their order. */
+/** One resolver for each descriptor, in their order. */
 export function argumentResolvers(
   handler: Handler,
-  parts: BoundDescriptor[],
-  plans: ArgumentsPlan['parts'],
+  descriptors: BoundDescriptor[],
+  plans: ArgumentsPlan['parameters'],
   input: unknown,
 ): ParameterResolver[] {
-  return parts.flatMap((bound, at): ParameterResolver[] => {
+  return descriptors.flatMap((bound, at): ParameterResolver[] => {
     const { descriptor, parameter } = bound;
     const plan = plans[at]!;
     // The request may have the header already, so only the route can say that it is missing.
@@ -108,7 +108,7 @@ export function argumentResolvers(
   });
 }
 
-/** For a parameter that has no part of its own. */
+/** For a parameter that has no descriptor of its own. */
 export function otherResolver(
   app: NestApp,
   handler: Handler,
@@ -145,7 +145,7 @@ export function otherResolver(
             : andThen(value, (held) => convert(held, handlerContext)),
       };
     case 'input': {
-      // A name that an object part covers, a wildcard, or a value that only the route's own pipes validate.
+      // A name that a whole object covers, a wildcard, or a value that only the route's own pipes validate.
       const picked: ParameterResolver['read'] = (_handlerContext, _args, input) =>
         field(input, parameter.name);
       return { index, read: parameter.source === 'arguments' ? picked : fromRequest(parameter), convert };

@@ -9,7 +9,7 @@ import type { Pipe } from './pipes.js';
 
 interface ParameterBase {
   index: number;
-  /** What the compiler noted of its type. */
+  /** What the compiler recorded of its type. */
   type: unknown;
   pipes: unknown[];
   /** Nest 12's `{ schema }` option. */
@@ -36,7 +36,7 @@ export type Parameter =
 /** With its pipes resolved: those in its own decorator, and all that it meets, in Nest's order. */
 export type Piped<Kind extends Parameter> = Kind & { ownPipes: Pipe[]; allPipes: Pipe[] };
 
-interface Noted {
+interface RouteArgMetadata {
   index: number;
   data?: unknown;
   pipes?: unknown[];
@@ -58,7 +58,7 @@ const ONLY_IN_ROUTES = new Map<RouteParamtypes, string>([
   [RouteParamtypes.RAW_BODY, '@RawBody()'],
 ]);
 
-/** Whether the compiler noted nothing useful. It writes `Function` for a class that was imported as a type. */
+/** Whether the compiler recorded nothing useful. It writes `Function` for a class that was imported as a type. */
 export const isErased = (type: unknown): boolean =>
   type === undefined || type === Object || type === Function;
 
@@ -69,7 +69,7 @@ export function cannotHonour(feature: string): Error {
   );
 }
 
-function decorated(handler: Handler, key: string, noted: Noted, type: unknown): Parameter {
+function decorated(handler: Handler, key: string, noted: RouteArgMetadata, type: unknown): Parameter {
   const { index, data, schema, factory } = noted;
   const base = { index, type, schema, data, pipes: (noted.pipes ?? []).filter(Boolean) };
   if (factory === readContext) return { ...base, kind: 'context' };
@@ -102,7 +102,7 @@ function decorated(handler: Handler, key: string, noted: Noted, type: unknown): 
 export function parametersOf(handler: Handler): Parameter[] {
   const types = (Reflect.getMetadata('design:paramtypes', handler.type.prototype as object, handler.key) ??
     Array.from({ length: handler.method.length })) as unknown[];
-  const noted = nestMetadata<Record<string, Noted>>('parameters', handler.type, handler.key) ?? {};
+  const noted = nestMetadata<Record<string, RouteArgMetadata>>('parameters', handler.type, handler.key) ?? {};
   // Decorators are applied last parameter first.
   const parameters = Object.entries(noted)
     .map(([key, entry]) => decorated(handler, key, entry, types[entry.index]))

@@ -1,5 +1,6 @@
 // Reads what `@nestjs/swagger`'s decorators left, without importing it.
 import type { Handler } from '../nest/nest-app.js';
+import { resolveLazy } from '../schema/dto/reflection.js';
 import type { ArgumentSource, JsonSchema } from '../schema/model/types.js';
 
 interface Typed {
@@ -85,8 +86,7 @@ export function swaggerParameter(
 
 /** The class that a decorator's `type` names, which may be given lazily, and whether it is a list of them. */
 export function swaggerType(typed: Typed | undefined): { type: unknown; isArray: boolean } {
-  const given = typed?.type;
-  const type = typeof given === 'function' && !given.prototype ? (given as () => unknown)() : given;
+  const type = resolveLazy(typed?.type);
   return Array.isArray(type) ? { type: type[0], isArray: true } : { type, isArray: typed?.isArray ?? false };
 }
 

@@ -1,6 +1,6 @@
 import type { DynamicModule, Type } from '@nestjs/common';
 import { BootError, type Mistakes } from '../utils/boot-error.js';
-import { type Declaration, lineage, ownDeclarations } from '../decorators/declarations.js';
+import { type Declaration, ownDeclarations } from '../decorators/declarations.js';
 import { isExcluded } from '../decorators/mcp-exclude.decorator.js';
 import type { McpMethodOptions } from '../decorators/mcp-tool.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
@@ -11,7 +11,7 @@ import { provided } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { isScoped, nestMetadata, type NestModuleRecord, type Wrapper } from '../nest/nest-internals.js';
 import { checkOptions, TEXT } from '../utils/option-rules.js';
-import { isRecord } from '../utils/values.js';
+import { lineage, isRecord } from '../utils/values.js';
 import { snakeCase } from '../utils/name-words.js';
 import { undeclaredRoutes } from './routes/select-routes.js';
 

@@ -128,7 +128,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
       method: route.verb,
       path: route.pattern,
       hasGeneratedDescription,
-      openArguments: openArguments(pipeline.binding.parts),
+      openArguments: openArguments(pipeline.binding.descriptors),
     },
     info: {
       name,

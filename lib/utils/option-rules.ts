@@ -1,4 +1,4 @@
-import { closest, distance } from 'fastest-levenshtein';
+import { nearestName } from './nearest-name.js';
 import { isRecord } from './values.js';
 
 export type Rule = [wanted: string, test: (value: unknown) => boolean];
@@ -25,9 +25,8 @@ export const DURATION: Rule = [
 export const NAMES = listOf('strings', isName);
 
 function suggestion(name: string, known: string[]): string {
-  const nearest = closest(name, known);
-  const isNear = distance(name, nearest) <= Math.max(2, name.length / 2);
-  return isNear ? `Did you mean \`${nearest}\`?` : `The options are ${known.join(', ')}.`;
+  const nearest = nearestName(name, known, 1 / 2);
+  return nearest ? `Did you mean \`${nearest}\`?` : `The options are ${known.join(', ')}.`;
 }
 
 /**

@@ -40,3 +40,9 @@ export function canonicalJson(value: unknown): string {
     isRecord(held) ? Object.fromEntries(Object.entries(held).sort(([a], [b]) => (a < b ? -1 : 1))) : held,
   );
 }
+
+/** An object and its prototypes, nearest first, short of the root. */
+export function lineage(start: object): object[] {
+  const parent = Object.getPrototypeOf(start) as object | null;
+  return parent === null ? [] : [start, ...lineage(parent)];
+}

@@ -17,7 +17,7 @@ function counter() {
 async function judge(schema: object, value: unknown): Promise<any> {
   const plan = planOf(schema);
   await plan.prepare();
-  return plan.parts[0].validate(value);
+  return plan.parameters[0].validate(value);
 }
 
 describe('a JSON Schema', () => {
@@ -115,7 +115,7 @@ describe('a Standard Schema', () => {
     const declared: [object] = [z.number().refine(() => (asked++, false))];
     const part = { kind: 'value', source: 'body', label: 'list', name: 'list', required: true, declared };
     const plan = planArguments([part as any], { unknownArguments: 'reject' });
-    expect(await plan.parts[0].validate(Array(1000).fill(1))).toMatchObject({ ok: false });
+    expect(await plan.parameters[0].validate(Array(1000).fill(1))).toMatchObject({ ok: false });
     expect(asked).toBeLessThan(30);
   });
 });

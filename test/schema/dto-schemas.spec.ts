@@ -260,7 +260,7 @@ describe('a class', () => {
     expect(planOf(Inner).warnings).toEqual([expect.stringContaining('Inner.note')]);
     const whitelisted = planOf(Loose, { pipe: pipeOf({ whitelist: true }) });
     expect(whitelisted.warnings[0]).toContain('Loose.documented');
-    expect(whitelisted.parts[0].names).toEqual(['inner']);
+    expect(whitelisted.parameters[0].names).toEqual(['inner']);
   });
 });
 
@@ -308,7 +308,7 @@ describe('rules that a schema cannot hold', () => {
   });
 
   it('are awaited only when they are asynchronous', async () => {
-    const [part] = planOf(Delivery, create).parts;
+    const [part] = planOf(Delivery, create).parameters;
     expect(part.validate({ kind: 'pickup' })).toMatchObject({ ok: true });
     expect(await send(Delivery, { kind: 'pickup', codes: ['a', 'taken'] }, create)).toBe(
       'codes[1] must not be in use',

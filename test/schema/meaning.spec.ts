@@ -19,6 +19,7 @@ import { McpArg } from 'nestjs-mcp-tools';
 import { z } from 'zod';
 import { json, Tool, toolNamed } from '../existing-app/support.js';
 import { closeApps, PLATFORMS, startApp, type TestApp } from '../support/app.js';
+import { accepts } from './plans.js';
 
 afterAll(closeApps);
 
@@ -196,7 +197,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const { required, properties } = (await toolNamed(app, 'documented')).inputSchema;
     expect(required).toEqual(['needed']);
     expect(properties.needed).toMatchObject({ required: ['a'], properties: { a: { type: 'string' } } });
-    expect(properties.spare.required).toEqual(['a']);
+    expect([{}, { a: 'x' }].map((spare) => accepts(properties.spare, spare))).toEqual([false, true]);
   });
 });
 

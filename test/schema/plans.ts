@@ -38,7 +38,7 @@ export async function send(declared: any, args: object, setting: Setting = {}): 
   const plan = planOf(declared, setting);
   await plan.prepare();
   const repaired = plan.repair(JSON.parse(JSON.stringify(args)));
-  const checked = await plan.parts[0].validate(
+  const checked = await plan.parameters[0].validate(
     setting.source === 'query' ? asUrlText(repaired.value) : repaired.value,
   );
   if (checked.ok && repaired.problems.length === 0) return checked.value;

@@ -60,7 +60,7 @@ describe('against the real ValidationPipe, under any of its options', () => {
         for (const input of inputs) {
           const { value, problems } = plan.repair(copy(input));
           const before = copy(value);
-          const ours = await plan.parts[0].validate(value);
+          const ours = await plan.parameters[0].validate(value);
           expect(value).toEqual(before);
           const theirs = problems.length === 0 && (await piped(spec, options, value));
           if (!theirs) continue;
@@ -89,7 +89,7 @@ describe('against the real ValidationPipe, under any of its options', () => {
           const offered = Object.fromEntries(Object.entries(query).filter(([name]) => name in value));
           const theirs = await pipedAs({ type: 'query', metatype: Dto }, options, offered);
           if (!theirs) continue;
-          const ours = await plan.parts[0].validate(request.query);
+          const ours = await plan.parameters[0].validate(request.query);
           count(ours.ok);
           expect(ours.ok).toBe(theirs.ok);
           expect(anatomy(ours.ok ? ours.value : undefined)).toEqual(anatomy(theirs.value));

@@ -360,10 +360,10 @@ describe('several parameters', () => {
       value('carId', Number, { source: 'param', required: true, hints: { type: 'integer' } }),
       body(Line),
     );
-    const { schema, parts } = combined;
+    const { schema, parameters } = combined;
     expect(schema.properties.carId).toEqual({ type: 'integer' });
     expect(schema.required).toEqual(['carId', 'sku', 'quantity']);
-    expect(parts.map(({ names }) => names)).toEqual([['carId'], ['sku', 'quantity']]);
+    expect(parameters.map(({ names }) => names)).toEqual([['carId'], ['sku', 'quantity']]);
     expect(combined.repair({ car_id: 1 }).problems[0].message).toContain('did you mean carId?');
   });
 
@@ -403,7 +403,7 @@ describe('several parameters', () => {
     [value('a', Line, { source: 'body' }), null, null],
     [value('a', { type: 'integer', minimum: 1 }), '2', 2],
   ])('give a named value: %#', async (part, sent, meant) => {
-    expect((await prepared(part)).parts[0].validate(sent)).toEqual({ ok: true, value: meant });
+    expect((await prepared(part)).parameters[0].validate(sent)).toEqual({ ok: true, value: meant });
   });
 
   it.each<[any, unknown, string]>([
@@ -419,7 +419,7 @@ describe('several parameters', () => {
     ],
   ])('refuse a named value: %#', async (part, sent, message) => {
     const planned = await prepared(part);
-    expect(describeProblems((planned.parts[0].validate(sent) as any).problems)).toBe(message);
+    expect(describeProblems((planned.parameters[0].validate(sent) as any).problems)).toBe(message);
   });
 });
 

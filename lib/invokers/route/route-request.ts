@@ -147,16 +147,16 @@ function plainBody({ fields, whole }: Sorted, textType: string | undefined): Req
   };
 }
 
-/** Where each argument goes, and where those go that no part names. */
+/** Where each argument goes, and where those go that no descriptor names. */
 function targetsOf(
   route: Route,
-  { parts, plan, inputs }: Binding,
+  { descriptors, plan, inputs }: Binding,
 ): [Map<string, Target[]>, ArgumentSource | undefined] {
   const inPath = new Set(route.path.parameters.map(({ name }) => name));
   const targets = new Map([...inPath].map((name): [string, Target[]] => [name, []]));
   let openPlace: ArgumentSource | undefined;
-  parts.forEach(({ descriptor: { source, kind }, encoding }, at) => {
-    const { names, renamed, open } = plan.parts[at]!;
+  descriptors.forEach(({ descriptor: { source, kind }, encoding }, at) => {
+    const { names, renamed, open } = plan.parameters[at]!;
     // `input` may describe what the route reads from `@Req()`. The argument of `session` goes nowhere.
     const isInput = source === 'arguments' && kind === 'object';
     const place = isInput ? (route.verbHasBody ? 'body' : 'query') : source;

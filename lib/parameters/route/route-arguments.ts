@@ -44,7 +44,7 @@ export interface Form {
 }
 
 export interface RouteArguments {
-  parts: BoundDescriptor[];
+  descriptors: BoundDescriptor[];
   form?: Form;
   textType?: string;
 }
@@ -52,9 +52,9 @@ export interface RouteArguments {
 const OPEN_OBJECT: SchemaNode = { type: 'object', additionalProperties: true };
 const OPEN_DESCRIPTIONS = { body: "The fields of the request's body", query: 'The query parameters' };
 
-const isIn = (place: Place) => (part: BoundDescriptor) => part.descriptor.source === place;
-const namesIn = (parts: BoundDescriptor[], place: Place): string[] =>
-  parts.filter(isIn(place)).flatMap(({ descriptor }) => argumentNames(descriptor));
+const isIn = (place: Place) => (bound: BoundDescriptor) => bound.descriptor.source === place;
+const namesIn = (descriptors: BoundDescriptor[], place: Place): string[] =>
+  descriptors.filter(isIn(place)).flatMap(({ descriptor }) => argumentNames(descriptor));
 
 /** The media type of a route that takes only text, such as CSV or XML. */
 function textTypeOf(handler: Handler): string | undefined {
@@ -70,8 +70,8 @@ function wholeValue(source: Place, name: string, node: SchemaNode, required = fa
   };
 }
 
-/** A part that describes the same fields, less `omitted`, and leaves their validation to the route. */
-function fieldsPart(
+/** A descriptor that describes the same fields, less `omitted`, and leaves their validation to the route. */
+function fieldsDescriptor(
   source: Place,
   label: string,
   schema: DocumentedSchema,
@@ -105,28 +105,32 @@ function isFieldless({ descriptor, parameter }: BoundDescriptor): boolean {
   return $notes?.owner !== undefined && Object.keys(properties ?? {}).length === 0;
 }
 
-/** Takes out the parts that do not describe what is sent, so that the steps below describe it. */
-function usableParts({ handler, input }: RouteInput, parts: BoundDescriptor[]): BoundDescriptor[] {
-  return parts.flatMap((part): BoundDescriptor[] => {
-    const { descriptor, parameter } = part;
-    if (descriptor.declared === input) return [part];
-    if (descriptor.kind === 'object') return isFieldless(part) ? [] : [part];
-    if (isFieldless(part))
+/** Takes out the descriptors that do not describe what is sent, so that the steps below describe it. */
+function usableDescriptors(
+  { handler, input }: RouteInput,
+  descriptors: BoundDescriptor[],
+): BoundDescriptor[] {
+  return descriptors.flatMap((bound): BoundDescriptor[] => {
+    const { descriptor, parameter } = bound;
+    if (descriptor.declared === input) return [bound];
+    if (descriptor.kind === 'object') return isFieldless(bound) ? [] : [bound];
+    if (isFieldless(bound))
       return [{ descriptor: { ...descriptor, declared: new DocumentedSchema(OPEN_OBJECT) } }];
     // The parameter receives text, such as `a,b`, and not the list that the argument is.
     const isText =
       descriptor.source === 'query' && queryEncoding(swaggerParameter(handler, 'query', parameter?.name));
-    return isText ? [] : [part];
+    return isText ? [] : [bound];
   });
 }
 
-/** A whole `@Body()` or `@Query()` that no part describes. */
+/** A whole `@Body()` or `@Query()` that no descriptor describes. */
 function undescribed(
   { parameters }: RouteInput,
-  parts: BoundDescriptor[],
+  descriptors: BoundDescriptor[],
   place: Place,
 ): Piped<Parameter> | undefined {
-  if (parts.some((part) => isIn(place)(part) && part.parameter && !part.parameter.name)) return undefined;
+  if (descriptors.some((bound) => isIn(place)(bound) && bound.parameter && !bound.parameter.name))
+    return undefined;
   return parameters.find(
     (parameter) => parameter.kind === 'input' && parameter.source === place && !parameter.name,
   );
@@ -134,56 +138,60 @@ function undescribed(
 
 function withOpenObject(
   route: RouteInput,
-  parts: BoundDescriptor[],
+  descriptors: BoundDescriptor[],
   place: Place,
   node = OPEN_OBJECT,
 ): BoundDescriptor[] {
-  const named = fieldsRead(route.handler, place, undescribed(route, parts, place));
+  const named = fieldsRead(route.handler, place, undescribed(route, descriptors, place));
   const description = `${OPEN_DESCRIPTIONS[place]}${named.length > 0 ? `, such as ${named.join(', ')}` : ''}.`;
   // A field of the same name is set inside the object.
-  const others = parts.filter(
-    (part) => !isIn(place)(part) || !argumentNames(part.descriptor).includes(place),
+  const others = descriptors.filter(
+    (bound) => !isIn(place)(bound) || !argumentNames(bound.descriptor).includes(place),
   );
   return [...others, wholeValue(place, place, { description, ...node })];
 }
 
-function withQuery(route: RouteInput, parts: BoundDescriptor[], reads: RequestReads): BoundDescriptor[] {
-  const declared = namesIn(parts, 'query');
-  const described = parts.filter(({ descriptor }) => descriptor.source === 'arguments');
+function withQuery(
+  route: RouteInput,
+  descriptors: BoundDescriptor[],
+  reads: RequestReads,
+): BoundDescriptor[] {
+  const declared = namesIn(descriptors, 'query');
+  const described = descriptors.filter(({ descriptor }) => descriptor.source === 'arguments');
   const known = [...declared, ...described.flatMap(({ descriptor }) => argumentNames(descriptor))];
   const added = documentedQuery(route.handler).filter(
-    (part) => !known.includes(namesIn([part], 'query')[0]!),
+    (bound) => !known.includes(namesIn([bound], 'query')[0]!),
   );
-  const hasWhole = parts.some((part) => isIn('query')(part) && part.descriptor.kind === 'object');
+  const hasWhole = descriptors.some((bound) => isIn('query')(bound) && bound.descriptor.kind === 'object');
   const whole = hasWhole || described.length > 0 ? undefined : documentedWhole(route.handler, 'query');
   if (whole && flatObject(whole.node))
-    added.push(fieldsPart('query', '@ApiQuery()', whole, [...declared, ...namesIn(added, 'query')]));
-  if (added.length > 0) return [...parts, ...added];
+    added.push(fieldsDescriptor('query', '@ApiQuery()', whole, [...declared, ...namesIn(added, 'query')]));
+  if (added.length > 0) return [...descriptors, ...added];
 
   const mayRead = reads.query || (reads.isPassedOn && !route.verbHasBody && declared.length === 0);
-  const isOpen = undescribed(route, parts, 'query') ?? (mayRead && !hasWhole && described.length === 0);
-  return isOpen ? withOpenObject(route, parts, 'query') : parts;
+  const isOpen = undescribed(route, descriptors, 'query') ?? (mayRead && !hasWhole && described.length === 0);
+  return isOpen ? withOpenObject(route, descriptors, 'query') : descriptors;
 }
 
 function withBody(
   route: RouteInput,
-  parts: BoundDescriptor[],
+  descriptors: BoundDescriptor[],
   reads: RequestReads,
   files: string[],
 ): BoundDescriptor[] {
-  const parameter = undescribed(route, parts, 'body');
-  const own = parts.filter(isIn('body'));
+  const parameter = undescribed(route, descriptors, 'body');
+  const own = descriptors.filter(isIn('body'));
   const isDescribed =
     own.some(({ descriptor, parameter: taker }) => descriptor.kind === 'object' || (taker && !taker.name)) ||
-    parts.some(({ descriptor }) => descriptor.source === 'arguments' && descriptor.kind === 'object');
-  if (!parameter && (isDescribed || !route.verbHasBody)) return parts;
+    descriptors.some(({ descriptor }) => descriptor.source === 'arguments' && descriptor.kind === 'object');
+  if (!parameter && (isDescribed || !route.verbHasBody)) return descriptors;
 
   const declared = namesIn(own, 'body');
   const documented = documentedWhole(route.handler, 'body');
   const fields = documented && flatObject(documented.node)?.properties;
   if (documented && !fields) {
     const { node } = documented;
-    return [...parts, wholeValue('body', node.type === 'array' ? LIST_BODY : 'body', node, true)];
+    return [...descriptors, wholeValue('body', node.type === 'array' ? LIST_BODY : 'body', node, true)];
   }
   // Beside `@Body('user')`, an `@ApiBody` that has no `user` describes that field, or nothing.
   if (
@@ -191,45 +199,49 @@ function withBody(
     declared.every((name) => name in fields) &&
     Object.keys(fields).some((name) => !files.includes(name))
   )
-    return [...parts, fieldsPart('body', '@ApiBody()', documented, [...declared, ...files])];
+    return [...descriptors, fieldsDescriptor('body', '@ApiBody()', documented, [...declared, ...files])];
 
   const textType = textTypeOf(route.handler);
   if (textType)
-    return withOpenObject(route, parts, 'body', {
+    return withOpenObject(route, descriptors, 'body', {
       type: 'string',
       description: `The request's body, as ${textType}.`,
     });
   // Many a JSON body is typed as a string.
   if (parameter?.type === String)
-    return withOpenObject(route, parts, 'body', { anyOf: [OPEN_OBJECT, { type: 'string' }] });
+    return withOpenObject(route, descriptors, 'body', { anyOf: [OPEN_OBJECT, { type: 'string' }] });
   const mayRead = reads.body || (reads.isPassedOn && own.length === 0 && !fields);
-  return parameter || mayRead ? withOpenObject(route, parts, 'body') : parts;
+  return parameter || mayRead ? withOpenObject(route, descriptors, 'body') : descriptors;
 }
 
 /** In a form every value is text, so a parameter's type no longer says what arrives. */
-function asFormFields({ input }: RouteInput, parts: BoundDescriptor[], files: string[]): BoundDescriptor[] {
-  return parts.flatMap((part): BoundDescriptor[] => {
-    const { descriptor, encoding } = part;
-    if (!isIn('body')(part)) return [part];
+function asFormFields(
+  { input }: RouteInput,
+  descriptors: BoundDescriptor[],
+  files: string[],
+): BoundDescriptor[] {
+  return descriptors.flatMap((bound): BoundDescriptor[] => {
+    const { descriptor, encoding } = bound;
+    if (!isIn('body')(bound)) return [bound];
     if (descriptor.kind === 'value') return files.includes(descriptor.name) ? [] : [{ descriptor, encoding }];
     if (descriptor.declared === input) return [{ descriptor: { ...descriptor, source: 'arguments' } }];
     const { node, warnings } = compileDescriptor(descriptor);
-    return [fieldsPart('body', descriptor.label, new DocumentedSchema(node, warnings), files)];
+    return [fieldsDescriptor('body', descriptor.label, new DocumentedSchema(node, warnings), files)];
   });
 }
 
-const bodyNodes = (parts: BoundDescriptor[]): SchemaNode[] =>
-  parts
-    .filter((part) => isIn('body')(part) && part.descriptor.kind === 'object')
+const bodyNodes = (descriptors: BoundDescriptor[]): SchemaNode[] =>
+  descriptors
+    .filter((bound) => isIn('body')(bound) && bound.descriptor.kind === 'object')
     .map(({ descriptor }) => compileDescriptor(descriptor).node);
 
 function fileFields(
   { handler, parameters }: RouteInput,
-  parts: BoundDescriptor[],
+  descriptors: BoundDescriptor[],
   reads: RequestReads,
   parsed: FileField[] | undefined,
 ): FileField[] {
-  const documented = [documentedWhole(handler, 'body')?.node ?? {}, ...bodyNodes(parts)]
+  const documented = [documentedWhole(handler, 'body')?.node ?? {}, ...bodyNodes(descriptors)]
     .flatMap(fileFieldsOf)
     .filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
   const known = mergeFileFields(parsed, documented);
@@ -238,8 +250,8 @@ function fileFields(
 }
 
 /** The arguments that stand for a whole body or query whose fields nothing describes. */
-export function openArguments(parts: BoundDescriptor[]): string[] {
-  return parts.flatMap(({ descriptor: { declared, source }, encoding }) =>
+export function openArguments(descriptors: BoundDescriptor[]): string[] {
+  return descriptors.flatMap(({ descriptor: { declared, source }, encoding }) =>
     encoding?.as === 'whole' &&
     declared instanceof DocumentedSchema &&
     declared.node.additionalProperties === true
@@ -248,42 +260,47 @@ export function openArguments(parts: BoundDescriptor[]): string[] {
   );
 }
 
-/** Completes the parts that a route's parameters declare. */
+/** Completes the descriptors that a route's parameters declare. */
 export async function routeArguments(
   route: RouteInput,
   declared: BoundDescriptor[],
 ): Promise<RouteArguments> {
   const { handler, parameters, interceptors, verbHasBody } = route;
   const reads = requestReads(handler, parameters, interceptors);
-  const parts = withQuery(route, usableParts(route, declared), reads);
+  const descriptors = withQuery(route, usableDescriptors(route, declared), reads);
   const parsed = verbHasBody && interceptors.length > 0 ? await uploadFields(interceptors) : undefined;
   const consumes = swaggerConsumes(handler);
   const saysMultipart = consumes.some((type) => type.startsWith('multipart/'));
   const textType = textTypeOf(handler);
   const readsFormData = interceptors.some(({ name }) => name === 'FormDataInterceptor');
   const withoutForm = (): RouteArguments => {
-    const takesText = undescribed(route, parts, 'body')?.type === String || textType !== undefined;
+    const takesText = undescribed(route, descriptors, 'body')?.type === String || textType !== undefined;
     return {
-      parts: withBody(route, parts, reads, []),
+      descriptors: withBody(route, descriptors, reads, []),
       textType: takesText ? (textType ?? 'text/plain') : undefined,
     };
   };
   if (!verbHasBody || !(parsed || reads.files || saysMultipart || readsFormData)) return withoutForm();
 
-  const files = fileFields(route, parts, reads, parsed);
+  const files = fileFields(route, descriptors, reads, parsed);
   // With no file to send and no sign of a parser, the app's JSON parser is what fills `@Body()`.
-  const takesJson = parts.some(isIn('body')) || consumes.some((type) => type.includes('json'));
+  const takesJson = descriptors.some(isIn('body')) || consumes.some((type) => type.includes('json'));
   if (files.length === 0 && !parsed && takesJson) return withoutForm();
 
   const names = files.flatMap(({ name }) => name ?? []);
   // A method that parses the form itself finds its text fields beside the file.
   const parsesItself = !parsed && !swaggerParameter(handler, 'body');
-  const described = withBody(route, parts, { ...reads, isPassedOn: reads.isPassedOn || parsesItself }, names);
+  const described = withBody(
+    route,
+    descriptors,
+    { ...reads, isPassedOn: reads.isPassedOn || parsesItself },
+    names,
+  );
   return {
-    parts: [...asFormFields(route, described, names), ...files.map(fileDescriptor)],
+    descriptors: [...asFormFields(route, described, names), ...files.map(fileDescriptor)],
     form: {
       readsBrackets: parsed !== undefined || readsFormData,
-      encodings: new Map(bodyNodes(parts).flatMap(textEncodings)),
+      encodings: new Map(bodyNodes(descriptors).flatMap(textEncodings)),
     },
   };
 }

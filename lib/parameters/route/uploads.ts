@@ -26,7 +26,7 @@ const FORM_FIELD: SchemaNode = { type: 'string', description: 'The form field to
 const isBinary = ({ type, format, items }: JsonObject): boolean =>
   format === 'binary' || type === 'file' || (isRecord(items) && isBinary(items));
 
-/** The fields of a body that hold files: `format: 'binary'` in Swagger, or a file class of `nestjs-form-data`. */
+/** The fields of a body that take files: `format: 'binary'` in Swagger, or a file class of `nestjs-form-data`. */
 export function fileFieldsOf(body: SchemaNode): FileField[] {
   const { properties = {}, required = [], $notes } = flatten(body);
   const described = Object.entries(properties).flatMap(([name, field]) =>

@@ -3,14 +3,14 @@ import { typeOfValues } from '../model/json.js';
 import { sentences, type SchemaNode } from '../model/schema-node.js';
 import type { Class } from '../model/types.js';
 import type { Field } from './fields.js';
-import { keywordsOf, tell, type Keywords } from './rule-keywords.js';
+import { describeRule, keywordsOf, type Keywords } from './rule-keywords.js';
 import type { Rule } from './rules.js';
 import { resolveLazy } from './reflection.js';
 import { swaggerNode, withoutLimits } from './swagger-node.js';
 import { discriminatorOf, fixedType, isDynamic } from './transformer-metadata.js';
 import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js';
 
-/** The classes that a field, or each of its items, may hold. */
+/** The possible classes of a field, or of its items. */
 export function classesOf({ type, designType, swagger }: Field): Class[] {
   const variants = discriminatorOf(type)?.subTypes.map(({ value }) => value);
   if (variants) return variants;
@@ -29,7 +29,7 @@ function addKeyword(node: SchemaNode, keyword: string, value: unknown, rule: Rul
   if (known === undefined || (keyword === 'type' && value === 'integer')) node[keyword] = value;
   else if (keyword.startsWith('min')) node[keyword] = Math.max(known as number, value as number);
   else if (keyword.startsWith('max')) node[keyword] = Math.min(known as number, value as number);
-  else if (ONE_PER_SCHEMA.has(keyword)) node.description = sentences(node.description, tell(rule));
+  else if (ONE_PER_SCHEMA.has(keyword)) node.description = sentences(node.description, describeRule(rule));
 }
 
 /** What several rules say together. */
@@ -38,15 +38,18 @@ function rulesNode(rules: Rule[]): SchemaNode {
   // Decorators run from the bottom up, and a description reads better as it was written.
   for (let index = rules.length - 1; index >= 0; index--) {
     const rule = rules[index] as Rule;
-    const keywords: Keywords = rule.validateIf ? { told: true } : keywordsOf(rule);
-    const sentence = keywords.told ? sentences(keywords.description, tell(rule)) : keywords.description;
+    const keywords: Keywords = rule.validateIf ? { needsMessage: true } : keywordsOf(rule);
+    const sentence = keywords.needsMessage
+      ? sentences(keywords.description, describeRule(rule))
+      : keywords.description;
     if (sentence)
       node.description = sentences(
         node.description,
         rule.validateIf ? `In some cases: ${sentence}` : sentence,
       );
     for (const keyword in keywords) {
-      if (keyword !== 'told' && keyword !== 'description') addKeyword(node, keyword, keywords[keyword], rule);
+      if (keyword !== 'needsMessage' && keyword !== 'description')
+        addKeyword(node, keyword, keywords[keyword], rule);
     }
   }
   return node;
@@ -76,8 +79,8 @@ function agrees(rules: SchemaNode, declared: SchemaNode): boolean {
   return !rules.type || typesAgree(rules, declared);
 }
 
-/** Lays what the rules say over the first declaration that agrees with them. The rules are what is enforced. */
-function settle(
+/** Merges the validators' keywords into the first declared type that agrees with them. The validators win, being enforced. */
+function mergeDeclared(
   rules: SchemaNode,
   transformed?: SchemaNode,
   documented?: SchemaNode,
@@ -104,7 +107,7 @@ function itemNode(rules: Rule[], transformed?: SchemaNode, documented?: SchemaNo
   const items = isRecord(documented?.items) ? documented.items : undefined;
   // Only Swagger can say that the items are lists themselves.
   const namesItems = items?.type !== 'array' && transformed?.type !== 'array';
-  return settle(rulesNode(rules), namesItems ? transformed : undefined, items);
+  return mergeDeclared(rulesNode(rules), namesItems ? transformed : undefined, items);
 }
 
 function listNode(whole: SchemaNode, items: SchemaNode, documented: SchemaNode | undefined): SchemaNode {
@@ -136,7 +139,7 @@ export function fieldNode(field: Field, readClass: ClassReader, side?: 'input'):
   const whole = rulesNode(hasEach ? checks.filter((rule) => !rule.each) : checks);
   const transformed = field.type && transformerNode(field, readClass);
   const documented = field.swagger && swaggerNode(field.swagger, readClass, side);
-  // No declaration then says what the value will be.
+  // A `@Type` that looks at the value may choose another class than the declared one.
   const dynamic = isDynamic(field.type);
   const designed = dynamic && isDtoClass(field.designType) ? {} : typeNode(field.designType, readClass);
 
@@ -156,6 +159,6 @@ export function fieldNode(field: Field, readClass: ClassReader, side?: 'input'):
     return list;
   }
   const rules = hasEach ? rulesNode(checks) : whole;
-  const node = dynamic ? settle(rules) : settle(rules, transformed, documented, designed);
+  const node = dynamic ? mergeDeclared(rules) : mergeDeclared(rules, transformed, documented, designed);
   return isKnown(node) ? node : withGuessedType(node, field);
 }

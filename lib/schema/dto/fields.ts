@@ -4,7 +4,7 @@ import { isPlainRecord } from '../../utils/values.js';
 import { attempt, cached } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { noRules, rulesOf, type PropertyRules } from './rules.js';
-import { isComputed, lineage, metadataOf } from './reflection.js';
+import { isComputed, classChain, metadataOf } from './reflection.js';
 import { swaggerProperties } from './swagger-metadata.js';
 import { transformedProperties, typeMetadataOf, type TypeMetadata } from './transformer-metadata.js';
 import { typeormColumns, type Column } from './typeorm-metadata.js';
@@ -26,7 +26,7 @@ export interface Field {
   type?: TypeMetadata;
   swagger?: JsonObject;
   column?: Column;
-  /** What a new instance holds. */
+  /** Its value on a new instance. */
   initial: unknown;
   /** The same, if it is JSON and alike in every instance. */
   constant(): unknown;
@@ -71,7 +71,7 @@ function readFields(target: Class, known: Decorations, rules: Decorations['rules
   const { swagger, columns, transformed } = known;
   const instance = create(target);
   let twin: JsonObject | undefined;
-  const owners = lineage(target);
+  const owners = classChain(target);
   const decorated = new Set([...swagger.keys(), ...known.rules.keys(), ...columns.keys(), ...transformed]);
 
   return [...new Set([...Object.keys(instance), ...decorated])].map((property) => {
@@ -104,7 +104,7 @@ export function isDecorated(target: Class): boolean {
   return rules.size + swagger.size + columns.size + transformed.length > 0;
 }
 
-/** The one place where a class is read. Of the options, only groups matter, and that reading is the caller's to keep. */
+/** The one place where a class is read. Only the options' groups matter, and a result under groups is not cached. */
 export function fieldsOfClass(target: Class, options?: ValidatorOptions): Field[] {
   const known = cached(decorations, target, readDecorations);
   if (options?.groups?.length || options?.strictGroups)

@@ -6,7 +6,7 @@ import { isSkipped, type Condition } from './rules.js';
 
 const SAMPLES = ['', 'text', 0, 1, false, true, [], {}];
 
-/** Runs a condition on an object that holds only this value. Gives nothing if it looks at another field. */
+/** Runs a condition on an object that has only this value. Returns undefined if it reads another field. */
 function probe(condition: Condition, property: string, value: unknown): boolean | undefined {
   let looksAround = false;
   const look = (key: string | symbol): boolean => !(looksAround ||= key !== property);

@@ -1,3 +1,4 @@
+import { lineage } from '../../utils/values.js';
 import { attempt } from '../model/json.js';
 import type { Class } from '../model/types.js';
 
@@ -7,20 +8,17 @@ export function metadataOf(key: string, target: object, property?: string): unkn
 }
 
 /** The class and its ancestors, the oldest first. By prototype, as class-validator goes, so a mixin counts too. */
-export function lineage(target: Class): Class[] {
-  const classes = [target];
-  let prototype = Object.getPrototypeOf(target.prototype) as object | null;
-  while (prototype) {
-    const parent = Object.getPrototypeOf(prototype) as object | null;
-    // The one prototype without a parent is `Object`'s.
-    if (parent && typeof prototype.constructor === 'function')
-      classes.unshift(prototype.constructor as Class);
-    prototype = parent;
-  }
-  return classes;
-}
+export const classChain = (target: Class): Class[] =>
+  [
+    target,
+    ...lineage(target.prototype as object)
+      .slice(1)
+      .map(({ constructor }) => constructor as Class),
+  ]
+    .filter((type) => typeof type === 'function')
+    .reverse();
 
-/** Whether a property is a method, or a getter with no setter, in the classes of a lineage. */
+/** Whether a property is a method, or a getter with no setter, in these classes. */
 export function isComputed(owners: Class[], property: string): boolean {
   for (let index = owners.length - 1; index >= 0; index--) {
     const descriptor = Object.getOwnPropertyDescriptor(owners[index]?.prototype, property);

@@ -7,21 +7,25 @@ import { isBuiltIn } from './built-in-rules.js';
 import { argumentsFor, messageOf, type Rule } from './rules.js';
 import { enumValues } from './swagger-metadata.js';
 
-/** What a rule adds to a schema. With `told`, the keywords fall short of it, so its message is advertised too. */
-export type Keywords = SchemaNode & { told?: boolean };
+/** What a rule adds to a schema. `needsMessage` says that the keywords do not cover it, so its message is advertised too. */
+export type Keywords = SchemaNode & { needsMessage?: boolean };
 
 const isListable = (value: unknown): boolean => value === null || isScalar(value);
-const TOLD: Keywords = { told: true };
-const TEXT: Keywords = { type: 'string', told: true };
+const DESCRIBED: Keywords = { needsMessage: true };
+const TEXT: Keywords = { type: 'string', needsMessage: true };
 const text = (keywords: SchemaNode): Keywords => ({ type: 'string', ...keywords });
 
 function among(values: unknown): Keywords {
   const listed = Array.isArray(values) ? values.filter((value) => value !== undefined) : [];
-  return listed.length > 0 && listed.every(isListable) ? { type: typeOfValues(listed), enum: listed } : TOLD;
+  return listed.length > 0 && listed.every(isListable)
+    ? { type: typeOfValues(listed), enum: listed }
+    : DESCRIBED;
 }
 
 const except = (values: unknown): Keywords =>
-  Array.isArray(values) && values.length > 0 && values.every(isListable) ? { not: { enum: values } } : TOLD;
+  Array.isArray(values) && values.length > 0 && values.every(isListable)
+    ? { not: { enum: values } }
+    : DESCRIBED;
 
 const limit =
   (type: string, keyword: string) =>
@@ -31,7 +35,7 @@ const limit =
 const minLength = limit('string', 'minLength');
 const maxLength = limit('string', 'maxLength');
 
-/** Clients compile `pattern` with the flag `u` and no other, so a pattern that needs another is only told. */
+/** Clients compile `pattern` with the flag `u` and no other, so a pattern that needs another is only described. */
 function matching(pattern: unknown, modifiers: unknown): Keywords {
   const expression = attempt(() =>
     typeof pattern === 'string' ? new RegExp(pattern, modifiers as string) : pattern,
@@ -43,7 +47,7 @@ function matching(pattern: unknown, modifiers: unknown): Keywords {
 
 const option = (options: unknown, name: string): unknown => (isRecord(options) ? options[name] : undefined);
 
-/** Every built-in rule that is not here judges a string, in a way that only its message can tell. */
+/** Every built-in rule that is not here validates a string, in a way that only its message describes. */
 const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = {
   isDefined: () => ({}),
   isString: () => ({ type: 'string' }),
@@ -57,11 +61,11 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
     };
   },
   isDate: () => DATE_NODE,
-  minDate: (date) => ({ ...DATE_NODE, told: typeof date !== 'function' }),
-  maxDate: (date) => ({ ...DATE_NODE, told: typeof date !== 'function' }),
+  minDate: (date) => ({ ...DATE_NODE, needsMessage: typeof date !== 'function' }),
+  maxDate: (date) => ({ ...DATE_NODE, needsMessage: typeof date !== 'function' }),
   isArray: () => ({ type: 'array' }),
   isObject: () => ({ type: 'object' }),
-  isNotEmptyObject: () => ({ type: 'object', told: true }),
+  isNotEmptyObject: () => ({ type: 'object', needsMessage: true }),
   isInstance: () => ({}),
   isEnum: (entity) => among(enumValues(entity)),
   isIn: among,
@@ -69,9 +73,9 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
   isNotIn: except,
   notEquals: (value) => except([value]),
   isNotEmpty: () => ({ minLength: 1 }),
-  isEmpty: () => TOLD,
-  isLatitude: () => ({ minimum: -90, maximum: 90, told: true }),
-  isLongitude: () => ({ minimum: -180, maximum: 180, told: true }),
+  isEmpty: () => DESCRIBED,
+  isLatitude: () => ({ minimum: -90, maximum: 90, needsMessage: true }),
+  isLongitude: () => ({ minimum: -180, maximum: 180, needsMessage: true }),
   min: limit('number', 'minimum'),
   max: limit('number', 'maximum'),
   isPositive: () => ({ type: 'number', exclusiveMinimum: 0 }),
@@ -79,7 +83,7 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
   isDivisibleBy: (by) =>
     Number.isInteger(by) && (by as number) > 0
       ? { type: 'number', multipleOf: by }
-      : { type: 'number', told: true },
+      : { type: 'number', needsMessage: true },
   minLength,
   maxLength,
   isLength: (min, max) => Object.assign(minLength(min), maxLength(max)),
@@ -97,7 +101,7 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
   isUrl: (options) => (option(options, 'require_protocol') ? text({ format: 'uri' }) : TEXT),
   isIp: (version) => (/^[46]$/.test(String(version)) ? text({ format: `ipv${String(version)}` }) : TEXT),
   isRFC3339: () => text({ format: 'date-time' }),
-  isMongoId: () => text({ minLength: 24, maxLength: 24, told: true }),
+  isMongoId: () => text({ minLength: 24, maxLength: 24, needsMessage: true }),
   isStrongPassword: (options) => {
     const defaults = { minLength: 8, minLowercase: 1, minUppercase: 1, minNumbers: 1, minSymbols: 1 };
     const need = { ...defaults, ...(options as Partial<typeof defaults>) };
@@ -109,17 +113,17 @@ const KEYWORDS: Record<string, (first: unknown, second: unknown) => Keywords> = 
   arrayMaxSize: limit('array', 'maxItems'),
   // It compares objects by identity or by a function of the app's, so `uniqueItems` would be too strict for them.
   arrayUnique: () => ({ type: 'array', uniqueItems: true }),
-  arrayContains: () => ({ type: 'array', told: true }),
-  arrayNotContains: () => ({ type: 'array', told: true }),
+  arrayContains: () => ({ type: 'array', needsMessage: true }),
+  arrayNotContains: () => ({ type: 'array', needsMessage: true }),
 };
 
 export function keywordsOf(rule: Rule): Keywords {
-  if (!isBuiltIn(rule)) return TOLD;
+  if (!isBuiltIn(rule)) return DESCRIBED;
   return KEYWORDS[rule.name as string]?.(rule.constraints?.[0], rule.constraints?.[1]) ?? TEXT;
 }
 
 /** A rule as a sentence for the model, where it has one that does not depend on the value. */
-export function tell(rule: Rule): string | undefined {
+export function describeRule(rule: Rule): string | undefined {
   const worded = isBuiltIn(rule) ? { ...rule, message: undefined } : rule;
   const validator = rule.constraintCls?.prototype as ValidatorConstraintInterface | undefined;
   const message = messageOf(worded, validator, argumentsFor(rule, {}, undefined));

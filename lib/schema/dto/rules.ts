@@ -7,7 +7,7 @@ import {
 } from 'class-validator';
 import { attempt, cached } from '../model/json.js';
 import type { Class } from '../model/types.js';
-import { lineage } from './reflection.js';
+import { classChain } from './reflection.js';
 
 export type Condition = (object: object, value: unknown) => unknown;
 
@@ -23,13 +23,13 @@ export interface Rule {
   validateIf?: Condition;
 }
 
-/** A property's rules, by the part that each plays. */
+/** A property's rules, by kind. */
 export interface PropertyRules {
   /** `@IsOptional` and `@ValidateIf`. */
   conditions: Condition[];
   /** Whether `@IsOptional` is the only condition, if there is one. */
   plain: boolean;
-  /** `@IsDefined`, which no `skip…` option spares. */
+  /** `@IsDefined`, which runs even under the `skip…` options. */
   defined: Rule[];
   checks: Rule[];
   nested: boolean;
@@ -52,7 +52,7 @@ function storageFor(target: Class): MetadataStorage {
   const storage = getMetadataStorage() as unknown as { validationMetadatas: Map<Class, unknown[]> };
   const narrowed = Object.create(storage) as typeof storage;
   narrowed.validationMetadatas = new Map();
-  for (const owner of lineage(target))
+  for (const owner of classChain(target))
     narrowed.validationMetadatas.set(owner, storage.validationMetadatas.get(owner) ?? []);
   return narrowed as unknown as MetadataStorage;
 }

@@ -1,7 +1,7 @@
 import { isRecord } from '../../utils/values.js';
 import { attempt } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
-import { lineage, metadataOf } from './reflection.js';
+import { classChain, metadataOf } from './reflection.js';
 import { noteExtraModels } from './swagger-models.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';
@@ -15,7 +15,7 @@ export function swaggerProperties(target: Class): Map<string, JsonObject> {
   noteExtraModels(target);
   const prototype = target.prototype as object;
   const properties = new Map<string, JsonObject>();
-  for (const owner of lineage(target).filter((owner) => Object.hasOwn(owner, FACTORY))) {
+  for (const owner of classChain(target).filter((owner) => Object.hasOwn(owner, FACTORY))) {
     const generated =
       attempt(() => (owner as unknown as Record<string, () => JsonObject>)[FACTORY]?.()) ?? {};
     for (const [name, options] of Object.entries(generated))

@@ -34,7 +34,7 @@ export function swaggerNode(options: JsonObject, readClass: ClassReader, side?: 
   const properties = options.properties ?? (isRecord(type) ? type : undefined);
   if (isRecord(properties) && Object.values(properties).every(isRecord)) {
     const listed = [options.requiredFields, options.required].find(Array.isArray) ?? [];
-    // Results are not held to `required`, since stored rows are often older than the document.
+    // `required` does not apply to results, since stored rows are often older than the document.
     const required = Object.keys(properties).filter(
       (name) => side === 'input' && (listed.includes(name) || isSelfRequired(properties[name] as JsonObject)),
     );
@@ -77,7 +77,7 @@ export function withoutLimits(node: SchemaNode): SchemaNode {
   return bare;
 }
 
-/** What Swagger's options tell a reader. */
+/** The title, description and examples in Swagger's options. */
 export function annotations(swagger: JsonObject): SchemaNode {
   const { title, description, deprecated, example, examples } = swagger;
   const shown = Array.isArray(examples) ? examples : example === undefined ? undefined : [example];

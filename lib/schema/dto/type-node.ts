@@ -3,7 +3,7 @@ import { BIGINT_NODE, DATE_NODE } from '../model/standard-schema.js';
 import type { Class } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 
-/** The field and the value that tell a variant from the others of its union. */
+/** The discriminator field of a union, and one variant's value for it. */
 export interface Tag {
   property: string;
   name: string;
@@ -31,6 +31,10 @@ const BUILT_IN_TYPES = new Map<unknown, SchemaNode>([
 /** A class of the app's own, which may have fields, as against a built-in type or an arrow function. */
 export const isDtoClass = (type: unknown): type is Class =>
   typeof type === 'function' && type.prototype !== undefined && !BUILT_IN_TYPES.has(type);
+
+/** `String`, `Date` and their like, as against a DTO or an ArkType schema, which are functions too. */
+export const isBuiltInType = (type: unknown): boolean =>
+  typeof type === 'function' && !isDtoClass(type) && !('~standard' in type);
 
 /** The node for a type as TypeScript or Swagger names one. It is empty where the type says nothing. */
 export function typeNode(type: unknown, readClass: ClassReader): SchemaNode {

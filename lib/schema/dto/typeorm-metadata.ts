@@ -1,6 +1,6 @@
 import { cached } from '../model/json.js';
 import type { Class } from '../model/types.js';
-import { lineage, resolveLazy } from './reflection.js';
+import { classChain, resolveLazy } from './reflection.js';
 
 interface Member {
   target: unknown;
@@ -23,7 +23,7 @@ interface ColumnOptions {
   comment?: string;
 }
 
-/** What TypeORM knows of a property. With neither `types` nor `entity`, it may hold anything. */
+/** What TypeORM knows of a property. With neither `types` nor `entity`, it may be anything. */
 export interface Column {
   types?: string[];
   entity?: unknown;
@@ -64,7 +64,7 @@ export function typeormColumns(target: Class): Map<string, Column> {
   const columns = new Map<string, Column>();
   const storage = (globalThis as { typeormMetadataArgsStorage?: Storage }).typeormMetadataArgsStorage;
   if (!storage) return columns;
-  const owners = lineage(target);
+  const owners = classChain(target);
   const own = <T extends Member>(members: T[]): T[] => {
     const index = byTarget(members);
     return owners.flatMap((owner) => index.get(owner) ?? []);

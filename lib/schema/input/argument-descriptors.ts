@@ -1,5 +1,5 @@
 import { isUrlSource } from './dto/dto-input.js';
-import { isDtoClass } from '../dto/type-node.js';
+import { isBuiltInType } from '../dto/type-node.js';
 import { flatObject } from '../model/flat-object.js';
 import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { isRecord } from '../../utils/values.js';
@@ -10,7 +10,6 @@ import { compileSchema } from './compiled-schema.js';
 import { copyJson, Repair, typedCopy } from './repair.js';
 import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
-import { asStandardSchema } from '../model/standard-schema.js';
 import type {
   ArgumentDescriptor,
   Checked,
@@ -101,7 +100,7 @@ function compileValue(descriptor: ValueDescriptor): CompiledDescriptor {
     required: required ? [name] : [],
   };
   const type = Array.isArray(descriptor.declared) ? descriptor.declared[0] : descriptor.declared;
-  const isBuiltInType = typeof type === 'function' && !isDtoClass(type) && !asStandardSchema(type);
+  const isBuiltIn = isBuiltInType(type);
   const limits =
     hints && !isSimple(hints)
       ? jsonSchemaValidator(publish({ type: 'object', properties: { [name]: link(hints) } }, false))
@@ -112,7 +111,7 @@ function compileValue(descriptor: ValueDescriptor): CompiledDescriptor {
     const repair = new Repair('keep', false, [name]);
     if (sent === undefined && required)
       repair.add(shape.kinds === ANY_KIND ? 'is required' : `is required, ${mustBe(shape)}`);
-    if (sent === undefined && (required || isBuiltInType || isDto)) return repair.verdict(sent);
+    if (sent === undefined && (required || isBuiltIn || isDto)) return repair.verdict(sent);
     if (sent === undefined) return defaultOf(compiled.check(sent, [name]));
     const value = repair.coerce(shape, copyJson(sent));
     if (value === null && node.$notes?.nullable) return repair.verdict(value);
@@ -122,7 +121,7 @@ function compileValue(descriptor: ValueDescriptor): CompiledDescriptor {
     }
     if (repair.problems.length > 0) return repair.verdict(value);
     const revives = [shape, shape.items].some(({ date, bigint }) => date || bigint);
-    if (isBuiltInType) return { ok: true, value: revives ? typedCopy(node, value, true) : value };
+    if (isBuiltIn) return { ok: true, value: revives ? typedCopy(node, value, true) : value };
     return compiled.check(sent, [name]);
   };
   return {

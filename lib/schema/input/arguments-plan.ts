@@ -13,19 +13,19 @@ const mayShare = (one: ArgumentDescriptor, other: ArgumentDescriptor): boolean =
 
 const namesOf = ({ node }: CompiledDescriptor): string[] => Object.keys(node.properties ?? {});
 
-/** Lays the parts' fields side by side, refusing what would make an argument's owner unclear. */
-function fieldsSideBySide(parts: CompiledDescriptor[]): Record<string, SchemaNode> {
+/** Merges the fields of all parameters. Throws where two claim one argument and cannot share it. */
+function mergeFields(descriptors: CompiledDescriptor[]): Record<string, SchemaNode> {
   const fields: Record<string, SchemaNode> = {};
   for (const {
     descriptor,
     node: { properties = {} },
-  } of parts) {
+  } of descriptors) {
     for (const name of Object.keys(properties)) {
       if (name === '__proto__')
         throw new Error(`${descriptor.label}: an argument cannot be named __proto__. Rename it.`);
       let field = properties[name] as SchemaNode;
       if (Object.hasOwn(fields, name)) {
-        const owner = (parts.find((earlier) => namesOf(earlier).includes(name)) as CompiledDescriptor)
+        const owner = (descriptors.find((earlier) => namesOf(earlier).includes(name)) as CompiledDescriptor)
           .descriptor;
         const fillsBoth = areDifferentPlaces(owner.source, descriptor.source);
         if (!fillsBoth && !mayShare(owner, descriptor)) {
@@ -41,29 +41,29 @@ function fieldsSideBySide(parts: CompiledDescriptor[]): Record<string, SchemaNod
   return fields;
 }
 
-function combine(parts: CompiledDescriptor[]): SchemaNode {
-  const properties = fieldsSideBySide(parts);
-  const [open, alsoOpen] = parts.filter(({ node }) => node.additionalProperties);
+function combine(descriptors: CompiledDescriptor[]): SchemaNode {
+  const properties = mergeFields(descriptors);
+  const [open, alsoOpen] = descriptors.filter(({ node }) => node.additionalProperties);
   if (open && alsoOpen) {
     throw new Error(
       `Both ${open.descriptor.label} and ${alsoOpen.descriptor.label} take arguments of any name. Declare the fields of one of them.`,
     );
   }
-  // Keywords about the whole object hold only while it is all of the arguments.
-  const whole = parts.length === 1 ? parts[0]?.node : undefined;
+  // Keywords about the whole object apply only while it is all of the arguments.
+  const whole = descriptors.length === 1 ? descriptors[0]?.node : undefined;
   return Object.assign({}, whole, {
-    description: sentences(whole?.description, ...parts.map(({ rules }) => rules)),
+    description: sentences(whole?.description, ...descriptors.map(({ rules }) => rules)),
     $notes: {},
     type: 'object',
     properties,
-    required: [...new Set(parts.flatMap(({ node }) => node.required ?? []))],
+    required: [...new Set(descriptors.flatMap(({ node }) => node.required ?? []))],
     additionalProperties: open?.node.additionalProperties,
   });
 }
 
 /** Arguments of any name that go into a URL cannot be null either. */
-function forRepair(parts: CompiledDescriptor[], root: SchemaNode): SchemaNode {
-  const isOpenUrl = parts.some(
+function forRepair(descriptors: CompiledDescriptor[], root: SchemaNode): SchemaNode {
+  const isOpenUrl = descriptors.some(
     ({ descriptor, node }) => node.additionalProperties && isUrlSource(descriptor.source),
   );
   const others = isOpenUrl ? otherFields(root) : undefined;
@@ -72,20 +72,20 @@ function forRepair(parts: CompiledDescriptor[], root: SchemaNode): SchemaNode {
     : root;
 }
 
-/** The arguments as repair sees them where a part is a union: a field of another variant is then unknown. */
-function withVariants(parts: CompiledDescriptor[]): SchemaNode | undefined {
-  const union = parts.find(({ variants }) => variants);
+/** The arguments as repair sees them where a parameter is a union: a field of another variant is then unknown. */
+function withVariants(descriptors: CompiledDescriptor[]): SchemaNode | undefined {
+  const union = descriptors.find(({ variants }) => variants);
   const anyOf = union?.variants?.map((node) =>
     forRepair(
-      parts,
-      combine(parts.map((descriptor) => (descriptor === union ? { ...descriptor, node } : descriptor))),
+      descriptors,
+      combine(descriptors.map((descriptor) => (descriptor === union ? { ...descriptor, node } : descriptor))),
     ),
   );
   return anyOf && { anyOf };
 }
 
 /**
- * The names of one part's arguments. Planning the same object later does not read it again.
+ * The names of one descriptor's arguments. Planning the same object later does not read it again.
  *
  * @example argumentNames({ kind: 'object', source: 'body', label: '@Body() CarDto', declared: CarDto }) // ['brand']
  */
@@ -94,7 +94,7 @@ export const argumentNames = (descriptor: ArgumentDescriptor): string[] =>
 
 /**
  * Describes a method's parameters as one flat object of arguments, with the means to repair and validate them.
- * Throws, naming the part and the fix, on a mistake in the declarations.
+ * Throws, naming the parameter and the fix, on a mistake in the declarations.
  *
  * @example
  * planArguments([{ kind: 'object', source: 'body', label: '@Body() CarDto', declared: CarDto }], {
@@ -105,9 +105,9 @@ export function planArguments(
   declared: ArgumentDescriptor[],
   { unknownArguments }: ArgumentsOptions,
 ): ArgumentsPlan {
-  const parts = declared.map(compileDescriptor);
-  const renamed = renamedFields(parts);
-  const asArguments = parts.map((part, at) => withArgumentNames(part, renamed[at]!));
+  const descriptors = declared.map(compileDescriptor);
+  const renamed = renamedFields(descriptors);
+  const asArguments = descriptors.map((compiled, at) => withArgumentNames(compiled, renamed[at]!));
   const root = combine(asArguments);
   const rejects = unknownArguments === 'reject';
   if (rejects) root.additionalProperties ??= false;
@@ -115,17 +115,17 @@ export function planArguments(
 
   return {
     schema: publish(root, rejects),
-    parts: parts.map((descriptor, at) => ({
+    parameters: descriptors.map((descriptor, at) => ({
       names: namesOf(descriptor),
       renamed: renamed[at]!,
       open: Boolean(descriptor.node.additionalProperties),
       validate: descriptor.validate,
     })),
-    warnings: parts.flatMap(({ descriptor, warnings }) =>
+    warnings: descriptors.flatMap(({ descriptor, warnings }) =>
       warnings.map((warning) => `${descriptor.label}: ${warning}`),
     ),
     async prepare() {
-      for (const descriptor of parts)
+      for (const descriptor of descriptors)
         if (descriptor.validators.length > 0) await prepareDescriptor(descriptor);
     },
     repair(args, readOnly = true) {

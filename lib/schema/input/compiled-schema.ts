@@ -1,8 +1,7 @@
 import { isThenable } from '../../utils/values.js';
 import { dtoCheck } from './dto/dto-check.js';
-import { dtoInput } from './dto/dto-input.js';
-import { dtoWarnings } from './dto/dto-warnings.js';
-import { isDtoClass, typeNode } from '../dto/type-node.js';
+import { dtoInput, dtoWarnings } from './dto/dto-input.js';
+import { isBuiltInType, isDtoClass, typeNode } from '../dto/type-node.js';
 import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { cached } from '../model/json.js';
 import { link } from '../model/link.js';
@@ -76,7 +75,7 @@ export function compileSchema(
       check: (value, path) => dtoCheck(input)(schema, value, path, many),
     };
   }
-  if (!standard && typeof schema === 'function') {
+  if (isBuiltInType(schema)) {
     const node = typeNode(declared, input.readClass);
     return { node, warnings: [], check: (value) => ({ ok: true, value: typedCopy(node, value, true) }) };
   }

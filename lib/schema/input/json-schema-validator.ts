@@ -7,7 +7,7 @@ export interface JsonSchemaValidator {
   check: (value: unknown, findings: Findings) => void;
 }
 
-/** Holds values to a JSON Schema. Ajv is slow to load and most apps have no such schema, so it is loaded on demand. */
+/** Validates against a JSON Schema. Ajv is slow to load and most apps have no such schema, so it is loaded on demand. */
 export function jsonSchemaValidator(document: JsonSchema): JsonSchemaValidator {
   let compiled: JsonSchemaValidator['check'] | undefined;
   return {

@@ -1,3 +1,4 @@
+import { isRecord, isScalar } from '../../utils/values.js';
 import { BOOLEAN, FRACTION, INTEGER, kindOf, NULL, NUMBER } from '../model/json.js';
 import type { Shape } from '../model/shape.js';
 
@@ -10,7 +11,7 @@ const ISO_8601 =
   /^(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(?:[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?(?:Z|[+-](?:[01]\d|2[0-3]):?[0-5]\d)?)?$/i;
 
 /** Whether the text is an ISO 8601 date, with or without a time, of a day that exists. */
-export function isIsoDate(text: string): boolean {
+function isIsoDate(text: string): boolean {
   const match = ISO_8601.exec(text);
   // With a space for the `T`, `new Date` reads the year 0001 as 2001.
   if (!match || (text.startsWith('00') && text[10] === ' ')) return false;
@@ -38,7 +39,7 @@ export function nearValues(values: unknown[], text: string): string[] {
   return words.filter((word) => word === trimmed || (isOneCase && folded.includes(word)));
 }
 
-export function readBoolean(text: string): boolean | undefined {
+function readBoolean(text: string): boolean | undefined {
   const word = text.trim().toLowerCase();
   return word === 'true' ? true : word === 'false' ? false : undefined;
 }
@@ -82,4 +83,29 @@ export function coerceScalar(shape: Shape, value: unknown): unknown {
     (read) => read !== undefined && takes(shape, read),
   );
   return rest.every((other) => other === meaning) ? meaning : undefined;
+}
+
+/** The types that class-transformer converts a value to, rather than building an instance. */
+export const isPrimitiveType = (type: unknown): boolean =>
+  type === String || type === Number || type === Boolean || type === Date || type === Buffer;
+
+/** Converts as class-transformer does, but for reading "false" as false. Throws where there is no conversion. */
+export function toPrimitive(value: unknown, type: unknown): unknown {
+  if (type === String) return String(value);
+  if (type === Number) return Number(value);
+  if (type === Boolean) return (typeof value === 'string' ? readBoolean(value) : undefined) ?? Boolean(value);
+  if (type === Date) return new Date(value as string);
+  // `Buffer.from` would allocate as many bytes as the caller names.
+  if (isRecord(value) && !ArrayBuffer.isView(value) && 'length' in value)
+    throw new TypeError('It holds no bytes.');
+  return Buffer.from(value as string);
+}
+
+/** Text as the type that its shape declares, where it has one meaning there. */
+export function readText(shape: Shape, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => readText(shape.items, item));
+  if (shape.bigint && isScalar(value) && coerceScalar(shape, value) === value) return BigInt(value);
+  if (typeof value !== 'string') return value;
+  if (shape.date) return isIsoDate(value) ? new Date(value) : value;
+  return coerceScalar(shape, value) ?? value;
 }

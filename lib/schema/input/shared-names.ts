@@ -5,7 +5,7 @@ import { shapeOf } from '../model/shape.js';
 import type { ArgumentSource } from '../model/types.js';
 import type { CompiledDescriptor } from './argument-descriptors.js';
 
-/** The parts of a request, in the order in which they keep a name. */
+/** The places in a request. Where two share a name, the earlier keeps it. */
 const PLACES: ArgumentSource[] = ['param', 'query', 'body'];
 
 export const areDifferentPlaces = (one: ArgumentSource, other: ArgumentSource): boolean =>
@@ -29,20 +29,21 @@ export function sharedField(one: SchemaNode, other: SchemaNode): SchemaNode {
 }
 
 /**
- * For each part, the arguments that stand for its fields under another name. A field whose name an earlier place of
+ * For each descriptor, the arguments that stand for its fields under another name. A field whose name an earlier place of
  * the request has, with another type, is prefixed with its own place: `body_id`.
  */
-export function renamedFields(parts: CompiledDescriptor[]): Map<string, string>[] {
+export function renamedFields(descriptors: CompiledDescriptor[]): Map<string, string>[] {
   const hasField = ({ node }: CompiledDescriptor, name: string): boolean =>
     Object.hasOwn(node.properties ?? {}, name);
-  return parts.map(({ descriptor: { source }, node: { properties = {} } }) => {
+  return descriptors.map(({ descriptor: { source }, node: { properties = {} } }) => {
     const renamed = new Map<string, string>();
     for (const place of PLACES.slice(0, Math.max(PLACES.indexOf(source), 0)).reverse()) {
-      for (const rival of parts.filter(({ descriptor }) => descriptor.source === place)) {
+      for (const rival of descriptors.filter(({ descriptor }) => descriptor.source === place)) {
         for (const [name, field] of Object.entries(rival.node.properties ?? {})) {
           if (!Object.hasOwn(properties, name)) continue;
           let argument = `${source}_${name}`;
-          while (parts.some((part) => hasField(part, argument))) argument = `${source}_${argument}`;
+          while (descriptors.some((compiled) => hasField(compiled, argument)))
+            argument = `${source}_${argument}`;
           // The earliest place is looked at last, since it is the one that keeps the name.
           if (typesAgree(field, properties[name]!)) renamed.delete(name);
           else renamed.set(name, argument);
@@ -54,10 +55,10 @@ export function renamedFields(parts: CompiledDescriptor[]): Map<string, string>[
 }
 
 export function withArgumentNames(
-  part: CompiledDescriptor,
+  compiled: CompiledDescriptor,
   renamed: Map<string, string>,
 ): CompiledDescriptor {
-  if (renamed.size === 0) return part;
+  if (renamed.size === 0) return compiled;
   const argumentOf = (name: string): string => renamed.get(name) ?? name;
   const rename = (node: SchemaNode): SchemaNode => ({
     ...node,
@@ -66,5 +67,5 @@ export function withArgumentNames(
     ),
     required: node.required?.map(argumentOf),
   });
-  return { ...part, node: rename(part.node), variants: part.variants?.map(rename) };
+  return { ...compiled, node: rename(compiled.node), variants: compiled.variants?.map(rename) };
 }

@@ -1,4 +1,4 @@
-// A Standard Schema cannot be told to stop, and its library keeps about a kilobyte for each fault that it finds.
+// A Standard Schema has no way to stop early, and its library keeps about a kilobyte for each fault that it finds.
 // So a value with faults enough to fill the heap is refused before the library is asked.
 import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { cached, holdsAtMost } from '../model/json.js';

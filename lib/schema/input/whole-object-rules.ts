@@ -3,15 +3,15 @@ import { allowedValues, alternatives, flatten, sentences, type SchemaNode } from
 
 const CONDITIONS = ['if', 'then', 'else', 'not', 'dependentRequired', 'dependentSchemas', 'dependencies'];
 
-/** The node and all that holds together with it. */
+/** The node, its `$ref` target and its `allOf` members, all of which must match. */
 function conjuncts(node: SchemaNode): SchemaNode[] {
   return [node, ...[...(node.$link ? [node.$link] : []), ...(node.allOf ?? [])].flatMap(conjuncts)];
 }
 
 function conditionOf(node: SchemaNode): string | undefined {
-  const held = CONDITIONS.filter((keyword) => node[keyword] !== undefined);
-  if (held.length === 0) return undefined;
-  const condition = Object.fromEntries(held.map((keyword) => [keyword, node[keyword]]));
+  const keywords = CONDITIONS.filter((keyword) => node[keyword] !== undefined);
+  if (keywords.length === 0) return undefined;
+  const condition = Object.fromEntries(keywords.map((keyword) => [keyword, node[keyword]]));
   return `The arguments must also fit ${JSON.stringify(publish(condition, false))}`;
 }
 
@@ -25,7 +25,7 @@ function formOf({ properties = {}, required = [] }: SchemaNode): string {
   return `{${fields.join(', ')}}`;
 }
 
-/** Tells a model of the unions and conditions at a schema's root, where clients refuse or remove such keywords. */
+/** Describes in words the unions and conditions at a schema's root, where clients refuse or remove such keywords. */
 export function wholeObjectRules(root: SchemaNode): string | undefined {
   const all = conjuncts(root);
   const unions = all.map((node) => {

@@ -32,8 +32,8 @@ function unionOf(anyOf: SchemaNode[]): SchemaNode {
 }
 
 /**
- * An object schema as the root of a tool's schema must be: with no union. The variants of one are laid over each
- * other. Gives nothing for a schema of anything but objects.
+ * Clients refuse a union at the root of a tool's schema, so its variants are merged into one object.
+ * Returns undefined for a schema of anything but objects.
  */
 export function flatObject(node: SchemaNode): SchemaNode | undefined {
   if (node.$notes?.owner && !node.$link) return node;
@@ -46,7 +46,7 @@ export function flatObject(node: SchemaNode): SchemaNode | undefined {
     const known = cached(choices, name, () => []);
     if (!known.some((other) => isDeepStrictEqual(other, field))) known.push(field);
   }
-  // A variant that is open may hold anything under the names of the others.
+  // A variant that is open allows anything under the names of the others.
   for (const variant of variants.filter(otherFields)) {
     const fields = fieldsOf(variant);
     for (const [name, known] of choices) if (!Object.hasOwn(fields, name)) known.push(ANYTHING);

@@ -68,10 +68,10 @@ export function mapValues<From, To>(
 /** Whether a value is made of at most `limit` values, itself among them. It stops counting there. */
 export function holdsAtMost(value: unknown, limit: number): boolean {
   let left = limit;
-  const fits = (held: unknown): boolean => {
+  const fits = (item: unknown): boolean => {
     if (left-- <= 0) return false;
-    if (typeof held !== 'object' || held === null) return true;
-    return (Array.isArray(held) ? held : Object.values(held)).every(fits);
+    if (typeof item !== 'object' || item === null) return true;
+    return (Array.isArray(item) ? item : Object.values(item)).every(fits);
   };
   return fits(value);
 }

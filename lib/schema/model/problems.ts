@@ -22,7 +22,7 @@ function formatPath(path: Path): string {
   return text;
 }
 
-/** Adds to what is said of one path, unless it has been said already. */
+/** Joins two messages about one path, without repeating either. */
 function combine(said: string, message: string): string {
   if (said.includes(message)) return said;
   return message.includes(said) ? message : `${said}, ${message}`;
@@ -55,7 +55,7 @@ export class Findings {
 }
 
 /**
- * The text from which a model mends its call: each path and what it must be.
+ * The text from which a model corrects its call: each path and what it must be.
  *
  * @example describeProblems([{ path: 'lines[3].sku', message: 'must be a string' }]) // 'lines[3].sku must be a string'
  */

@@ -10,20 +10,20 @@ import {
 } from './schema-node.js';
 import type { Class, JsonObject } from './types.js';
 
-/** A node in the form that calls are run against: one layout, with everything looked up already. */
+/** A schema node compiled for calls: its links are followed, and all shapes have the same fields, which V8 reads fastest. */
 export class Shape {
   /** The kinds of JSON value that it takes. */
   kinds = ANY_KIND;
   /** The only scalars that it takes. */
   values: unknown[] | undefined = undefined;
   variants: Shape[] | undefined = undefined;
-  /** The field whose value tells object variants apart. */
+  /** The discriminator field of a union of objects. */
   tag: string | undefined = undefined;
   items: Shape = this;
   leadingItems: Shape[] | undefined = undefined;
   fields = new Map<string, Shape>();
   required: string[] = [];
-  /** What fields of other names are, unless it is closed to them. */
+  /** The shape of fields that are not listed. Undefined where they are refused. */
   others: Shape | undefined = this;
   owner: Class | undefined = undefined;
   property: string | undefined = undefined;
@@ -131,7 +131,7 @@ function suitability(shape: Shape, value: unknown, depth: number): number {
   return score;
 }
 
-/** The variant of a union that an array or object most plainly is. */
+/** The variant of a union that fits an array or object best. */
 export function chooseVariant(variants: Shape[], value: unknown): Shape | undefined {
   const kind = kindOf(value);
   const candidates = variants.filter((variant) => variant.kinds & kind);

@@ -42,7 +42,7 @@ const LIBRARY_OPTIONS: Record<string, JsonObject> = {
       jsonSchema: JsonSchema;
     }) {
       Object.assign(jsonSchema, REVIVED[zodSchema._zod.def.type]);
-      // The bounds of every `z.int()`, which tell a model nothing.
+      // The bounds of every `z.int()`, which are of no use to a model.
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },
@@ -65,7 +65,7 @@ const LIBRARY_OPTIONS: Record<string, JsonObject> = {
   },
 };
 
-/** The Standard Schema that was declared, or that a `nestjs-zod` class holds. */
+/** The Standard Schema that was declared, or that a `nestjs-zod` class wraps. */
 export function asStandardSchema(declared: object): StandardSchema | undefined {
   const schema = 'isZodDto' in declared && 'schema' in declared ? (declared.schema as object) : declared;
   return '~standard' in schema ? (schema as StandardSchema) : undefined;
@@ -80,10 +80,10 @@ export function assertSchema(declared: unknown): asserts declared is object {
     );
   }
   if ('~standard' in declared) return;
-  const holdsStandard = Object.values(declared).some(
+  const hasStandardField = Object.values(declared).some(
     (field) => Object(field) === field && '~standard' in (field as object),
   );
-  if (holdsStandard || !isPlainRecord(declared)) {
+  if (hasStandardField || !isPlainRecord(declared)) {
     throw new Error(
       'it is neither JSON Schema nor a Standard Schema. Give one schema, such as z.object({ … }) of Zod 4.',
     );

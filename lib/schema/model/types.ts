@@ -35,27 +35,27 @@ export type ArgumentSource = 'arguments' | 'body' | 'query' | 'param';
 /** The settings of the stock `ValidationPipe` that a plan stands in for. */
 export interface PipeSettings {
   transform: boolean;
-  /** As the pipe holds them: `forbidUnknownValues` is always present. */
+  /** As the pipe stores them: `forbidUnknownValues` is always present. */
   validatorOptions: JsonObject;
   transformOptions?: JsonObject;
 }
 
-interface PartBase {
+interface DescriptorBase {
   source: ArgumentSource;
-  /** Names the part in boot errors and warnings: `@Query() SearchDto`. */
+  /** Names the parameter in boot errors and warnings: `@Query() SearchDto`. */
   label: string;
   /** Absent where the app has no stock pipe: `validate` then gives the transformed instance. */
   pipe?: PipeSettings;
 }
 
 /** A parameter whose fields are each an argument: `@Body() dto`. */
-export interface ObjectDescriptor extends PartBase {
+export interface ObjectDescriptor extends DescriptorBase {
   kind: 'object';
   declared: DeclaredSchema | DocumentedSchema;
 }
 
 /** A parameter that is one argument: `@Param('id', ParseIntPipe) id`. */
-export interface ValueDescriptor extends PartBase {
+export interface ValueDescriptor extends DescriptorBase {
   kind: 'value';
   name: string;
   required: boolean;
@@ -68,24 +68,24 @@ export interface ValueDescriptor extends PartBase {
 export type ArgumentDescriptor = ObjectDescriptor | ValueDescriptor;
 
 export interface ArgumentPlan {
-  /** The arguments that belong to this part, by their names on the wire. */
+  /** The arguments that belong to this parameter, by their names on the wire. */
   names: string[];
-  /** The argument that stands for each of those whose name another part has: `body_id` for `id`. */
+  /** The argument that stands for each of those whose name another parameter has: `body_id` for `id`. */
   renamed: Map<string, string>;
-  /** Whether the part also takes the arguments that no part names. */
+  /** Whether the parameter also takes the arguments that no parameter names. */
   open: boolean;
-  /** Transforms and judges what the parameter receives. It is a promise only where a rule is asynchronous. */
+  /** Transforms and validates what the parameter receives. It is a promise only where a rule is asynchronous. */
   validate(value: unknown): Checked | Promise<Checked>;
 }
 
 /** All of a method's parameters as one flat object of arguments. */
 export interface ArgumentsPlan {
   schema: ObjectSchema;
-  /** In the order of the parts given. */
-  parts: ArgumentPlan[];
+  /** In the order of the descriptors given. */
+  parameters: ArgumentPlan[];
   /** For the boot log, such as fields that have no decorator. */
   warnings: string[];
-  /** Compiles the JSON Schemas among the parts, which cannot `validate` until then. Rejects on a faulty one. */
+  /** Compiles the JSON Schemas among the parameters, which cannot `validate` until then. Rejects on a faulty one. */
   prepare(): Promise<void>;
   /**
    * Coerces what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.

@@ -1,10 +1,8 @@
-import { distance } from 'fastest-levenshtein';
+import { nearestName } from '../../utils/nearest-name.js';
 import { NULL, typeNames } from './json.js';
-import { foldName } from '../../redaction/secrets.js';
 import type { Shape } from './shape.js';
 
 const MAX_LISTED = 50;
-const MAX_NAME_LENGTH = 64;
 
 export const ISO_DATE = 'a real date in ISO 8601, such as 2026-03-04 or 2026-03-04T10:00:00Z';
 
@@ -30,20 +28,8 @@ function expectations(shape: Shape): string[] {
 
 export const mustBe = (shape: Shape): string => `must be ${expectations(shape).join(' or ')}`;
 
-function nearest(name: string, known: string[]): string | undefined {
-  if (name.length > MAX_NAME_LENGTH) return undefined;
-  const folded = foldName(name);
-  let best: string | undefined;
-  let least = Math.min(folded.length - 1, Math.max(2, Math.floor(folded.length / 3))) + 1;
-  for (const candidate of known) {
-    const edits = distance(folded, foldName(candidate));
-    if (edits < least) [best, least] = [candidate, edits];
-  }
-  return best;
-}
-
 export function unknownField(name: string, known: string[]): string {
-  const meant = nearest(name, known);
+  const meant = nearestName(name, known);
   if (meant) return `is not a known field (did you mean ${meant}?)`;
   return `is not a known field (${known.length > 0 ? `the fields are ${list(known)}` : 'there are none'})`;
 }

@@ -10,7 +10,7 @@ export function isZod3(schema: unknown): boolean {
   return typeof definition?.typeName === 'string';
 }
 
-/** Loads the converter if one of these is a Zod 3 schema, a list of one, or a `nestjs-zod` class that holds one. */
+/** Loads the converter if one of these is a Zod 3 schema, a list of one, or a `nestjs-zod` class that wraps one. */
 export async function loadZod3Converter(declared: unknown[]): Promise<void> {
   if (
     declared.flat().some((held) => isZod3(held) || isZod3((held as { schema?: unknown } | undefined)?.schema))

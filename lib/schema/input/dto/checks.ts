@@ -48,7 +48,7 @@ function builtInTest(rule: Rule, validator: ValidatorConstraintInterface): Check
   };
 }
 
-/** Where the library's words would not help a caller that writes JSON. */
+/** Replaces those of class-validator's messages that do not say what JSON to send. */
 function betterWording(rule: Rule): string | undefined {
   if (rule.message) return undefined;
   const { enum: values, description } = keywordsOf(rule);

@@ -6,12 +6,14 @@ import type { ArgumentSource, Class, PipeSettings } from '../../model/types.js';
 import { classReader } from '../../dto/class-nodes.js';
 import { fieldsOfClass } from '../../dto/fields.js';
 import { InputField, type InputContext } from './input-field.js';
-import { TransformerView } from '../../dto/transformer-metadata.js';
+import { classesOf } from '../../dto/field-node.js';
+import { unknownModelWarnings } from '../../dto/swagger-models.js';
+import { isDynamic, TransformerView } from '../../dto/transformer-metadata.js';
 import type { ClassReader } from '../../dto/type-node.js';
 
 export const isUrlSource = (source: ArgumentSource): boolean => source === 'query' || source === 'param';
 
-/** How DTOs read as arguments from one source, under one pipe's options. */
+/** Describes DTOs as arguments from one source, under one pipe's options. */
 export class DtoInput implements InputContext {
   readonly validatorOptions: ValidatorOptions;
   readonly transformer: TransformerView;
@@ -61,10 +63,44 @@ export class DtoInput implements InputContext {
 
 const inputs = new Map<string, DtoInput>();
 
-/** Parameters under equal options share one reading, and so one plan per class. */
+/** Parameters under equal options share one `DtoInput`, and so one plan per class. */
 export function dtoInput(source: ArgumentSource, pipe: PipeSettings | undefined): DtoInput {
   if (pipe?.transformOptions?.targetMaps) return new DtoInput(source, pipe);
   // The pipe counts the keys of its options, so an undefined one matters.
   const key = JSON.stringify([source, pipe, Object.keys(pipe?.validatorOptions ?? {})]);
   return cached(inputs, key, () => new DtoInput(source, pipe));
+}
+
+/** Names the fields of a DTO, and of those inside it, that cannot work as they were meant for want of a decorator. */
+export function dtoWarnings(target: Class, input: DtoInput): string[] {
+  const unsettable: string[] = [];
+  const unchecked: string[] = [];
+  const warnings: string[] = [];
+  const classes = new Set([target]);
+  for (const owner of classes) {
+    for (const { field, accepted, dropped, transformed } of input.fields(owner)) {
+      if (accepted && field.swagger)
+        warnings.push(...unknownModelWarnings(`${owner.name}.${field.property}`, field.swagger));
+      if (accepted && field.rules.nested) {
+        const nested = classesOf(field);
+        for (const inner of nested) classes.add(inner);
+        if (nested.length === 0 && !transformed && !isDynamic(field.type))
+          unchecked.push(`${owner.name}.${field.property}`);
+      } else if (dropped && !field.computed && !field.ofOtherGroups) {
+        if (!input.transformer.excluded(owner).includes(field.property))
+          unsettable.push(`${owner.name}.${field.property}`);
+      }
+    }
+  }
+  if (unsettable.length > 0) {
+    warnings.push(
+      `no caller can set ${unsettable.join(', ')}, for want of a decorator. Add a class-validator one, such as @IsString() or @Allow(), or @Exclude() if that is meant.`,
+    );
+  }
+  if (unchecked.length > 0) {
+    warnings.push(
+      `@ValidateNested() checks nothing in ${unchecked.join(', ')}, for want of a class. Add @Type(() => TheDto).`,
+    );
+  }
+  return warnings;
 }

@@ -8,7 +8,7 @@ import { annotations } from '../../dto/swagger-node.js';
 import { fixedType, type Exposure, type TransformerView } from '../../dto/transformer-metadata.js';
 import type { ClassReader } from '../../dto/type-node.js';
 
-/** What a field's reading depends on, beyond its own class. */
+/** The source and pipe options under which a field is described. */
 export interface InputContext {
   readonly validatorOptions: ValidatorOptions;
   readonly transformer: TransformerView;

@@ -3,7 +3,7 @@ import type { Class } from '../../model/types.js';
 import { chain, type Apply } from './custom-transforms.js';
 import type { DtoInput } from './dto-input.js';
 import type { InputField } from './input-field.js';
-import { isComputed, lineage, metadataOf } from '../../dto/reflection.js';
+import { isComputed, classChain, metadataOf } from '../../dto/reflection.js';
 import {
   discriminatorOf,
   isDynamic,
@@ -74,7 +74,8 @@ export function stepFor(
   const { transformer, fromUrl, pipe } = input;
   const field = known?.field;
   const property = (step.property = transformer.propertyOf(target, key));
-  if (field?.computed || isComputed(lineage(target), property) || property in Object.prototype) return null;
+  if (field?.computed || isComputed(classChain(target), property) || property in Object.prototype)
+    return null;
   const metadata = typeMetadataOf(target, property);
   const transforms = transformer.transforms(target, property);
   if (known) step.shape = shapeOf(known.node());

@@ -8,7 +8,7 @@ import { NULL_IS_LOST } from '../repair.js';
 import { jsonOf } from '../url-values.js';
 import type { DtoInput } from './dto-input.js';
 import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
-import { isPrimitiveType, readText, toPrimitive } from './primitives.js';
+import { isPrimitiveType, readText, toPrimitive } from '../scalars.js';
 import { discriminatorOf, Untyped, type Discriminator } from '../../dto/transformer-metadata.js';
 import { Validation } from './validation.js';
 

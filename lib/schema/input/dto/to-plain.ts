@@ -4,7 +4,7 @@ import { cached } from '../../model/json.js';
 import type { Class, JsonObject } from '../../model/types.js';
 import { chain, type Apply } from './custom-transforms.js';
 import { fieldsOfClass } from '../../dto/fields.js';
-import { isPrimitiveType, toPrimitive } from './primitives.js';
+import { isPrimitiveType, toPrimitive } from '../scalars.js';
 import {
   discriminatorOf,
   TransformerView,

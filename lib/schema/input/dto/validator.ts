@@ -7,6 +7,7 @@ import { mustBe } from '../../model/wording.js';
 import { checksOf, type Check } from './checks.js';
 import type { DtoInput } from './dto-input.js';
 import { verdictOn } from '../../dto/presence.js';
+import { isBuiltIn } from '../../dto/built-in-rules.js';
 import { isSkipped, type Condition } from '../../dto/rules.js';
 import { isDtoClass } from '../../dto/type-node.js';
 import type { Validation } from './validation.js';
@@ -18,6 +19,8 @@ interface PropertyPlan {
   conditions: Condition[];
   /** Whether a missing or null value is known to pass. */
   optional: boolean;
+  /** Whether all its rules are class-validator's own and apply to the whole value, so that they can run twice. */
+  isSimple: boolean;
   defined: Check[];
   checks: Check[];
   nested: boolean;
@@ -39,6 +42,11 @@ const isCollection = (value: unknown): value is unknown[] | Set<unknown> | Map<s
 const entriesOf = (
   value: unknown[] | Set<unknown> | Map<string, unknown>,
 ): Iterable<[string | number, unknown]> => (value instanceof Set ? [...value] : value).entries();
+
+function passesAll(checks: Check[], value: unknown, object: object): boolean {
+  for (const check of checks) if (check.passes(value, object) !== true) return false;
+  return true;
+}
 
 /**
  * class-validator's `validate`, with its search of all metadata for every object done once per class. What runs for
@@ -66,7 +74,9 @@ export class Validator {
     }
     for (const property of plan.properties) {
       const value = record[property.property];
-      if (property.optional && (value === undefined || value === null)) continue;
+      const isMissing = value === undefined || value === null;
+      if (isMissing ? property.optional : property.isSimple && passesAll(property.checks, value, object))
+        continue;
       run.path.push(property.name);
       if (property.awaited && value instanceof Promise) this.validateLater(property, object, value, run);
       else this.validateProperty(property, object, value, run);
@@ -163,6 +173,8 @@ export class Validator {
           name,
           conditions,
           optional: field.rules.plain && conditions.length > 0,
+          isSimple:
+            !nested && !awaited && [...defined, ...checks].every((rule) => isBuiltIn(rule) && !rule.each),
           defined: defined.flatMap((rule) => checksOf(rule, target.name)),
           checks: checks.flatMap((rule) => checksOf(rule, target.name)),
           nested,
