@@ -131,6 +131,10 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(await raw(name, args)).toMatch(/^INVALID_ARGUMENTS: .*too large.*as a string/);
   });
 
+  it('names the limit where the same id comes as a string for a number', async () => {
+    expect(await text('ids', { id: '9007199254740993' })).toMatch(/id must be an integer.*9007199254740991/);
+  });
+
   it('takes the largest exact integer, and large round or floating figures', async () => {
     for (const size of [1e18, 6.02214076e23]) {
       const args = { id: Number.MAX_SAFE_INTEGER, size };
@@ -227,4 +231,25 @@ describe.each(PLATFORMS)("a ValidationPipe's own packages on %s", (platform) => 
     expect((await call('add', { text: 'banned' })).text).toBe(answer);
     expect((await http('/', json('POST', { text: 'banned' }))).status).toBe(status);
   });
+});
+
+it("refuses a huge wrong list before the app's own pipe collects an error for each item", async () => {
+  let runs = 0;
+  class OwnPipe extends ValidationPipe {
+    override transform(value: any, metadata: any) {
+      runs++;
+      return super.transform(value, metadata);
+    }
+  }
+  class Counts {
+    @v.Min(1, { each: true }) counts: number[];
+  }
+  @Injectable()
+  class Tally {
+    @Tool() add(_input: Counts) {}
+  }
+  const { call } = await startApp({ providers: [Tally], setup: (app) => app.useGlobalPipes(new OwnPipe()) });
+  const send = async (count: number) => (await call('add', { counts: Array(60_000).fill(count) })).text;
+  expect([await send(0), runs]).toEqual([expect.stringMatching(/^INVALID_ARGUMENTS: counts\[0\]/), 0]);
+  expect([await send(1), runs]).toEqual(['OK', 1]);
 });

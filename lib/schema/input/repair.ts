@@ -61,12 +61,16 @@ export class Repair extends Findings {
       if (parsed === undefined && !shape.lenient) this.add(`${mustBe(shape)}, not text that is broken JSON`);
       if (parsed && shape.kinds & kindOf(parsed)) return this.coerce(shape, parsed);
     }
-    if (!shape.lenient || wouldBeGuessed(shape, kind)) this.refuse(shape);
+    if (!shape.lenient || wouldBeGuessed(shape, kind)) this.refuse(shape, value);
     return value;
   }
 
-  private refuse(shape: Shape): void {
-    if (!this.full) this.add(mustBe(shape));
+  private refuse(shape: Shape, value?: unknown): void {
+    if (this.full) return;
+    // Or a model that took the advice to send a long id as a string would not learn why that fails too.
+    const isLongId =
+      shape.kinds & NUMBER && !shape.bigint && typeof value === 'string' && /^-?[1-9]\d{15,}$/.test(value);
+    this.add(mustBe(shape) + (isLongId ? `, and no further from 0 than ${Number.MAX_SAFE_INTEGER}` : ''));
   }
 
   private refuseExcess(excess: string): null {
