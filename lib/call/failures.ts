@@ -4,7 +4,7 @@ import type { Recording } from '../http/recording.js';
 import { logUnexpected } from '../utils/logger.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { runFilters } from '../enhancers/filters.js';
-import { describeError, messageOf } from '../enhancers/http-error.js';
+import { describeError, isClientError, messageOf } from '../enhancers/http-error.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
 import { describeProblems } from '../schema/model/problems.js';
@@ -145,6 +145,7 @@ export async function answerToError(
   const status = filtered ? handlerContext.recording!.raw.statusCode : 0;
   if (status >= 400)
     return answerToStatus(call, handlerContext, status, handlerContext.recording!.body, error);
+  if (isClientError(error)) return answerToStatus(call, handlerContext, error.statusCode, error.message);
   if (!(error instanceof HttpException)) return unexpected(call, error);
   // Many apps throw their business errors with the status 200, and a code in the body.
   const ownStatus = error.getStatus() >= 400 ? error.getStatus() : call.stage === 'waiting' ? 403 : 400;

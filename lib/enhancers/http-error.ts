@@ -52,3 +52,11 @@ export function describeError(body: unknown, status: number): string {
   const details = fields ? fields.length > 0 && Object.fromEntries(fields) : !isSaid(body) && body;
   return [message, details && JSON.stringify(details)].filter(Boolean).join(' ') || statusName;
 }
+
+/** A 4xx of Fastify or of the `http-errors` package, which Nest answers with its own status and message. */
+export function isClientError(error: unknown): error is Error & { statusCode: number } {
+  const { statusCode, expose, name } = Object(error) as Record<string, unknown>;
+  // Not any error with a `statusCode`: an API client's has another server's status, and perhaps its internals.
+  const isForClient = expose === true || name === 'FastifyError';
+  return isForClient && typeof statusCode === 'number' && statusCode >= 400 && statusCode < 500;
+}

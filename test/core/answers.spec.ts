@@ -245,6 +245,7 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
       'BAD_REQUEST: Too old. {"errors":[{"field":"year","message":"Too old."}]}',
     ],
     [new HttpException({ message: ['A; b.', 'C.'], error: 'Gone' }, 410), 'GONE: A; b.; C.'],
+    [Object.assign(new Error('No such car.'), { statusCode: 404, expose: true }), 'NOT_FOUND: No such car.'],
     [new HttpException('Slow down.', 429), 'TOO_MANY_REQUESTS: Slow down.'],
     [
       new HttpException({ reason: 'locked', token: 'abc-123' }, 423),
@@ -262,6 +263,11 @@ describe.each(PLATFORMS)('answers on %s', (platform) => {
   test.each<[string, () => unknown, RegExp]>([
     ['an error', thrown(new Error('ECONNREFUSED db:5432')), /ECONNREFUSED db:5432/],
     ['a 502', thrown(new HttpException('ECONNREFUSED db:5432', 502)), /ECONNREFUSED db:5432/],
+    [
+      "another server's 404",
+      thrown(Object.assign(new Error('No index cars'), { statusCode: 404 })),
+      /No index/,
+    ],
     ['a string', thrown('ECONNREFUSED db:5432'), /ECONNREFUSED db:5432/],
     ['undefined', thrown(undefined), /undefined/],
     ['a circular result', () => circular, /circular/i],

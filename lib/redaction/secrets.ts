@@ -1,1 +1,0 @@
-export { foldName } from './redactor.js';
