@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { rmSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { bundle } from './bundle.mjs';
 
@@ -11,3 +11,5 @@ compile('tsconfig.json', '--emitDeclarationOnly');
 await bundle('dist/esm');
 compile('tsconfig.cjs.json');
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
+for (const name of ['collection.json', 'schema.json'])
+  cpSync(`lib/schematics/${name}`, `dist/cjs/schematics/${name}`);

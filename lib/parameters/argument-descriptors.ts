@@ -6,6 +6,8 @@ import { namedArgumentDescriptor, pathOnlyDescriptor } from './named-argument.js
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { heldSchema, validationSettings } from './pipes.js';
 import type { PathParameter } from '../invokers/route/route-path.js';
+import { isListType } from '../schema/typescript/typescript-type.js';
+import { untypedError, writtenObject } from './written-types.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
 /** A route's body that is a list travels as this argument, as a list result does. */
@@ -47,19 +49,23 @@ function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredS
   const documented = swaggerType(swaggerParameter(handler, source)).type;
   // A method's pipe meets all of its parameters, and its schema is meant for the body.
   const holders = source === 'body' ? allPipes : ownPipes;
+  const written = writtenObject(handler, parameter);
   return (
     schema ??
-    [validationSettings(allPipes)?.expectedType, type].find(isDtoClass) ??
+    [validationSettings(allPipes)?.expectedType, !written && type].find(isDtoClass) ??
     holders.map(heldSchema).findLast(Boolean) ??
-    [documented].find(isDtoClass)
+    [documented].find(isDtoClass) ??
+    written
   );
 }
 
-function undescribed({ label, type }: InputParameter): Error {
+function undescribed(parameter: InputParameter): Error {
+  const { label, type } = parameter;
   if (isErased(type)) {
-    return new Error(
-      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, \`import type\`, or no emitDecoratorMetadata). ` +
-        'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
+    return untypedError(
+      parameter,
+      `the type of ${label} leaves no metadata (an interface, a union, \`any\`, \`import type\`, or no emitDecoratorMetadata).`,
+      'Type it with a DTO class that is imported as a value, or pass a schema as `input`.',
     );
   }
   return new Error(
@@ -78,7 +84,11 @@ function wholeDescriptors(
     (wholes.find(({ source }) => source === 'body') ?? wholes.find(({ source }) => source !== 'param'));
   const bound = wholes.flatMap((parameter): BoundDescriptor[] => {
     const { source, label, type, allPipes } = parameter;
-    if (parameter !== described && source === 'body' && type === Array)
+    if (
+      parameter !== described &&
+      source === 'body' &&
+      (type === Array || isListType(parameter.written?.type))
+    )
       return [{ descriptor: listBodyDescriptor(handler, parameter), parameter, encoding: { as: 'whole' } }];
     const declared = parameter === described ? input : schemaOf(handler, parameter);
     // A route's path names what an untyped `@Param()` receives, and its body or query becomes an open object.

@@ -2,6 +2,7 @@ import { enhancersOf, resolveIn } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { planArguments } from '../schema/input/arguments-plan.js';
 import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } from '../schema/model/types.js';
+import { writtenMethod } from '../schema/typescript/class-types.js';
 import { isThenable } from '../utils/values.js';
 import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
@@ -11,6 +12,7 @@ import { nestMetadata } from '../nest/nest-internals.js';
 import { loadZod3Converter } from '../schema/model/zod3.js';
 import { headerDescriptor } from './route/header-arguments.js';
 import { type Form, routeArguments, type RouteArguments } from './route/route-arguments.js';
+import { uncheckedParameters } from './written-types.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 
@@ -54,7 +56,7 @@ function fitToPath(
 /** The compiler notes `Array` and not of what. A named `@Query()` or `@Body()` list is left to the route's own habits. */
 function untypedLists(descriptors: BoundDescriptor[]): string[] {
   return descriptors.flatMap(({ descriptor, parameter }) => {
-    const isOwnList = parameter && (parameter.options || !parameter.name) && parameter.ownPipes.length === 0;
+    const isOwnList = parameter && !parameter.name && parameter.ownPipes.length === 0;
     if (!isOwnList || descriptor.kind !== 'value' || descriptor.declared !== Array || descriptor.hints?.items)
       return [];
     return `${descriptor.label} takes a list of anything. Say of what, with new ParseArrayPipe({ items }).`;
@@ -90,11 +92,17 @@ export async function bindParameters(
   options: BindingOptions,
 ): Promise<Binding> {
   const shared = await enhancersOf(app, handler, 'pipe');
+  const written = writtenMethod(handler)?.parameters;
   const parameters: Piped<Parameter>[] = [];
   for (const parameter of parametersOf(handler)) {
     const ownPipes = await resolveIn(app, handler.module, 'pipe', parameter.pipes);
     await checkPipePackages(app, [...shared, ...ownPipes]);
-    parameters.push({ ...parameter, ownPipes, allPipes: [...shared, ...ownPipes] });
+    parameters.push({
+      ...parameter,
+      ...(written && { written: written[parameter.index] }),
+      ownPipes,
+      allPipes: [...shared, ...ownPipes],
+    });
   }
   const inputs = parameters.filter((parameter) => parameter.kind === 'input');
   await loadZod3Converter([
@@ -114,7 +122,7 @@ export async function bindParameters(
     options,
   );
   fitToPath(plan, descriptors, options.pathParameters);
-  plan.warnings.push(...untypedLists(descriptors));
+  plan.warnings.push(...untypedLists(descriptors), ...(options.input ? [] : uncheckedParameters(inputs)));
   const others = parameters.filter(
     (parameter) => !descriptors.some((bound) => bound.parameter === parameter),
   );

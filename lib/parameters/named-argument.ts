@@ -3,9 +3,11 @@ import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
 import { enumValues } from '../schema/dto/swagger-metadata.js';
 import type { ArgumentSource, Class, JsonSchema, ValueDescriptor } from '../schema/model/types.js';
+import { isPlainRecord } from '../utils/values.js';
 import { hasDefaultValue } from './default-values.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { isValidatorClass, validationSettings } from './pipes.js';
+import { keepsType, untypedError, writtenType } from './written-types.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 
 /** What Nest's own pipes keep of their settings. */
@@ -80,19 +82,29 @@ export function namedArgumentDescriptor(
   parameter: Piped<InputParameter>,
   name: string,
 ): ValueDescriptor {
-  const { source, label, options, ownPipes, allPipes } = parameter;
+  const { source, label, options, ownPipes, allPipes, written } = parameter;
   const swagger = swaggerArgumentType(handler, source, name);
   const settings = validationSettings(allPipes);
   const hints: JsonSchema = {
+    ...(written?.description && { description: written.description }),
+    ...(written?.default !== undefined && { default: written.default }),
     ...swagger.hints,
     ...(options?.description && { description: options.description }),
   };
   let required = options
-    ? !options.optional && !hasDefaultValue(options.method ?? handler.method, parameter.index)
-    : (swagger.required ?? false);
+    ? !options.optional &&
+      !written?.optional &&
+      !hasDefaultValue(options.method ?? handler.method, parameter.index)
+    : (swagger.required ?? (written?.type !== undefined && !written.optional && ownPipes.every(keepsType)));
   let declared =
-    ((settings?.expectedType ?? swagger.declared ?? parameter.type) as
+    ((settings?.expectedType ?? swagger.declared ?? writtenType(parameter) ?? parameter.type) as
       ValueDescriptor['declared'] | undefined) ?? Object;
+  // SWC records an enum itself, where tsc records `String` or `Number`.
+  if (declared === parameter.type && isPlainRecord(declared)) {
+    const listed = enumArgumentType(declared);
+    declared = listed.declared!;
+    Object.assign(hints, listed.hints);
+  }
   const fromUrl = source === 'param' || source === 'query';
   let filled = options?.optional ?? false;
 
@@ -101,7 +113,7 @@ export function namedArgumentDescriptor(
     const read = PARSERS.find(([type]) => type && pipe instanceof type)?.[1];
     if (read) {
       const argumentType = read(pipe!);
-      declared = argumentType.declared!;
+      if (argumentType.declared !== Array || !writtenType(parameter)) declared = argumentType.declared!;
       Object.assign(hints, argumentType.hints);
       required = !filled && !pipe!.options?.optional;
       break;
@@ -123,9 +135,17 @@ export function namedArgumentDescriptor(
     !parameter.schema &&
     ownPipes.every(({ instance }) => instance instanceof nest.DefaultValuePipe)
   ) {
-    throw new Error(
-      `the type of ${label} leaves no metadata, so nothing would check it. Write its type out (\`limit: number = 20\`, ` +
-        '`note?: string`), import its class as a value, or give it a pipe such as ParseEnumPipe.',
+    throw untypedError(
+      parameter,
+      `the type of ${label} leaves no metadata, so nothing would check it.`,
+      'Write its type out (`limit: number = 20`, `note?: string`), import its class as a value, or give it a pipe such as ParseEnumPipe.',
+    );
+  }
+  if (options && declared === Array && !hints.items && !parameter.schema && ownPipes.every(keepsType)) {
+    throw untypedError(
+      parameter,
+      `${label} is a list, and nothing says of what, so nothing would check its items.`,
+      'Give it new ParseArrayPipe({ items: Number }), or move it to a DTO class.',
     );
   }
   if (source === 'param' && declared === Object) declared = String;

@@ -2,6 +2,7 @@ import type { Handler, NestApp } from '../nest/nest-app.js';
 import { builtInParameter, RouteParamtypes } from '../nest/nest-internals.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentsPlan, JsonObject, ArgumentPlan } from '../schema/model/types.js';
+import { isTypeScriptType } from '../schema/typescript/typescript-type.js';
 import { andThen, isRecord } from '../utils/values.js';
 import type { BoundDescriptor } from './argument-descriptors.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
@@ -74,6 +75,7 @@ function descriptorConversion(
   // Pipes receive as `metatype` a class that the compiler did not record. A service method's `input` replaces its type.
   const isRetyped = isDtoClass(parameter.type) ? isGiven && !handler.isRoute : isDtoClass(declared);
   if (descriptor.kind === 'object' && isRetyped) metadata.metatype = isDtoClass(declared) ? declared : Object;
+  if (isTypeScriptType(declared) && isDtoClass(parameter.type)) metadata.metatype = Object;
   return argumentConversion(descriptor, plan, { pipes: parameter.allPipes, metadata, narrows });
 }
 

@@ -5,6 +5,7 @@ import { McpContext } from '../mcp-context.js';
 import type { Handler } from '../nest/nest-app.js';
 import { nestMetadata, RouteParamtypes } from '../nest/nest-internals.js';
 import type { ArgumentSource, DeclaredSchema } from '../schema/model/types.js';
+import type { WrittenValue } from '../schema/typescript/class-types.js';
 import type { Pipe } from './pipes.js';
 
 interface ParameterBase {
@@ -25,6 +26,8 @@ export interface InputParameter extends ParameterBase {
   name?: string;
   /** Present for `@McpArg`. */
   options?: NamedArgument;
+  /** Its type and doc comment, from the compiler plugin. */
+  written?: WrittenValue;
 }
 
 export type Parameter =

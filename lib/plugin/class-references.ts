@@ -69,7 +69,8 @@ export class ClassReferences {
       const module = this.checker.getSymbolAtLocation(moduleSpecifier)?.valueDeclaration;
       const name =
         module && isFromPackage(module) && exportedName(this.checker, moduleSpecifier, declaration);
-      if (name) return this.load(text, name);
+      // An import that the compiler drops may be of such a package too. The class's fields then stand for it.
+      if (name) return `Promise.resolve().then(() => ${this.load(text, name)}).catch(() => undefined)`;
     }
     return undefined;
   }

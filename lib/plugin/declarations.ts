@@ -31,9 +31,21 @@ export function decoratorNames(
 export const hasDecorator = (checker: ts.TypeChecker, node: ts.Node | undefined, names: RegExp): boolean =>
   decoratorNames(checker, node).some(({ name }) => names.test(name));
 
+/** The compiler passes over a comment below the decorators, and one in a line such as `{ /** Why. *\/ reason: string }`. */
+function misplacedComment(node: ts.Node | undefined): string {
+  if (!node || isFromPackage(node)) return '';
+  const { text } = node.getSourceFile();
+  const commentAt = (position: number, pattern: RegExp): string | undefined =>
+    pattern.exec(text.slice(position, node.end))?.[1];
+  const comment =
+    commentAt(node.pos, /^[ \t]*\/\*\*((?:(?!\*\/).)*)\*\/[ \t]*\S/) ??
+    commentAt(decoratorsOf(node).at(-1)?.end ?? node.end, /^\s*\/\*\*([^]*?)\*\//);
+  return (comment ?? '').replace(/^[ \t]*\* ?/gm, '').replace(/(^|\s)@\w[^]*/, '');
+}
+
 export function docComment(checker: ts.TypeChecker, documented: ts.Symbol): string | undefined {
-  const text = ts
-    .displayPartsToString(documented.getDocumentationComment(checker))
+  const comment = ts.displayPartsToString(documented.getDocumentationComment(checker));
+  const text = (comment || misplacedComment(documented.declarations?.[0]))
     .replace(/\{@link(?:code|plain)? ([^}]*?) ?\}/g, '$1')
     // `@param id - The car's id.`
     .replace(/^- /, '')

@@ -46,9 +46,9 @@ export function isNodeResolution(options: ts.CompilerOptions): boolean {
   return module >= ts.ModuleKind.Node16 && module <= ts.ModuleKind.NodeNext;
 }
 
-/** Whether the file writes `./car.js` for `./car.ts`. */
+/** Whether the file's own imports have extensions, as an ES module's must. */
 export const importsWithExtension = (file: ts.SourceFile): boolean =>
-  /from ['"]\.[^'"]*\.js['"]/.test(file.text);
+  /from ['"]\.[^'"]*\.[jt]s['"]/.test(file.text);
 
 /** For each class of a file, the position where it ends and the statement to put there. */
 export function typeStatements(

@@ -18,14 +18,7 @@ export interface JestOptions {
   [option: string]: unknown;
 }
 
-/**
- * A Jest transformer that adds what the compiler plugin would, and hands the file on to `ts-jest` or `@swc/jest`.
- * The cache key covers the added code, so a changed interface reaches the files that use it.
- *
- * @example
- * transform: { '^.+\\.(t|j)s$': 'nestjs-mcp-tools/jest' }
- */
-export function createTransformer({ transformer = 'ts-jest', ...options }: JestOptions = {}): Transformer {
+function createTransformer({ transformer = 'ts-jest', ...options }: JestOptions = {}): Transformer {
   const loaded = createRequire(resolve('package.json'))(transformer) as Factory & { default?: Factory };
   const inner = (loaded.default ?? loaded).createTransformer(options);
   const steps = STEPS.filter((name) => inner[name]).map((name): [string, Step] => [
@@ -37,3 +30,12 @@ export function createTransformer({ transformer = 'ts-jest', ...options }: JestO
   ]);
   return { canInstrument: inner.canInstrument, ...Object.fromEntries(steps) };
 }
+
+/**
+ * A Jest transformer that adds what the compiler plugin would, and hands the file on to `ts-jest` or `@swc/jest`.
+ * The cache key covers the added code, so a changed interface reaches the files that use it.
+ *
+ * @example
+ * transform: { '^.+\\.(t|j)s$': 'nestjs-mcp-tools/jest' }
+ */
+export default { createTransformer };

@@ -10,8 +10,10 @@ import { requestBuilder } from '../invokers/route/route-request.js';
 import { type Route, routeOf } from '../invokers/route/route.js';
 import { serviceInvoker } from '../invokers/service.invoker.js';
 import { swaggerDescription } from '../parameters/swagger.js';
+import { PLUGIN_FIX } from '../parameters/written-types.js';
 import { redactorFor } from '../redaction/redactor.js';
 import type { JsonObject } from '../schema/model/types.js';
+import { loadMentionedClasses, writtenMethod } from '../schema/typescript/class-types.js';
 import { LONGEST_TIMER_MS } from '../store/limits.js';
 import type { Declared } from './discovery.js';
 import { generatedDescription, withDeprecation } from './routes/route-description.js';
@@ -54,13 +56,14 @@ function describe(
   { kind, handler, options }: Declared,
   route: Route | undefined,
 ): { description: string; isGenerated: boolean } {
-  const written = options.description ?? swaggerDescription(handler);
+  const written = options.description ?? swaggerDescription(handler) ?? writtenMethod(handler)?.description;
   const mayGenerate = route && kind === 'tool' && (server.options.routes || allRoutesOptions(handler.type));
   const description = written?.trim() ? written : mayGenerate && generatedDescription(handler, route);
   if (!description) {
     const orRoute = route ? ' or @ApiOperation({ summary }), or keep the route out with @McpExclude()' : '';
+    const orComment = writtenMethod(handler) ? 'A doc comment does as well.' : PLUGIN_FIX;
     throw new Error(
-      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}.`,
+      `the ${kind} has no description, by which a model chooses it. Add \`description\`${orRoute}. ${orComment}`,
     );
   }
   return { description: withDeprecation(handler, description), isGenerated: description !== written };
@@ -81,6 +84,7 @@ export async function methodOperation(
     reveal,
     timeoutMs = server.options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
   } = options;
+  await loadMentionedClasses(handler.type, input);
   const route = handler.isRoute ? routeOf(server.app, handler) : undefined;
   const { description, isGenerated } = describe(server, declared, route);
   const pipeline = await compilePipeline(server.gate, handler, {

@@ -37,13 +37,13 @@ export class CliConfig {
     return this.project?.entryFile ?? this.shared.entryFile ?? 'main';
   }
 
-  /** Whether the app is built by SWC or Rspack, for which the plugin writes `metadata.ts`. */
-  get needsMetadata(): boolean {
+  /** Whether the app is built that way, by its settings or by one of its scripts. */
+  isBuiltBy(name: 'swc' | 'rspack'): boolean {
     const { builder } = { ...this.shared.compilerOptions, ...this.project?.compilerOptions };
     const { scripts = {} } = this.tree.readJson('package.json') as { scripts?: Record<string, string> };
     return (
-      /^(swc|rspack)$/.test(typeof builder === 'object' ? builder.type : (builder ?? '')) ||
-      Object.values(scripts).some((script) => /\bnest .*(-b|--builder)[ =](swc|rspack)\b/.test(script))
+      (typeof builder === 'object' ? builder.type : builder) === name ||
+      Object.values(scripts).some((script) => /\bnest .*(?:-b|--builder)[ =](\w+)/.exec(script)?.[1] === name)
     );
   }
 
@@ -53,7 +53,8 @@ export class CliConfig {
       (plugin) => (typeof plugin === 'string' ? plugin : plugin.name) === PLUGIN_NAME,
     );
     if (!isListed) this.set('plugins', [PLUGIN_NAME]);
-    if (this.needsMetadata && !typeCheck) this.set('typeCheck', true);
+    // With these builders, the CLI runs plugins only in its type check.
+    if (!typeCheck && (this.isBuiltBy('swc') || this.isBuiltBy('rspack'))) this.set('typeCheck', true);
   }
 
   /** A list is added to. The shared settings are changed where they can be, since a plain `nest build` reads only those. */

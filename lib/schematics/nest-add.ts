@@ -134,7 +134,7 @@ export function nestAdd(options: Options): Rule {
         sourceRoot,
         routes,
         auth,
-        needsMetadata: config.needsMetadata,
+        needsMetadata: config.isBuiltBy('rspack'),
       });
       logger.info(authNote(auth));
       if (!routes) logger.info('Put @McpTool() on a method, or serve every route with `routes: true`.');

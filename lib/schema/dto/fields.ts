@@ -3,6 +3,7 @@ import type { ValidatorOptions } from 'class-validator';
 import { isPlainRecord } from '../../utils/values.js';
 import { attempt, cached } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
+import { writtenField, type WrittenValue } from '../typescript/class-types.js';
 import { noRules, rulesOf, type PropertyRules } from './rules.js';
 import { isComputed, classChain, metadataOf } from './reflection.js';
 import { swaggerProperties } from './swagger-metadata.js';
@@ -26,6 +27,8 @@ export interface Field {
   type?: TypeMetadata;
   swagger?: JsonObject;
   column?: Column;
+  /** Its type and doc comment, from the compiler plugin. */
+  written?: WrittenValue;
   /** Its value on a new instance. */
   initial: unknown;
   /** The same, if it is JSON and alike in every instance. */
@@ -91,6 +94,7 @@ function readFields(target: Class, known: Decorations, rules: Decorations['rules
       type: hasTransformer ? typeMetadataOf(target, property) : undefined,
       swagger: swagger.get(property),
       column: columns.get(property),
+      written: writtenField(target, property),
       initial,
       constant: () => (attempt(isConstant) ? initial : undefined),
       computed: typeof initial === 'function' || isComputed(owners, property),

@@ -11,6 +11,8 @@ import { typedCopy } from './repair.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { checkStandard } from './standard-check.js';
 import { asStandardSchema, assertSchema, readStandardSchema } from '../model/standard-schema.js';
+import { typeCheck } from '../typescript/type-check.js';
+import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-type.js';
 import type { ArgumentDescriptor, Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
 
 /** A declared schema, of whatever kind. */
@@ -64,6 +66,12 @@ export function compileSchema(
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);
+  if (isTypeScriptType(schema)) {
+    // No pipe reaches a class inside another type, so none has a say in how it is read.
+    const nested = dtoInput(descriptor.source, undefined);
+    const node = readTypeScriptType(schema, nested.readClass);
+    return { node, warnings: [], check: typeCheck(node, nested) };
+  }
   const input = dtoInput(descriptor.source, descriptor.pipe);
   const standard = asStandardSchema(schema);
 

@@ -2,6 +2,7 @@ import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../../utils/json-limits.js';
 import { isPlainRecord } from '../../utils/values.js';
 import { ANY_KIND, ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from '../model/json.js';
 import { Findings, type Path } from '../model/problems.js';
+import { FittingVariants } from './fitting-variants.js';
 import { coerceScalar, isInexact, nearValues } from './scalars.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { ANY_SHAPE, chooseVariant, type Shape, shapeOf } from '../model/shape.js';
@@ -23,6 +24,7 @@ export class Repair extends Findings {
   /** Whether a `null` that cannot reach the method counts as absent. In a write, that could drop a filter. */
   readOnly = true;
   private limits?: JsonLimits;
+  private fitting?: FittingVariants;
   /** How the value being walked reaches the method. */
   private transport: 'json' | 'url' | 'jsonInUrl' = 'json';
 
@@ -65,12 +67,13 @@ export class Repair extends Findings {
     return value;
   }
 
-  private refuse(shape: Shape, value?: unknown): void {
+  private refuse(shape: Shape, value: unknown): void {
     if (this.full) return;
     // Or a model that took the advice to send a long id as a string would not learn why that fails too.
     const isLongId =
       shape.kinds & NUMBER && !shape.bigint && typeof value === 'string' && /^-?[1-9]\d{15,}$/.test(value);
-    this.add(mustBe(shape) + (isLongId ? `, and no further from 0 than ${Number.MAX_SAFE_INTEGER}` : ''));
+    const fault = shape.check?.(value) ?? mustBe(shape);
+    this.add(fault + (isLongId ? `, and no further from 0 than ${Number.MAX_SAFE_INTEGER}` : ''));
   }
 
   private refuseExcess(excess: string): null {
@@ -84,24 +87,26 @@ export class Repair extends Findings {
     if (kind === OBJECT && !isPlainRecord(value)) return value;
     let shape = declared;
     if (!(declared.kinds & kind)) {
-      if (!declared.lenient || wouldBeGuessed(declared, kind)) this.refuse(declared);
+      if (!declared.lenient || wouldBeGuessed(declared, kind)) this.refuse(declared, value);
       shape = ANY_SHAPE;
     } else if (declared.variants) {
       shape = this.variantOf(declared, declared.variants, value) ?? ANY_SHAPE;
     }
+    const fault = shape.check?.(value);
+    if (fault) this.add(fault);
     if (kind === OBJECT) this.coerceFields(shape, value as JsonObject);
     else this.coerceItems(shape, value as unknown[]);
     return value;
   }
 
   private variantOf({ tag }: Shape, variants: Shape[], value: object): Shape | undefined {
-    if (tag === undefined || Array.isArray(value)) return chooseVariant(variants, value);
+    if (tag === undefined || Array.isArray(value)) return this.untaggedVariantOf(variants, value);
     const sent = (value as JsonObject)[tag];
     if (
       sent === undefined &&
       variants.some((variant) => variant.fields.has(tag) && !variant.required.includes(tag))
     ) {
-      return chooseVariant(variants, value);
+      return this.untaggedVariantOf(variants, value);
     }
     const exact = variants.find((variant) => variant.fields.get(tag)?.values?.includes(sent));
     if (exact) return exact;
@@ -119,6 +124,15 @@ export class Repair extends Findings {
     return undefined;
   }
 
+  private untaggedVariantOf(variants: Shape[], value: object): Shape | undefined {
+    const kind = kindOf(value);
+    const isOpen = variants.filter((variant) => variant.kinds & kind).length > 1;
+    return chooseVariant(
+      isOpen ? (this.fitting ??= new FittingVariants()).candidates(variants, value) : variants,
+      value,
+    );
+  }
+
   private coerceItems(shape: Shape, items: unknown[]): void {
     for (let index = 0; index < items.length; index++) {
       const itemShape = shape.leadingItems?.[index] ?? shape.items;
@@ -130,7 +144,7 @@ export class Repair extends Findings {
     }
   }
 
-  private coerceFields(shape: Shape, record: JsonObject): void {
+  protected coerceFields(shape: Shape, record: JsonObject): void {
     if (this.objectsUntilCounting-- <= 0) this.countMissing(shape, record);
     for (const name in record) {
       const value = record[name];
@@ -158,6 +172,15 @@ export class Repair extends Findings {
       if (coerced !== value) record[name] = coerced;
       this.path.pop();
       this.transport = transport;
+    }
+    if (shape.demanded) this.demand(shape, shape.demanded, record);
+  }
+
+  private demand({ fields }: Shape, names: string[], record: JsonObject): void {
+    for (const name of names) {
+      if (this.full || (record[name] !== undefined && Object.hasOwn(record, name))) continue;
+      const field = fields.get(name) as Shape;
+      this.addAt(name, field.kinds === ANY_KIND ? 'is required' : `is required, ${mustBe(field)}`);
     }
   }
 
@@ -190,21 +213,17 @@ export class Repair extends Findings {
 function isFine(shape: Shape, value: unknown): boolean {
   const kind = kindOf(value);
   if (kind >= ARRAY || kind === NULL || !(shape.kinds & kind)) return false;
-  if (shape.date || shape.bigint || shape.variants || isInexact(shape, value)) return false;
+  if (shape.date || shape.bigint || shape.variants || shape.check || isInexact(shape, value)) return false;
   return shape.values === undefined || shape.values.includes(value);
 }
 
 function revive(shape: Shape, scalar: unknown): unknown {
-  if (shape.bigint && scalar !== null) return BigInt(scalar as string);
-  return typeof scalar === 'string' && wantsDate(shape) ? new Date(scalar) : scalar;
-}
-
-function wantsDate(shape: Shape): boolean {
-  return (
-    shape.date ||
-    (shape.variants?.every((variant) => variant.date || !(variant.kinds & STRING)) === true &&
-      (shape.kinds & STRING) !== 0)
-  );
+  if (scalar === null) return scalar;
+  if (shape.bigint) return BigInt(scalar as string);
+  if (shape.date && typeof scalar === 'string') return new Date(scalar);
+  // In `Date | string`, text stays text.
+  const takers = shape.variants?.filter((variant) => coerceScalar(variant, scalar) === scalar) ?? [];
+  return takers[0] && takers.every(({ date, bigint }) => date || bigint) ? revive(takers[0], scalar) : scalar;
 }
 
 /** `parseInt`, `String`, `Boolean` and `new Date` make something of nearly anything, so these are never left to the app. */

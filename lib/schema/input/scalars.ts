@@ -54,7 +54,7 @@ function readNumber(text: string, kinds: number): number | undefined {
 function takes(shape: Shape, value: unknown): boolean {
   if (value === null) return (shape.kinds & NULL) !== 0;
   if (shape.variants) return shape.variants.some((variant) => takes(variant, value));
-  if (!(shape.kinds & kindOf(value))) return false;
+  if (!(shape.kinds & kindOf(value)) || shape.check?.(value)) return false;
   if (shape.date) return typeof value === 'string' && isIsoDate(value);
   if (shape.bigint) return kindOf(value) === INTEGER || BIG_INTEGER.test(value as string);
   return !shape.values || shape.values.includes(value);

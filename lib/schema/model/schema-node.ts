@@ -29,6 +29,12 @@ export interface Notes {
   nullIsAbsent?: boolean;
   /** Travels in a URL, which has no `null` at any depth. */
   inUrl?: boolean;
+  /** No validator knows that the field is required, so repair refuses an object without it. */
+  demanded?: boolean;
+  /** What a TypeScript type demands beyond kinds and values, such as a tuple's length. It gives what is wrong. */
+  check?: (value: unknown) => string | undefined;
+  /** The `owner` has no decorators, so its fields are checked by their types. */
+  isPlainClass?: boolean;
 }
 
 /**

@@ -5,6 +5,7 @@ import {
   alternatives,
   ANYTHING,
   fieldsOf,
+  type Notes,
   otherFields,
   type SchemaNode,
 } from './schema-node.js';
@@ -36,6 +37,9 @@ export class Shape {
   scalarsAreText = false;
   nullIsAbsent = false;
   hasDefault = false;
+  demanded: string[] | undefined = undefined;
+  check: Notes['check'] = undefined;
+  isPlainClass = false;
 }
 
 export const ANY_SHAPE = new Shape();
@@ -70,6 +74,10 @@ function fill(shape: Shape, node: SchemaNode): Shape {
   shape.nullIsAbsent = notes.nullIsAbsent === true;
   shape.hasDefault = node.default !== undefined;
   shape.required = node.required ?? [];
+  const demanded = shape.required.filter((name) => node.properties?.[name]?.$notes?.demanded);
+  if (demanded.length > 0) shape.demanded = demanded;
+  shape.check = notes.check;
+  shape.isPlainClass = notes.isPlainClass === true;
   shape.items = isRecord(node.items) ? shapeOf(node.items) : ANY_SHAPE;
   shape.leadingItems = node.prefixItems?.map(shapeOf);
   const others = otherFields(node);
@@ -112,6 +120,7 @@ export function shapeOf(node: SchemaNode): Shape {
 function suitability(shape: Shape, value: unknown, depth: number): number {
   const kind = value instanceof Date ? KIND_OF_TYPE.string! : kindOf(value);
   if (!(shape.kinds & kind)) return -1;
+  if (shape.check?.(value)) return -4;
   if (shape.values && kind !== NULL) return shape.values.includes(value) ? 1 : -4;
   if (depth === 0) return 0;
   if (shape.variants) return Math.max(...shape.variants.map((variant) => suitability(variant, value, depth)));

@@ -128,7 +128,7 @@ export class DtoOutput {
     });
     const documented = swagger && annotations(swagger);
     node.title = documented?.title;
-    node.description = documented?.description ?? column?.comment;
+    node.description = documented?.description ?? field.written?.description ?? column?.comment;
     return node;
   }
 

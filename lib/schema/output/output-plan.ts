@@ -20,6 +20,7 @@ import type {
   ObjectSchema,
   Problem,
 } from '../model/types.js';
+import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-type.js';
 import type { Redactor } from '../../redaction/redactor.js';
 
 export interface OutputOptions extends Partial<ProjectionOptions> {
@@ -56,6 +57,7 @@ const listOf = (item: SchemaNode): SchemaNode =>
 function read(declared: unknown, output: DtoOutput): SchemaNode {
   if (Array.isArray(declared)) return listOf(read(declared[0], output));
   assertSchema(declared);
+  if (isTypeScriptType(declared)) return readTypeScriptType(declared, output.readClass);
   const standard = asStandardSchema(declared);
   if (standard) return readStandardSchema(standard, 'output');
   if (typeof declared !== 'function') return link(declared as JsonSchema);

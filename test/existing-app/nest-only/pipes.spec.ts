@@ -454,16 +454,14 @@ test.each([
     expect((await call('scrap', args)).data).toEqual(args);
 });
 
-test('a list whose items nothing describes is named at boot', async () => {
+test('a list body whose items nothing describes is named at boot', async () => {
   @Controller()
   class Orders {
     @Tool(Put('loose')) loose(@Body() _lines: LineDto[]) {}
     @Tool(Put('typed')) typed(@Body(new ParseArrayPipe({ items: LineDto })) _lines: LineDto[]) {}
-    @Tool() tag(@McpArg('tags') _tags: string[]) {}
   }
   const { logs } = await startApp({ controllers: [Orders], mcp: { auth: false } });
   expect(logs.warn).toEqual([
     expect.stringMatching(/^Orders\.loose: @Body\(\) takes a list.*ParseArrayPipe/),
-    expect.stringMatching(/^Orders\.tag: @McpArg\('tags'\) takes a list/),
   ]);
 });

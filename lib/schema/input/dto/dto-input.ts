@@ -9,7 +9,8 @@ import { InputField, type InputContext } from './input-field.js';
 import { classesOf } from '../../dto/field-node.js';
 import { unknownModelWarnings } from '../../dto/swagger-models.js';
 import { isDynamic, TransformerView } from '../../dto/transformer-metadata.js';
-import type { ClassReader } from '../../dto/type-node.js';
+import { type ClassReader, isKnown } from '../../dto/type-node.js';
+import { problemOf } from '../../typescript/typescript-type.js';
 
 export const isUrlSource = (source: ArgumentSource): boolean => source === 'query' || source === 'param';
 
@@ -78,7 +79,11 @@ export function dtoWarnings(target: Class, input: DtoInput): string[] {
   const warnings: string[] = [];
   const classes = new Set([target]);
   for (const owner of classes) {
-    for (const { field, accepted, dropped, transformed } of input.fields(owner)) {
+    for (const known of input.fields(owner)) {
+      const { field, accepted, dropped, transformed } = known;
+      const problem = accepted && !transformed && problemOf(field.written?.type);
+      if (problem && !isKnown(known.node()))
+        warnings.push(`${owner.name}.${field.property} takes any value (${problem}).`);
       if (accepted && field.swagger)
         warnings.push(...unknownModelWarnings(`${owner.name}.${field.property}`, field.swagger));
       if (accepted && field.rules.nested) {

@@ -6,6 +6,8 @@ import type { Field } from '../../dto/fields.js';
 import { isConditional, verdictOn } from '../../dto/presence.js';
 import { annotations } from '../../dto/swagger-node.js';
 import { fixedType, type Exposure, type TransformerView } from '../../dto/transformer-metadata.js';
+import { withWrittenType } from '../../typescript/field-types.js';
+import { readTypeScriptType } from '../../typescript/typescript-type.js';
 import type { ClassReader } from '../../dto/type-node.js';
 
 /** The source and pipe options under which a field is described. */
@@ -67,11 +69,15 @@ export class InputField {
   private describe(): SchemaNode {
     const { field, input } = this;
     const { swagger, rules } = field;
-    const typed = fieldNode(field, rules.nested ? input.readClass : input.readUnvalidated, 'input');
+    const readClass = rules.nested ? input.readClass : input.readUnvalidated;
+    const decorated = fieldNode(field, readClass, 'input');
     const hasDefault = this.hasDefault && field.initial !== null;
     const initial = hasDefault ? field.constant() : swagger?.default;
     const conditional = isConditional(field);
     const loose = conditional || (!rules.nested && this.hasNestedRules());
+    // After a transform or under a condition, the type says nothing of what may be sent.
+    const written = loose || this.transformed ? undefined : field.written?.type;
+    const typed = written ? withWrittenType(decorated, readTypeScriptType(written, readClass)) : decorated;
     const documentedDefault = (swagger?.default ?? null) !== null && swagger?.nullable !== true;
     // A header's schema must be one plain type.
     const header = swagger?.['x-mcp-header'];
@@ -90,8 +96,8 @@ export class InputField {
       nullable: !nullIsAbsent && this.mayBeNull(),
     });
     if (swagger) Object.assign(node, annotations(swagger));
-    if (swagger || conditional) {
-      const documented = swagger && node.description;
+    if (swagger || conditional || field.written?.description) {
+      const documented = (swagger && node.description) || field.written?.description;
       node.description = sentences(
         documented,
         typed.description,
