@@ -6,10 +6,22 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startFixture } from './dist/app.js';
 
+const TASKS = [
+  'lifecycle',
+  'capability-negotiation',
+  'wire-fields',
+  'request-state-removal',
+  'mrtr-input',
+  'request-headers',
+  'dispatch-and-envelope',
+  'required-task-error',
+  'mrtr-composition',
+].map((name) => `tasks-${name}`);
+
 const REVISIONS = {
   '2026-07-28': {
     // The suite runs these without scoring them. They must pass here all the same.
-    unscored: ['http-header-validation', 'http-custom-header-server-validation'],
+    unscored: ['http-header-validation', 'http-custom-header-server-validation', ...TASKS],
     expectedFailures: [],
     // The check sends answers to a question that was never asked. Without the signed state they do not count.
     expectedWarnings: ['sep-2322-ignore-unexpected-params'],
@@ -91,6 +103,7 @@ async function runOn(platform, revision) {
 }
 
 const scores = [];
+const passedTasks = new Set(TASKS);
 const counts = { passed: 0, failed: 0, expected: 0 };
 for (const [revision, plan] of Object.entries(REVISIONS)) {
   const required = await requiredScenarios(revision);
@@ -101,7 +114,7 @@ for (const [revision, plan] of Object.entries(REVISIONS)) {
       const { passed, surprises } = judge(checks.get(scenario) ?? [], plan, scenario);
       const verdict = surprises.length > 0 ? 'failed' : passed ? 'passed' : 'expected';
       counts[verdict]++;
-      if (!passed) passedEverywhere.delete(scenario);
+      if (!passed) for (const scored of [passedEverywhere, passedTasks]) scored.delete(scenario);
       const mark = { passed: 'ok', failed: 'FAILED', expected: 'fails as expected' }[verdict];
       console.log([`${platform} ${revision} ${scenario}: ${mark}`, ...surprises].join('\n    '));
     }
@@ -112,5 +125,6 @@ for (const [revision, plan] of Object.entries(REVISIONS)) {
 console.log(
   `\nScenarios: ${counts.passed} passed, ${counts.failed} failed, ${counts.expected} expected to fail`,
 );
+console.log(`Tasks: ${passedTasks.size}/${TASKS.length} on both platforms`);
 console.log(scores.join(', '));
 process.exitCode = counts.failed > 0 ? 1 : 0;

@@ -29,3 +29,4 @@ export type {
 export { McpService } from './mcp.service.js';
 export type { McpStore } from './store/mcp-store.js';
 export { memoryStore, type MemoryStoreOptions } from './store/memory-store.js';
+export type { McpTaskRunner } from './tasks/task-runner.js';

@@ -23,10 +23,11 @@ import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
 import { resultPieces } from './pieces/pieces.feature.js';
 import { toolSearch } from './search/search.feature.js';
+import { tasks } from './tasks/tasks.feature.js';
 import { toolsets } from './toolsets/toolsets.feature.js';
 
 /** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
-const FEATURES: Feature[] = [resultPieces, toolSearch, toolsets];
+const FEATURES: Feature[] = [resultPieces, tasks, toolSearch, toolsets];
 
 const OPTIONS = Symbol('McpOptions');
 
@@ -111,7 +112,7 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
 
   /** @internal */
   onModuleInit(): Promise<void> {
-    return this.mount.build();
+    return this.mount.init();
   }
 
   /** @internal */

@@ -5,6 +5,7 @@ import type { McpOAuth } from './auth/mcp-oauth.js';
 import type { McpRequest, Unchecked } from './mcp-request.js';
 import type { ObjectSchema } from './schema/model/types.js';
 import type { McpStore } from './store/mcp-store.js';
+import type { McpTaskRunner } from './tasks/task-runner.js';
 import type { Awaitable } from './utils/values.js';
 
 /**
@@ -199,6 +200,10 @@ export interface McpServerOptions {
   storeLimits?: { callerBytes?: number; totalBytes?: number };
   /** How long a key is kept (24 hours), how long a silent process holds it, and how long a retry waits. */
   idempotency?: { ttlMs?: number; leaseMs?: number; waitMs?: number };
+  /** How long a task is kept beyond its timeout (24 hours), and how long a silent process holds it (10 seconds). */
+  tasks?: { ttlMs?: number; leaseMs?: number };
+  /** Runs tasks on workers. Default: in the process that took the call. */
+  taskRunner?: McpTaskRunner;
   /** The same on every replica. Keys the state of `elicit`, and the built-in issuer's consent form and refresh tokens. */
   secret?: string;
 }

@@ -7,7 +7,7 @@ const root = join(import.meta.dirname, '..');
 export function bundle(dir) {
   return build({
     cwd: root,
-    input: ['index', 'oauth', 'redis', 'testing'].map((entry) => join(root, 'lib', `${entry}.ts`)),
+    input: ['index', 'bullmq', 'oauth', 'redis', 'testing'].map((entry) => join(root, 'lib', `${entry}.ts`)),
     platform: 'node',
     external: (id) => !id.startsWith('.') && !isAbsolute(id) && !id.startsWith('@oxc-project/runtime'),
     output: { dir, format: 'esm', comments: false },

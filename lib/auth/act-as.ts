@@ -5,10 +5,12 @@ import { isRecord } from '../utils/values.js';
 /** Other headers, such as a tenant's id, may be ordinary data in a result. */
 const CREDENTIAL_HEADER = /auth|token|key|secret|cookie|session|jwt|signature|credential|assertion/;
 
+export const isCredentialHeader = (name: string): boolean => CREDENTIAL_HEADER.test(name);
+
 /** The values of cookies, or a header's value without its scheme. */
 function credentialsIn(name: string, value: string): string[] {
   if (name === 'cookie') return value.split(';').map((pair) => pair.slice(pair.indexOf('=') + 1).trim());
-  return CREDENTIAL_HEADER.test(name) ? [value.replace(/^\w+ +/, '')] : [];
+  return isCredentialHeader(name) ? [value.replace(/^\w+ +/, '')] : [];
 }
 
 /** Puts the headers that `actAs` gave in place of the caller's credential, and gives the caller's own headers. */

@@ -32,7 +32,7 @@ export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
 }
 
 /** It would count every call against the endpoint's one quota. `@nestjs/throttler` is optional, so a method names it. */
-const isThrottler = ({ instance, type }: Guard): boolean =>
+export const isThrottler = ({ instance, type }: Guard): boolean =>
   'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);
 
 /** Whether an issuer's `userOf` stands in for the app's login, and may have written to a store that middleware made. */

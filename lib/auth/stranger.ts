@@ -16,6 +16,8 @@ export interface StrangerVerdict {
   guard?: Guard;
   /** Whether that guard refused for want of a credential, and not by the arguments. */
   isLogin?: boolean;
+  /** Whether it looked for one in the headers, the cookies or the session. */
+  readsCredential?: boolean;
 }
 
 const ANSWER_WITHIN_MS = 2000;
@@ -85,9 +87,11 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
       const isOpen =
         read.headers.size > 0 && [...read.headers].every((name) => OPEN_HEADER.test(String(name)));
       const isRefusal = (status === 401 || status === 403) && !isOpen;
+      const readsCredential = reads(CREDENTIAL_FIELDS) && !isOpen;
       // After a guard that did not decide, another may refuse only for want of what that one leaves behind.
-      if (isRefusal && (isLogin || !undecided)) return { outcome: 'refused', guard, isLogin };
-      undecided ??= { outcome: 'unknown', guard, isLogin: isLogin && !isOpen };
+      if (isRefusal && (isLogin || !undecided))
+        return { outcome: 'refused', guard, isLogin, readsCredential };
+      undecided ??= { outcome: 'unknown', guard, isLogin: isLogin && !isOpen, readsCredential };
       if (verdict === undefined || recording.ended) break;
     }
     return undecided ?? { outcome: 'admitted' };

@@ -57,6 +57,12 @@ function callerOf(server: ServerRuntime, request: McpRequest): string | undefine
   }
 }
 
+/** For a call that only repeats the checks of another, which is the one to record. */
+export const withoutAudit = <T extends ServerRuntime>(server: T): T =>
+  server.options.onCall || server.options.debug
+    ? { ...server, options: { ...server.options, onCall: undefined, debug: false } }
+    : server;
+
 /** Starts the record of a call, where `onCall` or `debug` wants one. The arguments are copied before anything runs. */
 export function startAudit(
   server: ServerRuntime,

@@ -31,12 +31,17 @@ export async function claimKey(call: Call): Promise<Answer | undefined> {
   return { outcome, status: 200, result };
 }
 
-export function endLease(call: Call, lease: Lease, { outcome, result }: Answer): Promise<void> {
+export function endLease(call: Call, lease: Lease, answer: Answer): Promise<void> {
+  const { outcome, result } = answer;
   const failed = outcome !== 'OK';
   const stoppedToAsk = call.questions?.hasStopped && call.stage === 'threw';
   if (failed && (stoppedToAsk || !call.hasStarted)) return lease.release();
   // Still running means that an interceptor gave up on the method, which may yet take effect.
   const isUnknown = outcome === INTERNAL_ERROR || (failed && call.stage === 'running');
   if (isUnknown || result === undefined) return lease.abandon();
-  return lease.keep(JSON.stringify([outcome, result] satisfies Kept));
+  return keepAnswer(lease, answer);
+}
+
+export function keepAnswer(lease: Lease, { outcome, result }: Answer): Promise<void> {
+  return lease.keep(JSON.stringify([outcome, result!] satisfies Kept));
 }

@@ -14,8 +14,8 @@ const startTimer = (call: Running): void => call.startTimer();
 /** The calls under way, which timeouts bound and a shutdown waits for. */
 export class RunningCalls {
   closing = false;
-  /** Each is called as the app starts to close, and awaited after the calls. */
-  readonly onClosing: (() => Promise<void> | void)[] = [];
+  /** Each is called as the app starts to close, with a promise of the calls' end, and is awaited too. */
+  readonly onClosing: ((drained: Promise<void>) => Promise<void> | void)[] = [];
   private readonly calls = new Set<Running>();
   private onIdle?: () => void;
 
@@ -35,7 +35,8 @@ export class RunningCalls {
 
   async drain(): Promise<void> {
     this.closing = true;
-    await Promise.all([...this.onClosing.splice(0).map(async (listener) => listener()), this.waitForCalls()]);
+    const drained = this.waitForCalls();
+    await Promise.all([drained, ...this.onClosing.splice(0).map(async (listener) => listener(drained))]);
   }
 
   private async waitForCalls(): Promise<void> {

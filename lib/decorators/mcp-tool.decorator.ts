@@ -41,6 +41,8 @@ export interface McpToolOptions extends McpMethodOptions {
   mimeType?: string;
   /** Adds a required `idempotencyKey` argument, under which the tool runs at most once. Needs a `store`. */
   idempotencyKey?: boolean;
+  /** Answers a client that takes tasks with one to poll. `'required'` refuses other clients. Needs a `store`. */
+  task?: boolean | 'required';
   /** Gives `context.sessionId`: a pattern whose `*` is a random token, or the argument to take it from. */
   session?: string | { fromInput: string };
 }

@@ -112,6 +112,7 @@ export function expressPlatform(instance: unknown, adapter: HttpServer): Platfor
 
     hijack: (request) => ({ url: request.url!, listener: (request as Request).app! }),
     listener: (request, response) => outermost(app)(request, response),
+    ready: () => Promise.resolve(),
     mountPath: (request) => (request as Request).baseUrl ?? '',
 
     // Not `res.send`, which hashes every body for an ETag that no POST needs.

@@ -54,6 +54,7 @@ interface RouteContext extends Record<keyof Hooks, Function[] | null> {
 interface FastifyApp {
   addHook(name: 'onRoute', hook: (route: RouteOptions) => void): void;
   routing: RequestListener;
+  ready(): PromiseLike<unknown>;
 }
 
 const symbolOf = (holder: object, description: string): symbol | undefined =>
@@ -159,6 +160,7 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
       return { url: (raw.originalUrl ?? raw.url!).slice(raw.baseUrl?.length), listener: app.routing };
     },
     listener: (request, response) => app.routing(request, response),
+    ready: () => Promise.resolve(app.ready()),
     // A parent Express app sets it.
     mountPath: (request) => (request as Request).raw.baseUrl ?? '',
 

@@ -23,6 +23,8 @@ export interface Platform {
   hijack(request: McpRequest, response: object): { url: string; listener: RequestListener };
   /** The outermost listener that is known without a socket. */
   readonly listener: RequestListener;
+  /** Resolves once `listener` can take a request, in an app that does not listen too. */
+  ready(): Promise<unknown>;
   /** The path under which a parent app has mounted this one. */
   mountPath(request: McpRequest): string;
   send(response: object, status: number, headers: Record<string, string> | undefined, json: string): void;

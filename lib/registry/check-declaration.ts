@@ -39,6 +39,7 @@ const TOOL_RULES: Record<keyof McpToolOptions, Rule> = {
   toolset: ['a string that is not empty', isName],
   mimeType: TEXT,
   idempotencyKey: FLAG,
+  task: ["true, false or 'required'", (value) => typeof value === 'boolean' || value === 'required'],
   session: [
     "a pattern such as 'conv_*', or { fromInput: 'anArgument' }",
     (value) => typeof value === 'string' || (isRecord(value) && isName(value.fromInput)),

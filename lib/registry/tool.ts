@@ -29,6 +29,8 @@ import { toolsetOf } from './toolset.js';
 export interface Tool extends Operation {
   info: McpToolInfo;
   warnings: string[];
+  /** Its declaration, where that makes it a task. */
+  task?: Pick<McpToolOptions, 'task' | 'timeoutMs' | 'annotations'>;
   /** Absent for a service method. */
   route?: { method: string; path: string; hasGeneratedDescription: boolean; openArguments: string[] };
 }
@@ -105,6 +107,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   return {
     ...shared,
     session,
+    task: options.task ? options : undefined,
     outputSchema: plan.schema,
     mirrored: mirroredArguments(inputSchema, aliases),
     aliases: aliases.size > 0 ? aliases : undefined,

@@ -65,6 +65,8 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   store: ['memoryStore() or redisStore(client)', (value) => isRecord(value) && isFunction(value.swap)],
   storeLimits: OBJECT,
   idempotency: OBJECT,
+  tasks: OBJECT,
+  taskRunner: ['bullmqRunner(…)', (value) => isRecord(value) && isFunction(value.open)],
   secret: ['a string that is not empty', isName],
 };
 
@@ -94,6 +96,11 @@ const IDEMPOTENCY_RULES: Record<keyof NonNullable<McpServerOptions['idempotency'
 };
 
 const SEARCH_RULES: Record<keyof McpToolSearchOptions, Rule> = { pinned: NAMES, rank: FUNCTION };
+
+const TASK_RULES: Record<keyof NonNullable<McpServerOptions['tasks']>, Rule> = {
+  ttlMs: POSITIVE,
+  leaseMs: POSITIVE,
+};
 
 const NOT_FROM_FACTORY = 'Pass it to forRoot or forRootAsync itself.';
 const ELSEWHERE = {
@@ -132,6 +139,7 @@ function checkServer(options: McpServerOptions, rules: Record<string, Rule>, pre
   checkOptions(options, rules, prefix, ELSEWHERE);
   checkOptions(options.idempotency ?? {}, IDEMPOTENCY_RULES, `${prefix}idempotency.`);
   if (isRecord(options.toolSearch)) checkOptions(options.toolSearch, SEARCH_RULES, `${prefix}toolSearch.`);
+  checkOptions(options.tasks ?? {}, TASK_RULES, `${prefix}tasks.`);
   checkAuth(options, prefix);
 }
 

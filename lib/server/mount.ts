@@ -75,6 +75,12 @@ export class Mount {
     await this.build();
   }
 
+  async init(): Promise<void> {
+    for (const { taskRunner } of this.optionsByServer.values())
+      if (!this.http) await taskRunner?.addRouter(this.app);
+    await this.build();
+  }
+
   /** Builds the servers, anew if a module has added a global enhancer since. */
   async build(): Promise<void> {
     const { app, running, http } = this;

@@ -1,0 +1,1 @@
+export { bullmqRunner, type BullmqRunnerOptions } from './bullmq/bullmq-runner.js';

@@ -1,0 +1,52 @@
+import type { CallRequest } from '../call/call.js';
+import type { ServerRuntime } from '../call/operation.js';
+import { runCall } from '../call/run-call.js';
+import type { Channel } from '../http/channel.js';
+import type { Answer } from '../protocol/answer.js';
+import { answerOfKey } from './await-task.js';
+import { lifetimeOf, NewTask } from './new-task.js';
+import { TaskRun } from './task-run.js';
+import type { TaskStore } from './task-store.js';
+import { createdAnswer } from './task-wire.js';
+
+/**
+ * Runs a call as any other, but answers with a task just before the method starts. Whatever ends the call earlier,
+ * such as a guard, a pipe, a cache or an interceptor's question, is the client's answer, and no task is made.
+ */
+export function runLocalTask(
+  store: TaskStore,
+  server: ServerRuntime,
+  { fields, ...request }: CallRequest,
+  channel: Channel,
+): Promise<Answer> {
+  // Now, since guards and pipes may change the arguments.
+  const args = JSON.stringify(request.args);
+  return new Promise((resolve) => {
+    const answered: Promise<Answer> = runCall(
+      server,
+      {
+        ...request,
+        instead(call) {
+          const task = new NewTask(call, { args, fields });
+          call.beforeMethod = async () => {
+            call.assertWanted();
+            const lease = { attempt: 1, leaseUntil: Date.now() + store.leaseMs };
+            const state = await task.save(store, lifetimeOf(server.options, call), { run: lease });
+            call.beforeMethod = undefined;
+            const run = new TaskRun(store, task.id, state, task.record.reader, call);
+            run.askThroughTask();
+            void answered.then((answer) => run.finish(answer));
+            call.assertWanted();
+            await task.keepUnderKey();
+            // A socket that has closed remembers its address only if that was read before.
+            Reflect.get(channel.platform.rawRequest(channel.request).socket, 'remoteAddress');
+            resolve(createdAnswer(task.id, state));
+          };
+          return answerOfKey(store, call);
+        },
+      },
+      channel,
+    );
+    void answered.then(resolve);
+  });
+}

@@ -1,0 +1,105 @@
+import type { CallRequest } from '../call/call.js';
+import { runCall } from '../call/run-call.js';
+import type { Channel } from '../http/channel.js';
+import { Refusal } from '../protocol/answer.js';
+import type { Tool } from '../registry/tool.js';
+import type { CallRunner, CallTarget } from '../server/call-target.js';
+import type { McpServer } from '../server/mcp-server.js';
+import { BootError } from '../utils/boot-error.js';
+import { answerOfKey } from './await-task.js';
+import { runLocalTask } from './local-task.js';
+import { queued } from './queued-task.js';
+import { prefixOfId, prefixOfTool } from './task-id.js';
+import { NO_SUCH_TASK, TASK_METHODS, taskMethodRunner } from './task-methods.js';
+import type { TaskQueue } from './task-runner.js';
+import { TaskStore } from './task-store.js';
+import { isRepeatable, taskTimeoutOf } from './task-tool.js';
+import { declaresTasks, lacksExtension, TASKS_CAPABILITY } from './task-wire.js';
+import { openQueue } from './worker/open-queue.js';
+
+const DEFAULT_LEASE_MS = 10_000;
+
+type ToolTarget = Extract<CallTarget, { args: unknown }>;
+
+/** The endpoint's request ends with the client's answer, so the method needs another that stays open. */
+function withOwnRequest(tool: Tool, timeoutMs: number): Tool {
+  return { ...tool, timeoutMs, invoker: { ...tool.invoker, hasOwnRequest: () => true } };
+}
+
+/** A request that middleware rewrote to the endpoint's URL was not known in time to be kept out of the app. */
+function asDetached(channel: Channel): Channel {
+  if (channel.isDetached) return channel;
+  const stream = { value: () => channel.stream() };
+  return Object.create(channel, { isDetached: { value: true }, stream }) as Channel;
+}
+
+export function serveTasks(server: McpServer, tools: Tool[]): void {
+  const { runtime, methods } = server;
+  const { options, quota } = runtime;
+  if (!options.store || !quota) {
+    throw new BootError(
+      `${tools[0]!.info.handler}: a task needs a store. Give McpModule \`store: redisStore(client)\`, or \`memoryStore()\` for one process.`,
+    );
+  }
+  const store = new TaskStore(options.store, quota, options.tasks?.leaseMs ?? DEFAULT_LEASE_MS);
+  let queue: TaskQueue | undefined;
+  if (options.taskRunner)
+    server.onOpen.push(async (path) => void (queue = await openQueue(server, path, store, tools)));
+
+  function taskTarget(target: ToolTarget, tool: Tool, takesTask: boolean): ToolTarget {
+    const { run = runCall } = target;
+    const runWith = (more: (request: CallRequest) => CallRequest): CallRunner => {
+      return (runtime, request, channel) => run(runtime, more(request), channel);
+    };
+    if (tool.task!.task === 'required' && !takesTask) {
+      const refuse = runWith((request) => ({
+        ...request,
+        heldRefusal: new Refusal(lacksExtension(request.message)),
+      }));
+      return { ...target, run: refuse };
+    }
+    const operation = withOwnRequest(tool, takesTask ? taskTimeoutOf(tool) : tool.timeoutMs);
+    if (queue) {
+      const queueing = { store, queue, isRepeatable: isRepeatable(tool), isAwaited: !takesTask };
+      return { ...target, operation, run: runWith((request) => queued(queueing, request)) };
+    }
+    if (takesTask)
+      return {
+        ...target,
+        operation,
+        run: (runtime, request, channel) => runLocalTask(store, runtime, request, asDetached(channel)),
+      };
+    // Its key may belong to a task.
+    return {
+      ...target,
+      run: runWith((request) => ({ ...request, instead: (call) => answerOfKey(store, call) })),
+    };
+  }
+
+  const inner = methods.get('tools/call')!;
+  methods.set('tools/call', {
+    ...inner,
+    target(message, request) {
+      const target = inner.target!(message, request);
+      const tool = target?.operation as Tool | undefined;
+      // `read_more` names the tool of its cursor, and must not start it.
+      if (!target?.operation || !tool?.task || target.isIndirect) return target;
+      return taskTarget(target, tool, declaresTasks(message));
+    },
+  });
+
+  const toolsByPrefix = new Map(tools.map((tool) => [prefixOfTool(tool.name), tool]));
+  for (const name of TASK_METHODS) {
+    methods.set(name, {
+      only: 'modern',
+      capabilities: TASKS_CAPABILITY,
+      target(message, request) {
+        const tool = declaresTasks(message) && toolsByPrefix.get(prefixOfId(message.params.taskId) ?? '');
+        const target = tool && inner.target!({ ...message, params: { name: tool.name } }, request);
+        if (!target || !target.operation) return undefined;
+        return { ...target, isIndirect: true, run: taskMethodRunner(store, target.run ?? runCall) };
+      },
+      answer: (_viewer, message) => (declaresTasks(message) ? NO_SUCH_TASK : lacksExtension(message)),
+    });
+  }
+}

@@ -1,0 +1,107 @@
+import { isThrottler } from '../auth/gate.js';
+import { withoutAudit } from '../call/audit.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import { type GuardStep, passesGuards } from '../enhancers/guards.js';
+import { readerOf } from '../pieces/reader.js';
+import { type Answer, ErrorCode, errorAnswer, refusalCode, resultAnswer } from '../protocol/answer.js';
+import type { Message } from '../protocol/message.js';
+import type { JsonObject } from '../schema/model/types.js';
+import type { CallRunner } from '../server/call-target.js';
+import { withViewer } from '../server/viewer.js';
+import { logUnexpected } from '../utils/logger.js';
+import { isRecord } from '../utils/values.js';
+import { ACCEPTED } from './await-task.js';
+import type { TaskState } from './task-record.js';
+import type { TaskStore } from './task-store.js';
+import { detailsOf } from './task-wire.js';
+
+export const TASK_METHODS = ['tasks/get', 'tasks/update', 'tasks/cancel'];
+
+const invalid = (message: string): Answer => errorAnswer(200, { code: ErrorCode.invalidParams, message });
+
+/** The same for another caller's task, so that nobody learns that it exists. */
+export const NO_SUCH_TASK = invalid('No such task. It may have expired, or you may no longer use its tool.');
+
+const TRY_AGAIN = errorAnswer(200, {
+  code: ErrorCode.internal,
+  message: 'The task cannot be reached right now. Try again.',
+});
+
+/** A result that `fields` and `maxResultChars` leave alone. */
+const NOTHING: Answer = { ...resultAnswer(''), resultType: 'task' };
+
+function storeFailed(error: unknown): Answer {
+  logUnexpected('Reading a task', error);
+  return TRY_AGAIN;
+}
+
+/** A poll is no call of the tool, so a throttler counts it against the endpoint. */
+function forPolling({ gate }: ServerRuntime, tool: Operation): Operation {
+  const guardsFor: Operation['pipeline']['guardsFor'] = (...args) =>
+    tool.pipeline.guardsFor(...args).map((guard) => {
+      if (typeof guard === 'function' || !isThrottler(guard)) return guard;
+      return ((handlerContext) => passesGuards([guard], handlerContext, gate.endpoint)) satisfies GuardStep;
+    });
+  return { ...tool, pipeline: { ...tool.pipeline, guardsFor } };
+}
+
+/** The guards saw the task's arguments, and what they say of those is not for whoever has only its id. */
+function refusalOf(answer: Answer): Answer {
+  const { status, appStatus = status } = answer;
+  if (status >= 400) return answer;
+  if (appStatus === 429)
+    return errorAnswer(429, { code: refusalCode(429, true), message: 'Too many requests. Poll less often.' });
+  return appStatus >= 500 ? TRY_AGAIN : NO_SUCH_TASK;
+}
+
+async function change(store: TaskStore, id: string, { method, params }: Message): Promise<Answer> {
+  if (method === 'tasks/cancel') await store.cancel(id);
+  else if (isRecord(params.inputResponses)) await store.answer(id, params.inputResponses);
+  else return invalid('params.inputResponses must be an object.');
+  return resultAnswer('');
+}
+
+/**
+ * Serves `tasks/get`, `tasks/update` and `tasks/cancel` as the task's own call, short of its method, so that all which
+ * protects the tool runs again. `runTool` is how that tool is called, and may cut a long result.
+ */
+export function taskMethodRunner(store: TaskStore, runTool: CallRunner): CallRunner {
+  return async (server, { operation, message }, channel) => {
+    const id = message.params.taskId as string;
+    let missing = NO_SUCH_TASK;
+    const task = await store.callOf(id).catch((error: unknown) => void (missing = storeFailed(error)));
+    if (task?.server !== server.key || task.tool !== operation.name)
+      return withViewer(server.gate, channel, async () => missing);
+
+    const isGet = message.method === 'tasks/get';
+    let isOwner = false;
+    let state: TaskState | undefined;
+    const answer = await runTool(
+      withoutAudit(server),
+      {
+        operation: forPolling(server, operation),
+        args: JSON.parse(task.args) as JsonObject,
+        fields: task.fields,
+        message: { ...message, params: {} },
+        async instead(call) {
+          isOwner = readerOf(call).id === task.reader.id;
+          if (isOwner && isGet)
+            state = await store.read(id).catch((error) => void (missing = storeFailed(error)));
+          return {
+            ...(state?.end?.answer.outcome === 'OK' ? state.end.answer : NOTHING),
+            appStatus: ACCEPTED,
+          };
+        },
+      },
+      channel,
+    );
+    if (!isOwner) return refusalOf(answer);
+    const hasResult = state?.end?.answer.outcome === 'OK';
+    // What `fields` makes of a result may be an error of the tool's, with a status under 400.
+    if (answer.outcome !== 'OK' && (!hasResult || (answer.appStatus ?? answer.status) >= 400))
+      return refusalOf(answer);
+    if (!isGet) return change(store, id, message).catch(storeFailed);
+    if (!state) return missing;
+    return resultAnswer(detailsOf(id, hasResult ? { ...state, end: { ...state.end!, answer } } : state));
+  };
+}

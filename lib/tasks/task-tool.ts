@@ -1,0 +1,10 @@
+import type { Tool } from '../registry/tool.js';
+import { HOUR_MS } from '../utils/durations.js';
+
+/** The server's `timeoutMs` is meant for a client that waits, so it only ever lengthens a task's. */
+export const taskTimeoutOf = ({ task, timeoutMs }: Tool): number =>
+  task?.timeoutMs === undefined ? Math.max(timeoutMs, HOUR_MS) : timeoutMs;
+
+/** Only the tool's own declaration counts. The hint that a key or a route's verb adds is no promise of the method's. */
+export const isRepeatable = ({ task, keyed }: Tool): boolean =>
+  task?.annotations?.idempotentHint === true && !keyed;

@@ -1,0 +1,50 @@
+import { isCredentialHeader } from '../../auth/act-as.js';
+import { permissionsOfUser } from '../../auth/caller.js';
+import { requireOwner } from '../../auth/owner.js';
+import type { Call } from '../../call/call.js';
+import type { Questions } from '../../interaction/questions.js';
+import { globalsOf } from '../../nest/enhancers.js';
+import type { NestApp } from '../../nest/nest-app.js';
+import type { QueuedCall } from '../task-record.js';
+import { CAPABILITIES_KEY } from '../task-wire.js';
+
+/** They describe a connection or a body that the worker does not have. A `referer` may have a token in its query. */
+const NOT_STORED = /^(:|content-|mcp-param-|(connection|keep-alive|transfer-encoding|referer)$)/;
+const TRACE_CONTEXT = ['traceparent', 'tracestate', 'baggage'];
+
+export const globalNames = (app: NestApp): string[] =>
+  [...globalsOf(app, 'guard'), ...globalsOf(app, 'interceptor')].map(({ name }) => name);
+
+/** The rest may name a tenant or a language, and so must reach the worker's middleware. */
+function withoutCredentials({ channel, server }: Call): Record<string, string> {
+  const { headers } = channel.request;
+  const kept: Record<string, string> = {};
+  for (const [name, sent] of Object.entries({ host: headers[':authority'], ...headers })) {
+    if (sent === undefined || NOT_STORED.test(name) || isCredentialHeader(name)) continue;
+    const value = String(sent);
+    const hasCredential = channel.credentials.some(
+      (credential) => credential.length >= 8 && value.includes(credential),
+    );
+    if (!hasCredential && !server.redactor.secrecyOf(name)?.hidesText(value)) kept[name] = value;
+  }
+  return kept;
+}
+
+/** What a worker needs to know of a call that has just passed the guards. */
+export async function queuedCallOf(call: Call, isAwaited: boolean): Promise<QueuedCall> {
+  const { server, request, message, channel } = call;
+  const { options } = server;
+  const trace = TRACE_CONTEXT.map((name) => [name, message.meta[name] ?? channel.request.headers[name]]);
+  return {
+    callerId: request.user ? requireOwner(options, request).callerId : undefined,
+    permissions: call.permissions,
+    userPermissions: await permissionsOfUser(options, request.user, request),
+    headers: withoutCredentials(call),
+    ip: (request as { ip?: string }).ip,
+    meta: { [CAPABILITIES_KEY]: message.meta[CAPABILITIES_KEY], ...Object.fromEntries(trace) },
+    modern: message.modern,
+    globals: globalNames(server.app),
+    transcript: (call.questions as Questions | undefined)?.transcript,
+    isAwaited,
+  };
+}
