@@ -5,12 +5,14 @@ import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { MOVES, withMovedNest } from './support/moved-nest.mjs';
+import { pluginChecks } from './support/plugin-checks.mjs';
 import { attempt, rpc, run, serve } from './support/processes.mjs';
 import { followReadme } from './support/readme.mjs';
 import { CLONE, emptyFolder, read, readJson, TARBALL, write } from './support/workspace.mjs';
 
 const { peerDependencies, peerDependenciesMeta } = readJson(CLONE, 'package.json');
-const OPTIONAL_PEERS = Object.keys(peerDependenciesMeta);
+// Every Nest app has TypeScript already.
+const OPTIONAL_PEERS = Object.keys(peerDependenciesMeta).filter((name) => name !== 'typescript');
 
 const APPS = [
   { major: 11, from: 'the packed file', source: TARBALL, flags: [] },
@@ -83,7 +85,11 @@ for (const { major, from, source, flags } of APPS) {
     const folder = emptyFolder(`new-${major}`);
     const app = join(folder, 'app');
     const newApp = ['new', 'app', '--package-manager=npm', '--skip-git', '--skip-install', ...flags];
-    before(() => run(folder, 'npx', '--yes', `@nestjs/cli@${major}`, ...newApp));
+    const template = join(folder, 'template');
+    before(async () => {
+      await run(folder, 'npx', '--yes', `@nestjs/cli@${major}`, ...newApp);
+      cpSync(app, template, { recursive: true });
+    });
 
     void test(`installs from ${from}, follows the README and serves its tool`, async (t) => {
       const { result } = await followReadme(t, app, source);
@@ -150,6 +156,8 @@ for (const { major, from, source, flags } of APPS) {
           );
         });
       }
+
+      void describe('nest add and the compiler plugin', () => pluginChecks(major, template, app));
     });
   });
 }

@@ -215,6 +215,8 @@ export interface McpServerOptions {
  * useFactory: (config: ConfigService): McpOptions => ({ secret: config.getOrThrow('MCP_SECRET') })
  */
 export interface McpOptions extends McpServerOptions {
+  /** The default export of the `metadata.ts` that the compiler plugin writes in an Rspack or SWC build. */
+  metadata?: () => Promise<Record<string, unknown>>;
   /** Several servers, each at `path` with its key in place of `:server`. */
   servers?: Record<string, McpServerOptions>;
   /** How long `app.close()` waits for running calls. Default: 10,000. */

@@ -13,6 +13,7 @@ import {
   hasDecoratedFields,
   isOptional,
   membersOf,
+  placeOf,
 } from './declarations.js';
 import { TypeWalker } from './type-walker.js';
 
@@ -22,6 +23,8 @@ const ARGUMENTS = /^(Body|Query|Param|McpArg)$/;
 const PROVIDERS = /^(Injectable|Controller|Module|Catch|Resolver|WebSocketGateway)$/;
 /** Results that are sent as content, and so have no schema. Streams are too. */
 const NOT_DATA = /^(McpResult|StreamableFile|Buffer|Uint8Array)$/;
+
+const MAX_REPORTS = 3;
 
 const typeNameOf = (type: ts.Type): string => type.getSymbol()?.name ?? '';
 
@@ -62,6 +65,15 @@ class ClassReader {
     return { methods: Object.fromEntries(methods), fields: Object.fromEntries(fields), definitions };
   }
 
+  /** One of Prisma's input types may have dozens of such types in it. */
+  private report({ problems }: TypeWalker, declaration: ts.Node): void {
+    const distinct = [...new Set(problems)];
+    this.problems.push(...distinct.slice(0, MAX_REPORTS));
+    const more = distinct.length - MAX_REPORTS;
+    if (more > 0)
+      this.problems.push(`${placeOf(declaration)}: ${more} more types inside this one cannot be expressed`);
+  }
+
   private field(member: ts.Symbol): TypedValue {
     const type = this.checker.getTypeOfSymbol(member);
     return {
@@ -96,11 +108,11 @@ class ClassReader {
         ? checker.getTypeOfSymbol(parameter) !== checker.getTypeOfSymbol(written?.parameters[at] ?? parameter)
         : hasDecorator(checker, node, ARGUMENTS) || (!isRoute && decoratorsOf(node).length === 0);
       const value = this.parameter(parameter, node, isInput);
-      if (isReported && value.schema) this.problems.push(...this.inputs.problems);
+      if (isReported && value.schema) this.report(this.inputs, node);
       return value;
     });
     const returns = this.returned(signature.getReturnType(), declaration);
-    if (isReported && isOurs && returns) this.problems.push(...this.outputs.problems);
+    if (isReported && isOurs && returns) this.report(this.outputs, declaration);
     return { description: docComment(checker, member), parameters, returns };
   }
 

@@ -10,11 +10,13 @@ import { swaggerResponse, swaggerType } from '../parameters/swagger.js';
 import { mirroredArguments } from '../protocol/mirrored-headers.js';
 import { planOutput } from '../schema/output/output-plan.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { Class, JsonObject, ObjectSchema } from '../schema/model/types.js';
+import type { Class, DeclaredSchema, JsonObject, ObjectSchema } from '../schema/model/types.js';
 import { cached } from '../schema/model/json.js';
 import { aliasesOf, withAliases } from '../schema/portable/argument-aliases.js';
 import { listedFoundOutput } from '../schema/portable/found-output.js';
 import { listedInput, listedOutput } from '../schema/portable/listed-schema.js';
+import { writtenMethod } from '../schema/typescript/class-types.js';
+import { asDeclared, isListType } from '../schema/typescript/typescript-type.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
 import { checkToolName } from './names.js';
@@ -44,7 +46,7 @@ const NOT_DATA: unknown[] = [McpResult, StreamableFile, Observable];
 function inferredOutput(
   handler: Handler,
   serializeOptions: JsonObject | undefined,
-): Class | [Class] | undefined {
+): DeclaredSchema | [DeclaredSchema] | undefined {
   const returnType: unknown = Reflect.getMetadata(
     'design:returntype',
     handler.type.prototype as object,
@@ -54,8 +56,11 @@ function inferredOutput(
   const type = [documented.type, serializeOptions?.type, returnType].find(
     (held) => isDtoClass(held) && !NOT_DATA.includes(held),
   );
-  if (!type) return undefined;
-  return documented.isArray || returnType === Array ? [type as Class] : (type as Class);
+  const written = writtenMethod(handler)?.returns;
+  if (!type || (type === returnType && written)) return written && asDeclared(written);
+  return documented.isArray || returnType === Array || isListType(written)
+    ? [type as Class]
+    : (type as Class);
 }
 
 function withKey(schema: ObjectSchema): ObjectSchema {

@@ -5,6 +5,10 @@ import { append, parse, propertyOf, replace } from './source-edits.js';
 
 const CONFIG_FILES = ['nest-cli.json', '.nest-cli.json'];
 
+const OTHER_PLUGINS_NOTE =
+  '`typeCheck` is now on, so the other plugins run too. If src/metadata.ts then fails to compile, give ' +
+  '@nestjs/swagger the option `"esmCompatible": true`.';
+
 interface Settings {
   sourceRoot?: string;
   entryFile?: string;
@@ -47,14 +51,17 @@ export class CliConfig {
     );
   }
 
-  addPlugin(): void {
+  /** Gives a note, if the change also affects the app's other plugins. */
+  addPlugin(): string | undefined {
     const { plugins = [], typeCheck } = { ...this.shared.compilerOptions, ...this.project?.compilerOptions };
     const isListed = plugins.some(
       (plugin) => (typeof plugin === 'string' ? plugin : plugin.name) === PLUGIN_NAME,
     );
     if (!isListed) this.set('plugins', [PLUGIN_NAME]);
     // With these builders, the CLI runs plugins only in its type check.
-    if (!typeCheck && (this.isBuiltBy('swc') || this.isBuiltBy('rspack'))) this.set('typeCheck', true);
+    if (typeCheck || !(this.isBuiltBy('swc') || this.isBuiltBy('rspack'))) return undefined;
+    this.set('typeCheck', true);
+    return plugins.length > Number(isListed) ? OTHER_PLUGINS_NOTE : undefined;
   }
 
   /** A list is added to. The shared settings are changed where they can be, since a plain `nest build` reads only those. */

@@ -1,13 +1,10 @@
 import ts from 'typescript';
-import { callsOf, findAll, propertyOf } from './source-edits.js';
+import { callsOf, findAll, type Import, propertyOf } from './source-edits.js';
 
-export interface Guard {
+export interface Guard extends Import {
   /** As `@UseGuards()` takes it. */
   code: string;
-  /** The name to import, and the package or the file that exports it. */
-  name: string;
-  from: string;
-  isDefaultExport?: boolean;
+  hasDependencies?: boolean;
   isGlobal: boolean;
   isLogin: boolean;
   uses: number;
@@ -46,8 +43,11 @@ function guardClasses(file: ts.SourceFile): Omit<Guard, 'isGlobal' | 'uses'>[] {
     const isLogin =
       !NOT_LOGIN.test(`${name} ${strategy ?? ''}`) &&
       (strategy !== undefined || (LOGIN_NAME.test(name) && READS_CREDENTIAL.test(body)));
+    const hasDependencies = findAll(declaration, ts.isConstructorDeclaration).some(({ parameters }) =>
+      parameters.some(({ type }) => type?.getText() !== 'Reflector'),
+    );
     const isDefaultExport = hasModifier(declaration, ts.ModifierFlags.Default);
-    return [{ code: name, name, from: file.fileName, isDefaultExport, isLogin }];
+    return [{ code: name, name, from: file.fileName, isDefaultExport, hasDependencies, isLogin }];
   });
 }
 

@@ -6,18 +6,13 @@ import { API_KEY_GUARD, API_KEY_GUARD_NAME } from './api-key-guard.js';
 import { CliConfig } from './cli-config.js';
 import { connectLine } from './connect-line.js';
 import { findGuards, type Guard } from './login-guards.js';
-import { addToImports, findRootModule } from './root-module.js';
-import { addImports, callsOf, hasName, parse } from './source-edits.js';
+import { addToModule, findRootModule, type Module, moduleToProvide } from './modules.js';
+import { callsOf, type Import, parse } from './source-edits.js';
 
 interface Options {
   sourceRoot: string;
   auth?: string;
   routes?: boolean;
-}
-
-interface Manifest {
-  name?: string;
-  type?: string;
 }
 
 type Auth = Guard | 'api-key' | 'none';
@@ -69,45 +64,39 @@ function create(tree: Tree, path: string, text: string): string {
   return path;
 }
 
-function addModule(
+interface Setup {
+  sourceRoot: string;
+  auth: Auth;
+  routes: boolean;
+  needsMetadata: boolean;
+}
+
+function addMcpModule(
   tree: Tree,
-  module: ts.ObjectLiteralExpression | undefined,
-  { sourceRoot, routes, needsMetadata, auth }: Omit<Options, 'auth'> & { needsMetadata: boolean; auth: Auth },
+  root: Module | undefined,
+  { sourceRoot, auth, routes, needsMetadata }: Setup,
 ): void {
-  const imports = [{ name: 'McpModule', clause: '{ McpModule }', from: 'nestjs-mcp-tools' }];
+  const imports: Import[] = [{ name: 'McpModule', from: 'nestjs-mcp-tools' }];
   const settings = routes ? ['routes: true'] : [];
   if (auth === 'none') {
     settings.push('auth: false');
   } else if (auth === 'api-key') {
     const from = create(tree, posix.join(sourceRoot, 'mcp-api-key.guard.ts'), API_KEY_GUARD);
-    imports.push({ name: API_KEY_GUARD_NAME, clause: `{ ${API_KEY_GUARD_NAME} }`, from });
+    imports.push({ name: API_KEY_GUARD_NAME, from });
     settings.push(`auth: { guards: [${API_KEY_GUARD_NAME}] }`);
   } else if (!auth.isGlobal) {
-    imports.push({ ...auth, clause: auth.isDefaultExport ? auth.name : `{ ${auth.name} }` });
+    imports.push(auth);
     settings.push(`auth: { guards: [${auth.code}] }`);
   }
   if (needsMetadata) {
     const from = create(tree, posix.join(sourceRoot, 'metadata.ts'), EMPTY_METADATA);
-    imports.push({ name: 'metadata', clause: 'metadata', from });
+    imports.push({ name: 'metadata', from, isDefaultExport: true });
     settings.push('metadata');
   }
-
   const entry = `McpModule.forRoot(${settings.length > 0 ? `{ ${settings.join(', ')} }` : ''})`;
-  const edited = module && addToImports(module, entry);
-  if (!edited) {
-    throw new Error(
-      `The root module's imports were not found in ${sourceRoot}. Add ${entry} to them, and run this again.`,
-    );
-  }
-  const file = parse(module.getSourceFile().fileName, edited);
-  const isEsm = (tree.readJson('package.json') as Manifest).type === 'module';
-  tree.overwrite(
-    file.fileName,
-    addImports(
-      file,
-      imports.filter(({ name }) => !hasName(file, name)),
-      isEsm,
-    ),
+  if (root && addToModule(tree, root, 'imports', entry, imports)) return;
+  throw new Error(
+    `The root module's imports were not found in ${sourceRoot}. Add McpModule.forRoot({ auth }) to them, and run this again.`,
   );
 }
 
@@ -118,8 +107,9 @@ export function nestAdd(options: Options): Rule {
     const config = new CliConfig(tree, sourceRoot);
     const files = sourcesIn(tree, tree.getDir(sourceRoot));
     const main = files.find(({ fileName }) => fileName === posix.join(sourceRoot, `${config.entryFile}.ts`));
-    const { name = 'app' } = tree.readJson('package.json') as Manifest;
-    config.addPlugin();
+    const { name = 'app' } = tree.readJson('package.json') as { name?: string };
+    const note = config.addPlugin();
+    if (note) logger.info(note);
 
     const configured = files.find((file) => callsOf(file, /^McpModule\.forRoot(Async)?$/).length > 0);
     let token: string | undefined = '<token>';
@@ -127,15 +117,20 @@ export function nestAdd(options: Options): Rule {
       logger.info(`McpModule is set up in ${configured.fileName}, which is left as it is.`);
       if (configured.text.includes(API_KEY_GUARD_NAME)) token = '$MCP_API_KEY';
     } else {
-      const guards = findGuards([...files, ...sourcesIn(tree, tree.getDir('libs'))]);
-      const auth = await chooseAuth(options.auth, guards);
+      const readAll = (): ts.SourceFile[] =>
+        [sourceRoot, 'libs'].flatMap((path) => sourcesIn(tree, tree.getDir(path)));
+      const auth = await chooseAuth(options.auth, findGuards(readAll()));
       const routes = options.routes ?? (await confirm("Serve the app's routes as tools?", false));
-      addModule(tree, findRootModule(files, main), {
+      addMcpModule(tree, findRootModule(files, main), {
         sourceRoot,
         routes,
         auth,
         needsMetadata: config.isBuiltBy('rspack'),
       });
+      if (typeof auth === 'object' && !auth.isGlobal) {
+        const module = moduleToProvide(auth, readAll());
+        if (module) addToModule(tree, module, 'providers', auth.name, [auth]);
+      }
       logger.info(authNote(auth));
       if (!routes) logger.info('Put @McpTool() on a method, or serve every route with `routes: true`.');
       token = auth === 'none' ? undefined : auth === 'api-key' ? '$MCP_API_KEY' : token;

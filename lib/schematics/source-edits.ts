@@ -2,6 +2,13 @@
 import { posix } from 'node:path';
 import ts from 'typescript';
 
+export interface Import {
+  name: string;
+  /** A package, or a `.ts` file by its path from the app's root. */
+  from: string;
+  isDefaultExport?: boolean;
+}
+
 export const parse = (path: string, text: string): ts.SourceFile =>
   path.endsWith('.json')
     ? ts.createSourceFile(path, text, ts.ScriptTarget.JSON, true, ts.ScriptKind.JSON)
@@ -49,15 +56,12 @@ export function append(list: ts.ArrayLiteralExpression | ts.ObjectLiteralExpress
   return replace(file, end, end, `${gap}${item},`);
 }
 
-/** The file's text with imports after its last one. A `from` that ends in `.ts` is a path from the app's root. */
-export function addImports(
-  file: ts.SourceFile,
-  imports: { clause: string; from: string }[],
-  isEsm: boolean,
-): string {
+/** The file's text with imports after its last one. */
+export function addImports(file: ts.SourceFile, imports: Import[], isEsm: boolean): string {
   const existing = file.statements.filter(ts.isImportDeclaration);
   const quote = existing[0]?.moduleSpecifier.getText()[0] ?? "'";
-  const lines = imports.map(({ clause, from }) => {
+  const lines = imports.map(({ name, from, isDefaultExport }) => {
+    const clause = isDefaultExport ? name : `{ ${name} }`;
     const path = posix.relative(posix.dirname(file.fileName), from).replace(/\.ts$/, isEsm ? '.js' : '');
     const specifier = !from.endsWith('.ts') ? from : path.startsWith('../') ? path : `./${path}`;
     return `${newlineOf(file)}import ${clause} from ${quote}${specifier}${quote};`;

@@ -77,6 +77,7 @@ const MODULE_RULES: Record<keyof McpOptions, Rule> = {
     (value) => isRecord(value) && Object.keys(value).length > 0,
   ],
   shutdownTimeoutMs: DURATION,
+  metadata: FUNCTION,
 };
 
 const AUTH_RULES: Record<keyof McpAuthOptions, Rule> = {

@@ -13,6 +13,7 @@ import { assertKnownNest, overrideVersion, routeAddress } from '../nest/nest-int
 import { TakeoverGuard } from '../nest/takeover.guard.js';
 import { internalRequestOf } from '../http/internal-request.js';
 import { findOpenOperations } from './open-operations.js';
+import { applyPluginMetadata } from '../schema/typescript/plugin-metadata.js';
 import { logServer } from './boot-log.js';
 import { buildServer, startOAuth } from './build-server.js';
 import { serverOptions } from './check-options.js';
@@ -89,6 +90,7 @@ export class Mount {
     ).length;
     if (globals === this.builtWith) return;
     this.builtWith = globals;
+    await applyPluginMetadata(this.options.metadata);
     const host = { app, running, platform: http?.platform };
     for (const [key, options] of this.optionsByServer) {
       const server = await buildServer(host, key, options, this.oauthByServer.get(key));

@@ -92,6 +92,29 @@ test('closes the endpoint with an API key where no guard reads a credential', as
   expect(printed).toContain('Set MCP_API_KEY');
 });
 
+test('lists a guard with dependencies as a provider of a module that uses it', async () => {
+  const { files } = await add({
+    'src/auth.guard.ts': `export class AuthGuard {
+      constructor(private readonly jwt: JwtService) {}
+      canActivate() { throw new UnauthorizedException(); }
+    }`,
+    'src/cars/cars.controller.ts': '@UseGuards(AuthGuard) export class CarsController {}',
+    'src/cars/cars.module.ts':
+      "import 'a';\n@Module({ controllers: [CarsController] }) export class CarsModule {}",
+  });
+  expect(files['src/cars/cars.module.ts']).toMatch(
+    /\{ AuthGuard \} from '..\/auth.guard'.*providers: \[AuthGuard\]/s,
+  );
+});
+
+test('leaves the endpoint to a global login guard', async () => {
+  const { files, printed } = await add({
+    'src/a.ts': `${guard('JwtGuard', 'jwt')} const global = { provide: APP_GUARD, useClass: JwtGuard };`,
+  });
+  expect(files['src/app.module.ts']).toContain('McpModule.forRoot(),');
+  expect(printed).toContain('behind JwtGuard');
+});
+
 test('opens the endpoint only when told to', async () => {
   const { files, printed } = await add({ 'src/a.ts': guard('JwtGuard', 'jwt') }, { auth: 'none' });
   expect(files['src/app.module.ts']).toContain('forRoot({ auth: false })');
