@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { CallToolResult, GetPromptResult, ReadResourceResult } from '@modelcontextprotocol/server';
+import { newFile } from './apps/file.js';
 import type { Platform, Spec } from './apps/spec.js';
 import { otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
 import {
@@ -16,6 +17,7 @@ import {
   rpc,
   signed,
   textOf,
+  upload,
 } from './requests.js';
 
 /** A server, and what it is sent. With a platform it runs on that one only. */
@@ -92,6 +94,20 @@ const advert = rpc(
   { name: 'advert', arguments: { brand: 'Volvo' } },
   (result: GetPromptResult) =>
     assert.deepEqual(result.messages[0]?.content, { type: 'text', text: 'Write an advert for a Volvo.' }),
+);
+
+const wholeApp = { app: 'whole-app' } as const;
+const oursWholeApp = { app: 'ours-whole-app' } as const;
+const FILE = newFile();
+const BASE64 = FILE.toString('base64');
+const UPLOADED = { bytes: FILE.length, last: FILE.at(-1) };
+const download = call('files_download', {}, ({ content }) =>
+  assert.deepEqual(content, [
+    {
+      type: 'resource',
+      resource: { uri: 'attachment:files_download', mimeType: 'application/pdf', blob: BASE64 },
+    },
+  ]),
 );
 
 export const GROUPS: Record<string, Group> = {
@@ -256,6 +272,31 @@ export const GROUPS: Record<string, Group> = {
       'rekog prompt': [rekog, advert],
     },
     targets: ['resource', 'prompt'].map((kind) => ({ of: `ours ${kind}`, to: `rekog ${kind}`, atMost: 0.5 })),
+  },
+  files: {
+    title: 'An upload and a download of 3 MB',
+    cases: {
+      'REST upload': [{ ...wholeApp, extras: true }, upload('/files', FILE, equals(UPLOADED))],
+      'ours upload': [
+        { ...oursWholeApp, extras: true },
+        signed(call('files_upload', { file: { name: 'a.pdf', base64: BASE64 } }, gives(UPLOADED))),
+      ],
+      'REST download': [
+        { ...wholeApp, extras: true },
+        { ...rest('/files', null, equals(FILE)), isBinary: true },
+      ],
+      'ours download': [{ ...oursWholeApp, extras: true }, signed(download)],
+    },
+    targets: ['upload', 'download'].map((kind) => ({ of: `ours ${kind}`, to: `REST ${kind}`, atMost: 2 })),
+  },
+  routes: {
+    title: 'From the start of the process to the first answers, with `routes: true` and 500 routes',
+    measuresBoot: true,
+    cases: {
+      'without the module': [{ ...wholeApp, tools: 500 }, signed(rest('/showrooms7', SEARCH, equals(FOUND)))],
+      ours: [{ ...oursWholeApp, tools: 500 }, signed(call('showroom7_create', SEARCH, gives(FOUND)))],
+    },
+    targets: [{ of: 'ours', to: 'without the module', atMost: 1.4 }],
   },
   boot: {
     title: 'From the start of the process to listening, with 500 tools',

@@ -19,15 +19,20 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
   const method = body ? 'POST' : 'GET';
   const headers = { ...request.headers, ...(request.signed && { authorization: `Bearer ${booted.token}` }) };
 
-  const read = async () => (await pool.request({ path, method, headers, body: body?.() })).body.text();
+  const read = async () =>
+    Buffer.from(await (await pool.request({ path, method, headers, body: body?.() })).body.arrayBuffer());
+  const parse = (answer: Buffer): unknown => (request.isBinary ? answer : JSON.parse(String(answer)));
   const first = await read();
   const second = await read();
   try {
-    request.check(JSON.parse(first), JSON.parse(second));
+    request.check(parse(first), parse(second));
   } catch (cause) {
-    throw new Error(`Wrong answer to ${String(body?.() ?? path).slice(0, 200)}: ${first.slice(0, 500)}`, {
-      cause,
-    });
+    throw new Error(
+      `Wrong answer to ${String(body?.() ?? path).slice(0, 200)}: ${first.toString('utf8', 0, 500)}`,
+      {
+        cause,
+      },
+    );
   }
 
   // Only counts the bytes, so that the client stays cheaper than the fastest server.
@@ -44,7 +49,7 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
         },
       );
     });
-  const checkedBytes = Buffer.byteLength(second);
+  const checkedBytes = second.length;
 
   return async (seconds) => {
     const latencies: number[] = [];

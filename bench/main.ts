@@ -122,7 +122,7 @@ async function measure(chosen: Chosen[], group: Group): Promise<Result[]> {
   }
 
   for (const { id, spec, server, load, samples } of options.profile ? runs : []) {
-    if (server && spec.app === 'ours') await profile(id, server, load, medians(samples).cpuMicros);
+    if (server && spec.app.startsWith('ours')) await profile(id, server, load, medians(samples).cpuMicros);
   }
   for (const server of new Set(runs.map((run) => run.server))) await server?.stop();
   return runs.map(({ name, spec, samples }) => ({ name, platform: spec.platform, ...medians(samples) }));

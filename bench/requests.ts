@@ -9,6 +9,8 @@ export interface Request {
   body?: () => Buffer;
   /** Sends the server's bearer token. */
   signed?: boolean;
+  /** The answer is checked as bytes, not as JSON. */
+  isBinary?: boolean;
   /** Throws unless these two successive answers are right. */
   check(first: unknown, second: unknown): void;
 }
@@ -42,6 +44,23 @@ export const equals = (expected: unknown) => (answer: unknown) => assert.deepEqu
 
 export function rest(path: string, body: unknown, check: Check<never>): Request {
   return body ? { path, headers: JSON_TYPE, body: bodyOf(body), check } : { path, headers: {}, check };
+}
+
+export function upload(path: string, file: Buffer, check: Check<never>): Request {
+  const head =
+    'Content-Disposition: form-data; name="file"; filename="a.pdf"\r\nContent-Type: application/pdf';
+  const boundary = '----formdata-7MA4YWxkTrZu0gW';
+  const body = Buffer.concat([
+    Buffer.from(`--${boundary}\r\n${head}\r\n\r\n`),
+    file,
+    Buffer.from(`\r\n--${boundary}--\r\n`),
+  ]);
+  return {
+    path,
+    headers: { 'content-type': `multipart/form-data; boundary=${boundary}` },
+    body: () => body,
+    check,
+  };
 }
 
 export type Era = 2025 | 2026;

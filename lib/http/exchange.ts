@@ -144,12 +144,14 @@ export class Exchange implements Channel {
   private writeToClient(answer: Answer): void {
     const { client } = this;
     const json = this.serialize(answer);
+    const length = Buffer.byteLength(json);
     const headers = {
       ...answer.headers,
       'content-type': JSON_TYPE,
-      'content-length': Buffer.byteLength(json),
+      'content-length': length,
     };
-    client.writeHead(answer.status, headers).end(json);
+    // ASCII is written without being encoded, which is most of the cost of sending a file.
+    client.writeHead(answer.status, headers).end(json, length === json.length ? 'latin1' : 'utf8');
   }
 
   private writeThroughApp(answer: Answer): void {

@@ -1,5 +1,5 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
-import { sdk } from '../protocol/sdk.js';
+import { META } from '../protocol/revisions.js';
 import type { Call } from '../call/call.js';
 import { plainData } from '../results/content.js';
 
@@ -52,7 +52,7 @@ export function keepAlive(call: Call): void {
 
 /** A 2025 client's `logging/setLevel` cannot be remembered without a session, so it gets `info` and above. */
 export function sendLog(call: Call, level: LoggingLevel, data: unknown): void {
-  const lowest = LEVELS.indexOf(call.modern ? call.message.meta[sdk().LOG_LEVEL_META_KEY] : 'info');
+  const lowest = LEVELS.indexOf(call.modern ? call.message.meta[META.logLevel] : 'info');
   if (lowest < 0 || LEVELS.indexOf(level) < lowest || !mayNotify(call)) return;
   if (!call.modern && !acceptsStream(call)) return;
   const told =

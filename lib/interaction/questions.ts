@@ -7,7 +7,7 @@ import type {
 import type { McpElicitation } from '../mcp-context.js';
 import { McpToolError } from '../mcp-tool.error.js';
 import { type Answer, ErrorCode, errorAnswer, members } from '../protocol/answer.js';
-import { MODERN_REVISION } from '../protocol/revisions.js';
+import { META, MODERN_REVISION } from '../protocol/revisions.js';
 import { sdk } from '../protocol/sdk.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Class, JsonObject } from '../schema/model/types.js';
@@ -29,13 +29,20 @@ export interface SavedQuestions {
 }
 
 export function capabilitiesOf(call: Call): ClientCapabilities {
-  return (call.modern && (call.message.meta[sdk().CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities)) || {};
+  return (call.modern && (call.message.meta[META.clientCapabilities] as ClientCapabilities)) || {};
 }
 
 /** Ends the method so that the client can be asked. */
 class InputRequired extends Error {
   override readonly name = 'McpInputRequired';
   override readonly message = 'The method stops here until the client has answered. Let this error pass.';
+}
+
+/** Looks the test up only once there is an answer, and a request that brings one has loaded the SDK. */
+function specTest<T>(
+  pick: (types: ReturnType<typeof sdk>['isSpecType']) => (answer: unknown) => answer is T,
+) {
+  return (answer: unknown): answer is T => answer !== undefined && pick(sdk().isSpecType)(answer);
 }
 
 /**
@@ -91,7 +98,7 @@ export class Questions implements Asking {
     // An empty capability means forms; one that names only `url` does not.
     const hasForms = elicitation && (elicitation.form || !elicitation.url);
     const needs: ClientCapabilities = hasForms ? {} : { elicitation: elicitation ? { form: {} } : {} };
-    const fits = sdk().isSpecType.ElicitResult;
+    const fits = specTest((types) => types.ElicitResult);
     let answer = await this.answerTo(key, question, needs, fits);
     while (answer.action === 'accept') {
       const checked = await form.read((answer.content ?? {}) as JsonObject);
@@ -111,14 +118,21 @@ export class Questions implements Asking {
       key,
       { method: 'sampling/createMessage', params },
       needs,
-      sdk().isSpecType.CreateMessageResult,
+      specTest((types) => types.CreateMessageResult),
     );
   }
 
   async listRoots(key = this.nextKey()): Promise<Root[]> {
     const needs = capabilitiesOf(this.call).roots ? {} : { roots: {} };
     const question = { method: 'roots/list', params: {} };
-    return (await this.answerTo(key, question, needs, sdk().isSpecType.ListRootsResult)).roots;
+    return (
+      await this.answerTo(
+        key,
+        question,
+        needs,
+        specTest((types) => types.ListRootsResult),
+      )
+    ).roots;
   }
 
   /** Puts the open questions to the client, or says why it cannot be asked. */

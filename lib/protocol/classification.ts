@@ -1,5 +1,6 @@
 import type { classifyInboundRequest } from '@modelcontextprotocol/server';
 import { isRecord } from '../utils/values.js';
+import { LEGACY_REVISIONS, META, MODERN_REVISION } from './revisions.js';
 import { sdk } from './sdk.js';
 
 type Classification =
@@ -15,6 +16,55 @@ const PROTOCOL_KEY = 'io.modelcontextprotocol/';
 const accepted = new Map<string, Classification>();
 
 const isIdentifier = (value: unknown): boolean => typeof value === 'string' || Number.isSafeInteger(value);
+
+const LEGACY: Classification = { kind: 'legacy' };
+const MODERN: Classification = { kind: 'modern', revision: MODERN_REVISION };
+const INITIALIZED = 'notifications/initialized';
+const ORDINARY_METHODS: unknown[] = [
+  'tools/call',
+  'tools/list',
+  'initialize',
+  INITIALIZED,
+  'server/discover',
+  'ping',
+];
+
+function hasOnly(value: unknown, ...names: string[]): value is Record<string, unknown> {
+  if (!isRecord(value)) return false;
+  for (const name in value) if (!names.includes(name)) return false;
+  return true;
+}
+
+/**
+ * The era of a plain, valid request about tools, from a client that cannot be asked for input. Serving one needs
+ * nothing of the SDK. Gives nothing for any other message, valid or not.
+ */
+export function ordinaryEra(
+  body: unknown,
+  version: string | undefined,
+  methodHeader: string | undefined,
+): Classification | undefined {
+  if (!hasOnly(body, 'jsonrpc', 'id', 'method', 'params')) return undefined;
+  const { jsonrpc, id, method, params = {} } = body;
+  const hasItsId = method === INITIALIZED ? id === undefined : isIdentifier(id);
+  if (jsonrpc !== '2.0' || !ORDINARY_METHODS.includes(method) || !hasItsId || !isRecord(params))
+    return undefined;
+  const { _meta: meta = {}, requestState } = params;
+  if (!isRecord(meta) || requestState !== undefined) return undefined;
+  if (meta.progressToken !== undefined && !isIdentifier(meta.progressToken)) return undefined;
+  let claims = 0;
+  for (const key in meta) if (key.startsWith(PROTOCOL_KEY)) claims++;
+  if (claims === 0) return version === undefined || LEGACY_REVISIONS.includes(version) ? LEGACY : undefined;
+
+  const client = meta[META.clientInfo];
+  const isNamed =
+    hasOnly(client, 'name', 'version') &&
+    typeof client.name === 'string' &&
+    typeof client.version === 'string';
+  const headersAgree = version === MODERN_REVISION && methodHeader === method && id !== undefined;
+  const isPlain = claims === (isNamed ? 3 : 2) && hasOnly(meta[META.clientCapabilities]);
+  return headersAgree && isPlain && meta[META.protocolVersion] === version ? MODERN : undefined;
+}
 
 /**
  * All that the SDK's verdict on a request depends on, where the rest has the one shape that it accepts. What differs
@@ -47,6 +97,8 @@ export function classify(
   version: string | undefined,
   methodHeader: string | undefined,
 ): Classification {
+  const ordinary = ordinaryEra(body, version, methodHeader);
+  if (ordinary) return ordinary;
   const envelope = envelopeOf(body, version, methodHeader);
   const known = envelope && accepted.get(envelope);
   if (known) return known;
@@ -58,9 +110,7 @@ export function classify(
   });
   if (verdict.kind === 'reject') return verdict;
   const era: Classification =
-    verdict.kind === 'modern'
-      ? { kind: 'modern', revision: verdict.classification.revision }
-      : { kind: 'legacy' };
+    verdict.kind === 'modern' ? { kind: 'modern', revision: verdict.classification.revision } : LEGACY;
   if (accepted.size >= MAX_REMEMBERED) accepted.clear();
   if (envelope) accepted.set(envelope, era);
   return era;

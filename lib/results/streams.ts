@@ -1,3 +1,4 @@
+import { ServerResponse } from 'node:http';
 import { Readable, Stream } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -24,6 +25,8 @@ function streamOf(value: unknown): Stream | undefined {
 /** The streams that a value is, or has directly inside it. */
 export function streamsIn(value: unknown): Stream[] | undefined {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return undefined;
+  // As in `return res.json(data)`.
+  if (value instanceof ServerResponse) return undefined;
   const own = streamOf(value);
   if (own) return [own];
   let found: Stream[] | undefined;

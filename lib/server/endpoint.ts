@@ -7,6 +7,7 @@ import { claimInternalRequest, internalRequestOf, sendInternalRequest } from '..
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
+import { ordinaryEra } from '../protocol/classification.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
 import { DEFAULT_SERVER } from './check-options.js';
 import type { McpServer } from './mcp-server.js';
@@ -17,6 +18,13 @@ const refusal = (status: number, message: string): Answer =>
   errorAnswer(status, { code: ErrorCode.invalidRequest, message });
 
 const NOT_ALLOWED: Answer = { ...refusal(405, 'This endpoint takes only POST.'), headers: { Allow: 'POST' } };
+
+function needsSdk({ body, headers }: McpRequest): boolean {
+  const [version, method] = [headers['mcp-protocol-version'], headers['mcp-method']] as (
+    string | undefined
+  )[];
+  return headers.origin !== undefined || !ordinaryEra(body, version, method);
+}
 
 export interface EndpointRoute {
   path: string;
@@ -96,7 +104,7 @@ export class Endpoint {
     const server = this.serverOf(request);
     if (!server) return exchange.send(refusal(404, 'No MCP server has this name.'));
     try {
-      if (!isSdkLoaded()) await loadSdk();
+      if (!isSdkLoaded() && needsSdk(request)) await loadSdk();
       exchange.send(this.earlyAnswer(server, request) ?? (await server.dispatch(exchange)));
     } catch (error) {
       exchange.send(server.answerToFault(error, exchange));

@@ -18,8 +18,7 @@ import {
 } from '../protocol/answer.js';
 import { type Message, readMessage, uncheckedMessage } from '../protocol/message.js';
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
-import { MODERN_REVISION } from '../protocol/revisions.js';
-import { sdk } from '../protocol/sdk.js';
+import { META, MODERN_REVISION } from '../protocol/revisions.js';
 import { textScrubber } from '../redaction/scrub.js';
 import type { Compiler } from '../registry/method-operation.js';
 import type { Registry } from '../registry/registry.js';
@@ -94,7 +93,7 @@ export class McpServer {
     const message = readMessage(request.body, request.headers);
     if (message.modern)
       exchange.serverMeta = this.serverMeta ??= members({
-        _meta: { [sdk().SERVER_INFO_META_KEY]: this.serverInfo },
+        _meta: { [META.serverInfo]: this.serverInfo },
       });
     const { forwardQueryParams } = this.runtime.options;
     const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);

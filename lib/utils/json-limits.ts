@@ -6,6 +6,24 @@ const CONTAINERS_ALWAYS_ALLOWED = 250_000;
 
 const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('"\\{}[]');
 
+/** Up to here a loop is faster than a call of `indexOf`. */
+const SHORT_STRING = 64;
+
+/** The position of the quote that closes the string which opens at `start`. */
+function endOfString(text: Uint8Array, start: number): number {
+  let at = start + 1;
+  for (const end = Math.min(at + SHORT_STRING, text.length); at < end; at++) {
+    if (text[at] === QUOTE) return at;
+    if (text[at] === BACKSLASH) at++;
+  }
+  for (at = text.indexOf(QUOTE!, at); at >= 0; at = text.indexOf(QUOTE!, at + 1)) {
+    let before = at - 1;
+    while (text[before] === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+  return text.length;
+}
+
 /** Bounds what parsing would build. It reads the bytes, so that a text of nothing but brackets is never built. */
 export class JsonLimits {
   private bytes = 0;
@@ -18,7 +36,7 @@ export class JsonLimits {
     for (let at = 0; at < text.length; at++) {
       const byte = text[at];
       if (byte === QUOTE) {
-        while (++at < text.length && text[at] !== QUOTE) if (text[at] === BACKSLASH) at++;
+        at = endOfString(text, at);
       } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
         containers++;
         if (++depth > MAX_DEPTH) return TOO_DEEP;

@@ -8,7 +8,7 @@ export function snakeCase(name: string): string {
 
 /** `findByID`, `find-by-id` and `findById` all give `find`, `by` and `id`. Letters outside ASCII are left out. */
 export function nameWords(name: string): string[] {
-  const plain = name.normalize('NFKD').replace(/\p{M}/gu, '');
+  const plain = name.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
   return snakeCase(plain).match(/[a-z\d]+/g) ?? [];
 }
 

@@ -19,10 +19,18 @@ const perCall = fc.record({
   'io.modelcontextprotocol/logLevel': mostly(undefined, 'info', 'loud'),
   'io.modelcontextprotocol/related-task': mostly(undefined, { taskId: 'a' }, 1),
 });
-const claims = fc.constantFrom({}, envelope, {
-  ...envelope,
-  'io.modelcontextprotocol/clientCapabilities': 1,
-});
+const claims = fc.constantFrom(
+  {},
+  envelope,
+  {
+    ...envelope,
+    'io.modelcontextprotocol/clientCapabilities': 1,
+  },
+  ...[{ name: 'a', version: '1' }, { name: 'a' }, null].map((client) => ({
+    ...envelope,
+    'io.modelcontextprotocol/clientInfo': client,
+  })),
+);
 const _meta = fc.oneof(
   { weight: 3, arbitrary: fc.tuple(claims, perCall).map(([claim, rest]) => ({ ...claim, ...rest })) },
   fc.constantFrom(undefined, null, 5, [], {}),
@@ -36,18 +44,18 @@ const params = fc.record({
 const bodies = fc.record({
   jsonrpc: mostly('2.0', '1.0', undefined),
   id: mostly(1, 'a', 1.5, 2 ** 53, null, undefined),
-  method: mostly('tools/call', 'initialize', 7),
+  method: mostly('tools/call', 'initialize', 'notifications/initialized', 7),
   params: fc.oneof({ weight: 6, arbitrary: params }, fc.constantFrom(undefined, null, [])),
   result: mostly(undefined, {}),
 });
 
-test('a remembered verdict is the one that the SDK would give', () => {
+test('a verdict that is remembered, or given without the SDK, is the one that the SDK would give', () => {
   const seen = new Set<string>();
   fc.assert(
     fc.property(
       bodies,
       fc.constantFrom(undefined, '2025-11-25', '2026-07-28'),
-      fc.constantFrom(undefined, 'tools/call', 'ping'),
+      fc.constantFrom(undefined, 'tools/call', 'initialize', 'ping'),
       (given, version, method) => {
         const body = JSON.parse(JSON.stringify(given));
         const { kind } = classifyInboundRequest({

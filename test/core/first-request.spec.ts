@@ -9,15 +9,25 @@ jest.mock('@modelcontextprotocol/server', () => {
   return jest.requireActual('@modelcontextprotocol/server');
 });
 
+const CAN_BE_ASKED = { modern: true, meta: { 'io.modelcontextprotocol/clientCapabilities': { roots: {} } } };
+
 async function start(platform: 'express' | 'fastify', setup?: (app: any) => unknown) {
   jest.resetModules();
   [loads, isBroken] = [0, false];
   support = await import('../support/app.js');
-  const { McpArg, McpTool } = await import('nestjs-mcp-tools');
+  const { McpArg, McpCtx, McpResult, McpTool } = await import('nestjs-mcp-tools');
   class Echo {
     @McpTool({ description: 'Echoes.' })
     echo(@McpArg('text') text: string) {
       return text;
+    }
+    @McpTool({ description: 'Asks.' })
+    ask(@McpCtx() context: any) {
+      return context.listRoots();
+    }
+    @McpTool({ description: 'Gives blocks.' })
+    blocks() {
+      return new McpResult({ content: [{ type: 'text', text: 'block' }] });
     }
   }
   return support.startApp({ platform, providers: [Echo], mcp: { auth: false }, setup });
@@ -26,11 +36,23 @@ async function start(platform: 'express' | 'fastify', setup?: (app: any) => unkn
 afterEach(() => support.closeApps());
 
 describe.each(['express', 'fastify'] as const)('the first requests on %s', (platform) => {
-  test('load the SDK, which the boot did not, and each gets its own answer', async () => {
-    const { call } = await start(platform);
+  test('load no SDK for an ordinary handshake, list and call', async () => {
+    const { rpc, post, call, toolNames } = await start(platform);
+    expect((await rpc('initialize', { protocolVersion: '2025-11-25' })).result.protocolVersion).toBe(
+      '2025-11-25',
+    );
+    expect((await post({ jsonrpc: '2.0', method: 'notifications/initialized' })).status).toBe(202);
+    expect(await toolNames()).toContain('echo');
+    expect((await call('echo', { text: 'a' }, { modern: true })).text).toBe('a');
+    expect((await call('ask', {}, { modern: true })).error.code).toBe(-32021);
     expect(loads).toBe(0);
+    expect((await call('blocks')).text).toBe('block');
+  });
+
+  test('load the SDK for any other, and each gets its own answer', async () => {
+    const { call } = await start(platform);
     const texts = ['a', 'b', 'c'.repeat(500_000)];
-    const answers = await Promise.all(texts.map((text) => call('echo', { text }, { modern: true })));
+    const answers = await Promise.all(texts.map((text) => call('echo', { text }, CAN_BE_ASKED)));
     expect([answers.map(({ text }) => text), loads]).toEqual([texts, 1]);
   });
 
@@ -50,7 +72,7 @@ describe.each(['express', 'fastify'] as const)('the first requests on %s', (plat
   test('are answered and logged where the SDK cannot be loaded', async () => {
     const { call, logs } = await start(platform);
     isBroken = true;
-    expect((await call('echo', { text: 'a' })).status).toBe(500);
+    expect((await call('echo', { text: 'a' }, CAN_BE_ASKED)).status).toBe(500);
     expect(logs.error.join()).toContain('Cannot find module zod');
   });
 });

@@ -21,6 +21,7 @@ interface PlatformResponse {
 const PAGING_HEADER =
   /^(link|location|content-(range|location)|x-(count|limit))$|\b(total|totalcount|pages?|pagination|paging|cursor|offset|continuation|has-(more|next))\b/;
 const NOT_PAGING = /rate-?limit|time|duration/;
+const UNKNOWN_TYPE = 'application/octet-stream';
 const UNSAFE_INTEGER = /[:,[]\s*-?(\d{17}|9\d{15})/;
 
 const valueOf = ({ value }: Route['responseHeaders'][number]): string =>
@@ -102,20 +103,24 @@ export async function responseWritten(
   if (!recording.ended) throw new CallIsOver();
 }
 
-/** What the route wrote: JSON as data, text as text, and anything else as a file. */
+/** What the route wrote: JSON as data, and anything else as a file. */
 export function writtenResult({ raw, chunks, isTooLarge }: Recording): unknown {
   if (isTooLarge) throw new ResultTooLarge();
   const bytes = chunks.length === 1 && Buffer.isBuffer(chunks[0]) ? chunks[0] : Buffer.concat(chunks);
   if (bytes.length === 0) return undefined;
   const header = (name: string): string | undefined => raw.getHeader(name)?.toString();
-  const type = header('content-encoding') === 'gzip' ? 'application/gzip' : header('content-type');
-  const isText = raw.statusCode >= 400 || !type || /^text\/|[/+](json|xml|yaml)\b/i.test(type);
-  if (!isText || !isUtf8(bytes) || type?.startsWith('image/'))
-    return new StreamableFile(bytes, { type, disposition: header('content-disposition') });
-  // As a file, a table has its secret columns redacted.
-  if (raw.statusCode < 400 && type?.includes('csv')) return new StreamableFile(bytes, { type });
-  const text = bytes.toString();
-  // Parsing would round a 64-bit id. Express labels `res.send(JSON.stringify(…))` as HTML.
-  const mayBeJson = type?.includes('json') || (/^[[{]/.test(text) && !header('content-disposition'));
-  return mayBeJson && !UNSAFE_INTEGER.test(text) ? parseJsonOrKeep(text) : text;
+  if (header('content-encoding') === 'gzip') return new StreamableFile(bytes, { type: 'application/gzip' });
+  const type = header('content-type') ?? UNKNOWN_TYPE;
+  // Express labels `res.send(JSON.stringify(…))` as HTML.
+  const isUntypedJson =
+    /html|plain|octet/.test(type) &&
+    !header('content-disposition') &&
+    /^[[{]/.test(bytes.toString('latin1', 0, 1));
+  if (raw.statusCode >= 400 || ((/json\b/.test(type) || isUntypedJson) && isUtf8(bytes))) {
+    const text = bytes.toString();
+    // Parsing would round a 64-bit id.
+    return raw.statusCode < 400 && UNSAFE_INTEGER.test(text) ? text : parseJsonOrKeep(text);
+  }
+  // The presenter tells text from other files: a Buffer by the response's type, and a stream without one by its bytes.
+  return type === UNKNOWN_TYPE ? new StreamableFile(bytes) : bytes;
 }

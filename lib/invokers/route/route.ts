@@ -1,6 +1,7 @@
 import { RequestMethod, VERSION_NEUTRAL, VersioningType } from '@nestjs/common';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { nestMetadata, routeAddress, RouteParamtypes } from '../../nest/nest-internals.js';
+import { cached } from '../../schema/model/json.js';
 import { type RoutePath, routePath } from './route-path.js';
 
 /** Where a route stands in the app's router. */
@@ -29,7 +30,12 @@ export interface Route extends RouteAddress {
 
 const VERBS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH', 'QUERY']);
 
-export function addressOf(app: NestApp, handler: Handler): RouteAddress {
+const addresses = new WeakMap<Handler, RouteAddress>();
+
+export const addressOf = (app: NestApp, handler: Handler): RouteAddress =>
+  cached(addresses, handler, () => readAddress(app, handler));
+
+function readAddress(app: NestApp, handler: Handler): RouteAddress {
   const method = nestMetadata<RequestMethod>('verb', handler.method)!;
   const { path, version } = routeAddress(app.config, app.modules, handler);
   return {
@@ -57,8 +63,7 @@ export function routeOf(app: NestApp, handler: Handler): Route {
       'a tool cannot honour @Next(), which hands the request to another route. Throw errors and return the result instead.',
     );
 
-  const address = addressOf(app, handler);
-  const { verb, pattern, version } = address;
+  const { verb, pattern, version } = addressOf(app, handler);
   const writesResponse = takes(RouteParamtypes.RESPONSE) && !nestMetadata('passthrough', type, key);
   const versioning = app.config.getVersioning();
   const headers: Route['headers'] = { accept: 'application/json' };
@@ -68,7 +73,9 @@ export function routeOf(app: NestApp, handler: Handler): Route {
   else if (writesResponse) headers.accept += ', */*';
   const isPost = nestMetadata('verb', method) === RequestMethod.POST;
   return {
-    ...address,
+    verb,
+    pattern,
+    version,
     path: routePath(pattern),
     status: nestMetadata<number>('status', method) ?? (isPost ? 201 : 200),
     verbHasBody: VERBS_WITH_BODY.has(verb),
