@@ -9,7 +9,6 @@ import {
   type Provider,
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
-import { BootError } from './utils/boot-error.js';
 import { endpointController } from './http/endpoint.controller.js';
 import type {
   McpModuleAsyncOptions,
@@ -18,13 +17,15 @@ import type {
   McpOptionsFactory,
 } from './mcp.options.js';
 import { McpService } from './mcp.service.js';
+import { nestApp } from './nest/nest-app.js';
+import { resultPieces } from './pieces/pieces.feature.js';
+import { toolSearch } from './search/search.feature.js';
 import type { Feature } from './server/mcp-server.js';
 import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
-import { resultPieces } from './pieces/pieces.feature.js';
-import { toolSearch } from './search/search.feature.js';
 import { tasks } from './tasks/tasks.feature.js';
 import { toolsets } from './toolsets/toolsets.feature.js';
+import { BootError } from './utils/boot-error.js';
 
 /** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
 const FEATURES: Feature[] = [resultPieces, tasks, toolSearch, toolsets];
@@ -91,8 +92,7 @@ export class McpModule implements NestModule, OnModuleInit, OnApplicationBootstr
         moduleRef: ModuleRef,
         given: McpOptions,
       ) {
-        const home = [...modules.values()].find((module) => module.controllers.has(controller))!;
-        return new Mount({ config, modules, moduleRef, home }, controller, given, FEATURES);
+        return new Mount(nestApp(config, modules, moduleRef, controller), controller, given, FEATURES);
       },
     };
     return {

@@ -8,14 +8,15 @@ import {
   takeUntil,
   tap,
 } from 'rxjs';
+import type { Call, Stage } from '../call/call.js';
+import { InvalidArguments } from '../call/failures.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
 import { McpToolError } from '../mcp-tool.error.js';
+import { isScopedFactory } from '../nest/nest-app.js';
 import { intercept, markRejectedByPipes } from '../nest/nest-internals.js';
 import { parameterValues } from '../parameters/binding.js';
-import type { HandlerContext } from '../enhancers/handler-context.js';
-import type { Call, Stage } from '../call/call.js';
 import { contentIn, isContent, unwrapped } from '../results/envelope.js';
 import { isSequence, streamsIn } from '../results/streams.js';
-import { InvalidArguments } from '../call/failures.js';
 
 /** Later subscribers get the first run's last value, or its error. */
 const ONCE = {
@@ -89,7 +90,7 @@ export async function scopedHost(call: Call, handlerContext: HandlerContext): Pr
   const { host } = handler;
   const instance = await handlerContext.scope.get(host);
   // A scoped factory may give a subclass, whose guards the boot never saw.
-  if (!host.wrapper?.isFactory || instance.constructor === handler.type) return instance;
+  if (!isScopedFactory(host) || instance.constructor === handler.type) return instance;
   throw new Error(
     `The factory of ${handler.type.name} gave a ${instance.constructor.name}. Provide it under its own class.`,
   );

@@ -2,6 +2,7 @@ import { type AbstractHttpAdapter, NestApplication, type NestContainer } from '@
 import { NoopGraphInspector } from '@nestjs/core/inspector/noop-graph-inspector.js';
 import { BootError } from '../utils/boot-error.js';
 import type { NestApp } from './nest-app.js';
+import { assertMembers } from './nest-internals.js';
 
 /** Express where it is installed, as Nest chooses. */
 async function installedAdapter(): Promise<AbstractHttpAdapter> {
@@ -23,8 +24,14 @@ async function installedAdapter(): Promise<AbstractHttpAdapter> {
  * listens. It runs no lifecycle hook, and connects no gateway.
  */
 export async function addRouter({ moduleRef, config }: NestApp): Promise<void> {
+  assertMembers(moduleRef, 'container');
+  assertMembers(
+    NestApplication.prototype,
+    'registerParserMiddleware registerModules registerRouter registerWsModule',
+  );
   const container = Reflect.get(moduleRef, 'container') as NestContainer;
   const adapter = await installedAdapter();
+  assertMembers(container, 'setHttpAdapter');
   container.setHttpAdapter(adapter);
   const app = new NestApplication(container, adapter, config, NoopGraphInspector);
   Object.assign(app, { registerWsModule: () => undefined });

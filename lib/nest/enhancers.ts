@@ -1,13 +1,12 @@
 import type { CanActivate, ExceptionFilter, NestInterceptor, PipeTransform, Type } from '@nestjs/common';
-import { allProviders, type NestApp, type Provided, type Target } from './nest-app.js';
+import { allProviders, type NestApp, type Provided, provided, type Target } from './nest-app.js';
 import {
   addEnhancer,
   dependenciesOf,
   type EnhancerKind,
+  enhancerMetadata,
   globalEnhancers,
-  isScoped,
   loadTransient,
-  nestMetadata,
   type NestModuleRecord,
   type Wrapper,
 } from './nest-internals.js';
@@ -24,10 +23,6 @@ interface Enhancers {
 }
 
 const METHODS = { guard: 'canActivate', interceptor: 'intercept', pipe: 'transform', filter: 'catch' };
-
-export function provided<T>(wrapper: Wrapper): Provided<T> {
-  return isScoped(wrapper) ? { wrapper } : { instance: wrapper.instance as T };
-}
 
 /** Nest gives a mixin, such as Passport's `AuthGuard('jwt')`, a random name. */
 function nameOf(type: Function | undefined, kind: EnhancerKind): string {
@@ -137,14 +132,22 @@ function providerOf(app: NestApp, type: Function): Wrapper | undefined {
   );
 }
 
+/** The class's and the method's enhancers, without the global ones. */
+export function ownEnhancersOf<K extends EnhancerKind>(
+  app: NestApp,
+  target: Target & { wrapper?: Wrapper },
+  kind: K,
+): Promise<Enhancer<Enhancers[K]>[]> {
+  return resolveIn(app, target.module, kind, enhancerMetadata(kind, target), target.wrapper);
+}
+
 /** The global, class and method enhancers of a method, in Nest's order. */
 export async function enhancersOf<K extends EnhancerKind>(
   app: NestApp,
   target: Target & { wrapper?: Wrapper },
   kind: K,
 ): Promise<Enhancer<Enhancers[K]>[]> {
-  const own = [target.type, target.method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []);
-  return [...globalsOf(app, kind), ...(await resolveIn(app, target.module, kind, own, target.wrapper))];
+  return [...globalsOf(app, kind), ...(await ownEnhancersOf(app, target, kind))];
 }
 
 /** Whether the app runs this guard on any of its own methods. */

@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
 import type { ApplicationConfig, ModuleRef, ModulesContainer } from '@nestjs/core';
-import type { NestModuleRecord, Wrapper } from './nest-internals.js';
+import { assertKnownNest, isScoped, type NestModuleRecord, type Wrapper } from './nest-internals.js';
 
 /** The parts of the running app that this library reads. */
 export interface NestApp {
@@ -35,6 +35,30 @@ export interface Handler extends Target {
   label: string;
 }
 
+/** The app of the `McpModule` that declares `controller`. Throws on a release of Nest whose private API differs. */
+export function nestApp(
+  config: ApplicationConfig,
+  modules: ModulesContainer,
+  moduleRef: ModuleRef,
+  controller: Type,
+): NestApp {
+  assertKnownNest(config, modules);
+  const home = [...modules.values()].find((module) => module.controllers.has(controller))!;
+  return { config, modules, moduleRef, home };
+}
+
+export const controllerInstance = <T>({ home }: NestApp, controller: Type<T>): T =>
+  home.controllers.get(controller)!.instance as T;
+
+export const moduleClass = (module: NestModuleRecord): Type => module.metatype;
+
+/** Whether it is built for each request by a factory, which may return an instance of any class. */
+export const isScopedFactory = ({ wrapper }: Provided<unknown>): boolean => wrapper?.isFactory === true;
+
 export function allProviders(app: NestApp): Wrapper[] {
   return [...app.modules.values()].flatMap((module) => [...module.providers.values()]);
+}
+
+export function provided<T>(wrapper: Wrapper): Provided<T> {
+  return isScoped(wrapper) ? { wrapper } : { instance: wrapper.instance as T };
 }

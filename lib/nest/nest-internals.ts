@@ -1,4 +1,5 @@
-// Every use of Nest's private API stands in this file, and `assertKnownNest` checks it at boot.
+// The imports of Nest's private modules. No file outside this folder reads a member of what they give.
+import * as common from '@nestjs/common';
 import {
   type ExecutionContext,
   type HttpServer,
@@ -11,20 +12,19 @@ import {
   UsePipes,
   VersioningType,
 } from '@nestjs/common';
+import * as constants from '@nestjs/common/constants.js';
+import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import {
   type ApplicationConfig,
   type ContextId,
   ContextIdFactory,
   type ModulesContainer,
 } from '@nestjs/core';
-import * as common from '@nestjs/common';
-import * as constants from '@nestjs/common/constants.js';
-import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import { Injector } from '@nestjs/core/injector/injector.js';
-import { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
-import { Module } from '@nestjs/core/injector/module.js';
+import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import type { Module } from '@nestjs/core/injector/module.js';
 import { InterceptorsConsumer } from '@nestjs/core/interceptors/interceptors-consumer.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
@@ -66,10 +66,14 @@ const GLOBALS = {
   filter: ['getGlobalFilters', 'getGlobalRequestFilters'],
 } as const;
 
+const WRAPPER_MEMBERS =
+  'id token metatype host instance isAlias isFactory isNotMetatype isTransient isDependencyTreeStatic ' +
+  'isDependencyTreeDurable getCtorMetadata getPropertiesMetadata getInstanceByContextId';
+
 const injector = new Injector();
 const interceptors = new InterceptorsConsumer();
 
-/** A constant may outlive its use, so this tries whether what `@UseGuards()` and its like write is found here. */
+/** Whether the keys in `METADATA` are still those that `@UseGuards()` and its like write. Returns the ones that are not. */
 function unreadEnhancers(): string[] {
   const nothing = (): never => undefined as never;
   const enhancer = { canActivate: nothing, intercept: nothing, transform: nothing, catch: nothing };
@@ -85,43 +89,55 @@ function unreadEnhancers(): string[] {
   });
 }
 
-export function assertKnownNest(config: ApplicationConfig): void {
-  // Nest 11 added this class. Its package.json cannot be read from a bundle.
+/** The names, of a list with spaces between them, that `owner` does not have. */
+const lacking = (owner: object | undefined, names: string): string[] =>
+  names.split(' ').filter((name) => !owner || !(name in owner));
+
+function assertNone(missing: string[]): void {
+  if (missing.length === 0) return;
+  throw new BootError(
+    `This release of Nest lacks ${missing.join(', ')}, without which tools cannot be served safely. ` +
+      'Upgrade nestjs-mcp-tools, or go back to a release of Nest that it supports.',
+  );
+}
+
+/** For the private members that only some apps need, which are checked where the boot comes to use them. */
+export const assertMembers = (owner: object, names: string): void => assertNone(lacking(owner, names));
+
+/** Fails the boot if Nest lacks a private member that this folder uses. Fields are looked for on real instances. */
+export function assertKnownNest(config: ApplicationConfig, modules: ModulesContainer): void {
   if (!('IntrinsicException' in common))
     throw new BootError(
       'nestjs-mcp-tools needs Nest 11 or 12, and this app has Nest 10 or earlier. Upgrade Nest.',
     );
-  const lacking = (owner: object | undefined, ...names: string[]): string[] =>
-    names.filter((name) => !owner || !(name in owner));
-  const missing = [
-    ...Object.entries({ ...METADATA, REQUEST_CONTEXT_ID }).flatMap(([name, value]) => (value ? [] : [name])),
-    ...unreadEnhancers(),
-    ...lacking(config, ...Object.values(GLOBALS).flat()),
-    ...lacking(injector, 'loadPerContext', 'loadPrototype', 'loadInjectable'),
-    ...lacking(interceptors, 'intercept'),
-    ...lacking(Module?.prototype, 'providers', 'controllers', 'injectables', 'addInjectable', 'distance'),
-    ...lacking(
-      InstanceWrapper?.prototype,
-      'isDependencyTreeStatic',
-      'isDependencyTreeDurable',
-      'isTransient',
+  const [module] = modules.values();
+  assertNone([
+    ...Object.entries({ ...METADATA, REQUEST_CONTEXT_ID, STATIC_CONTEXT }).flatMap(([name, value]) =>
+      value ? [] : [name],
     ),
-    ...lacking(InstanceWrapper?.prototype, 'getCtorMetadata', 'getPropertiesMetadata'),
-    ...lacking(ExecutionContextHost?.prototype, 'switchToHttp'),
+    ...unreadEnhancers(),
+    ...lacking(RouteParamtypes, 'REQUEST RESPONSE NEXT BODY QUERY PARAM HEADERS FILE FILES RAW_BODY'),
+    ...lacking(config, Object.values(GLOBALS).flat().join(' ')),
+    ...lacking(injector, 'loadPerContext loadPrototype loadInjectable'),
+    ...lacking(interceptors, 'intercept'),
+    ...lacking(modules, 'applicationId'),
+    ...lacking(module, 'name metatype imports providers controllers injectables addInjectable distance'),
+    ...lacking(module?.providers?.values().next().value, WRAPPER_MEMBERS),
+    ...lacking(ExecutionContextHost?.prototype, 'switchToHttp switchToRpc'),
     ...lacking(RouteParamsFactory?.prototype, 'exchangeKeyForValue'),
     ...lacking(RoutePathFactory?.prototype, 'create'),
-  ];
-  if (missing.length > 0) {
-    throw new BootError(
-      `This release of Nest lacks ${missing.join(', ')}, without which guards cannot be run. ` +
-        'Upgrade nestjs-mcp-tools, or go back to a release of Nest that it supports.',
-    );
-  }
+  ]);
 }
 
 export function nestMetadata<T>(name: keyof typeof METADATA, target: object, key?: string): T | undefined {
   return Reflect.getMetadata(METADATA[name], target, key!) as T | undefined;
 }
+
+/** What `@UseGuards()` or its like names on a class, and then on its method. */
+export const enhancerMetadata = (
+  kind: EnhancerKind,
+  { type, method }: { type: Type; method: Function },
+): unknown[] => [type, method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []);
 
 const NEST_KEYS = new Set<unknown>(Object.values({ ...constants, ...METADATA }));
 
@@ -210,8 +226,8 @@ export function markRejectedByPipes(request: object): void {
 }
 
 /** Nest destroys modules nearest to the root first. */
-export function destroyFirst(module: Module): void {
-  module.distance = -1;
+export function destroyFirst(modules: ModulesContainer, type: Type): void {
+  for (const module of modules.values()) if (module.metatype === type) module.distance = -1;
 }
 
 /** A guard written for messages would take the request for their data, and find nothing in it to refuse. */

@@ -1,6 +1,26 @@
-import type { ValidationPipe } from '@nestjs/common';
+import type { Type, ValidationPipe } from '@nestjs/common';
 import { plainToInstance } from 'class-transformer';
 import { validate } from 'class-validator';
+import { assertMembers } from './nest-internals.js';
+
+/** The options of Nest's own pipes, each of which keeps some of these in protected fields. */
+interface PipeFields {
+  isTransformEnabled: boolean;
+  validatorOptions: Record<string, unknown>;
+  transformOptions: Record<string, unknown> | undefined;
+  validateCustomDecorators: boolean;
+  expectedType: Function | undefined;
+  options: { optional?: boolean; items?: Type } | undefined;
+  enumType: Record<string, unknown>;
+  defaultValue: unknown;
+  fileIsRequired: boolean;
+}
+
+/** Reads one of them, at boot. Throws if it is gone, since the pipe would then seem to demand less than it does. */
+export function pipeField<Name extends keyof PipeFields>(pipe: object, name: Name): PipeFields[Name] {
+  assertMembers(pipe, name);
+  return (pipe as PipeFields)[name];
+}
 
 function stackDepth(): number {
   const { stackTraceLimit } = Error;

@@ -1,20 +1,19 @@
-import { enhancersOf, resolveIn } from '../nest/enhancers.js';
+import type { HandlerContext } from '../enhancers/handler-context.js';
+import type { PathParameter } from '../invokers/route/route-path.js';
+import { enhancersOf, ownEnhancersOf, resolveIn } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { planArguments } from '../schema/input/arguments-plan.js';
 import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } from '../schema/model/types.js';
+import { loadZod3Converter } from '../schema/model/zod3.js';
 import { writtenMethod } from '../schema/typescript/class-types.js';
 import { isThenable } from '../utils/values.js';
 import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
+import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
 import { checkPipePackages, heldSchema, type Pipe } from './pipes.js';
-import type { PathParameter } from '../invokers/route/route-path.js';
-import { nestMetadata } from '../nest/nest-internals.js';
-import { loadZod3Converter } from '../schema/model/zod3.js';
 import { headerDescriptor } from './route/header-arguments.js';
 import { type Form, routeArguments, type RouteArguments } from './route/route-arguments.js';
 import { uncheckedParameters } from './written-types.js';
-import type { HandlerContext } from '../enhancers/handler-context.js';
-import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 
 export interface BindingOptions extends ArgumentsOptions, DescriptorSources {
   route?: { verbHasBody: boolean; headerArguments: string[] };
@@ -71,10 +70,7 @@ async function withRouteArguments(
   { route, input }: BindingOptions,
 ): Promise<RouteArguments> {
   if (!route) return { descriptors: declared };
-  const own = [handler.type, handler.method].flatMap(
-    (holder) => nestMetadata<unknown[]>('interceptor', holder) ?? [],
-  );
-  const interceptors = await resolveIn(app, handler.module, 'interceptor', own, handler.wrapper);
+  const interceptors = await ownEnhancersOf(app, handler, 'interceptor');
   const { verbHasBody, headerArguments } = route;
   const completed = await routeArguments({ handler, parameters, interceptors, verbHasBody, input }, declared);
   return {

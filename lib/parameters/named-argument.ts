@@ -1,21 +1,15 @@
 import * as nest from '@nestjs/common';
-import { getMetadataStorage } from 'class-validator';
 import type { Handler } from '../nest/nest-app.js';
+import { pipeField } from '../nest/validation-pipe.js';
 import { enumValues } from '../schema/dto/swagger-metadata.js';
 import type { ArgumentSource, Class, JsonSchema, ValueDescriptor } from '../schema/model/types.js';
+import { hasRules } from '../schema/typescript/typescript-type.js';
 import { isPlainRecord } from '../utils/values.js';
 import { hasDefaultValue } from './default-values.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { isValidatorClass, validationSettings } from './pipes.js';
-import { keepsType, untypedError, writtenType } from './written-types.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
-
-/** What Nest's own pipes keep of their settings. */
-interface StockPipe {
-  options?: { optional?: boolean; items?: Class };
-  enumType?: Record<string, unknown>;
-  defaultValue?: unknown;
-}
+import { keepsType, untypedError, writtenType } from './written-types.js';
 
 type ArgumentType = Partial<Pick<ValueDescriptor, 'declared' | 'hints'>>;
 
@@ -26,25 +20,26 @@ const SWAGGER_TYPES = new Map<unknown, ArgumentType>([
   ['boolean', { declared: Boolean }],
 ]);
 
-function enumArgumentType(enumType: Record<string, unknown> = {}): ArgumentType {
+function enumArgumentType(enumType: Record<string, unknown>): ArgumentType {
   const values = enumValues(enumType) ?? [];
   const isOf = (type: string): boolean => values.every((value) => typeof value === type);
   return { declared: isOf('number') ? Number : isOf('string') ? String : Object, hints: { enum: values } };
 }
 
-const PARSERS: [Function | undefined, (pipe: StockPipe) => ArgumentType][] = [
+function listArgumentType(pipe: object): ArgumentType {
+  const items = pipeField(pipe, 'options')?.items;
+  return { declared: items ? [items] : Array };
+}
+
+const PARSERS: [Function | undefined, (pipe: object) => ArgumentType][] = [
   [nest.ParseIntPipe, () => SWAGGER_TYPES.get('integer')!],
   [nest.ParseFloatPipe, () => ({ declared: Number })],
   [nest.ParseBoolPipe, () => ({ declared: Boolean })],
   [nest.ParseUUIDPipe, () => ({ declared: String, hints: { format: 'uuid' } })],
   [nest.ParseDatePipe, () => ({ declared: Date })],
-  [nest.ParseEnumPipe, (pipe) => enumArgumentType(pipe.enumType)],
-  [nest.ParseArrayPipe, (pipe) => ({ declared: pipe.options?.items ? [pipe.options.items] : Array })],
+  [nest.ParseEnumPipe, (pipe) => enumArgumentType(pipeField(pipe, 'enumType'))],
+  [nest.ParseArrayPipe, listArgumentType],
 ];
-
-const isRulelessClass = (type: unknown): boolean =>
-  isValidatorClass(type) &&
-  getMetadataStorage().getTargetValidationMetadatas(type, '', true, false).length === 0;
 
 function swaggerArgumentType(
   handler: Handler,
@@ -109,20 +104,22 @@ export function namedArgumentDescriptor(
   let filled = options?.optional ?? false;
 
   for (const { instance } of ownPipes) {
-    const pipe = instance as StockPipe | undefined;
-    const read = PARSERS.find(([type]) => type && pipe instanceof type)?.[1];
+    const read = PARSERS.find(([type]) => type && instance instanceof type)?.[1];
     if (read) {
-      const argumentType = read(pipe!);
+      const argumentType = read(instance!);
       if (argumentType.declared !== Array || !writtenType(parameter)) declared = argumentType.declared!;
       Object.assign(hints, argumentType.hints);
-      required = !filled && !pipe!.options?.optional;
+      required = !filled && !pipeField(instance!, 'options')?.optional;
       break;
     }
     if (instance instanceof nest.DefaultValuePipe) {
-      hints.default = pipe!.defaultValue;
+      hints.default = pipeField(instance, 'defaultValue');
       filled = true;
       required = false;
-    } else if (!(instance instanceof nest.ValidationPipe) && (fromUrl || isRulelessClass(declared))) {
+    } else if (
+      !(instance instanceof nest.ValidationPipe) &&
+      (fromUrl || (isValidatorClass(declared) && !hasRules(declared)))
+    ) {
       // The parameter's type is what the app's pipe makes of the value, such as an entity for its id.
       declared = swagger.declared ?? (fromUrl ? String : Object);
       break;

@@ -65,7 +65,7 @@ const ONLY_IN_ROUTES = new Map<RouteParamtypes, string>([
 export const isErased = (type: unknown): boolean =>
   type === undefined || type === Object || type === Function;
 
-export function cannotHonour(feature: string): Error {
+function cannotHonour(feature: string): Error {
   return new Error(
     `a tool cannot honour ${feature}. Keep the method out with @McpExclude(), and put @McpTool on a method ` +
       'that takes its input as arguments and returns its result.',

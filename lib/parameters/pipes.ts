@@ -2,9 +2,9 @@
 import * as nest from '@nestjs/common';
 import type { Enhancer } from '../nest/enhancers.js';
 import type { NestApp } from '../nest/nest-app.js';
-import { callsStockPackages } from '../nest/validation-pipe.js';
-import { cached } from '../schema/model/json.js';
+import { callsStockPackages, pipeField } from '../nest/validation-pipe.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
+import { cached } from '../schema/model/json.js';
 import type {
   ArgumentDescriptor,
   Class,
@@ -20,20 +20,9 @@ export type PipeMetadata = Pick<nest.ArgumentMetadata, 'type' | 'data'> & {
   schema?: DeclaredSchema;
 };
 
-/** What a `ValidationPipe` keeps of its options. */
-interface PipeFields {
-  isTransformEnabled: boolean;
-  validatorOptions: JsonObject;
-  transformOptions?: JsonObject;
-  validateCustomDecorators: boolean;
-  expectedType?: Function;
-}
-
 const STOCK_METHODS = Object.getOwnPropertyNames(nest.ValidationPipe.prototype).filter(
   (name) => name !== 'constructor',
 );
-
-const settingsOf = (pipe: Pipe): PipeFields => pipe.instance as unknown as PipeFields;
 
 const isStandard = (held: unknown): held is DeclaredSchema =>
   Object(held) === held && ('~standard' in (held as object) || (isDtoClass(held) && 'schema' in held));
@@ -73,16 +62,16 @@ export function isStock({ instance }: Pipe): boolean {
 
 /** The options under which a DTO is read: those of the last stock pipe, or else of a subclass. */
 export function validationSettings(pipes: Pipe[]): (PipeSettings & { expectedType?: Function }) | undefined {
-  const pipe =
-    pipes.findLast(isStock) ?? pipes.findLast(({ instance }) => instance instanceof nest.ValidationPipe);
-  if (!pipe) return undefined;
-  const {
-    isTransformEnabled: transform,
-    validatorOptions,
-    transformOptions,
-    expectedType,
-  } = settingsOf(pipe);
-  return { transform, validatorOptions, transformOptions, expectedType };
+  const { instance } =
+    pipes.findLast(isStock) ?? pipes.findLast((pipe) => pipe.instance instanceof nest.ValidationPipe) ?? {};
+  return (
+    instance && {
+      transform: pipeField(instance, 'isTransformEnabled'),
+      validatorOptions: pipeField(instance, 'validatorOptions'),
+      transformOptions: pipeField(instance, 'transformOptions'),
+      expectedType: pipeField(instance, 'expectedType'),
+    }
+  );
 }
 
 /** The schema that a pipe was built with, as in `new ZodValidationPipe(schema)`. */
@@ -91,17 +80,19 @@ export function heldSchema({ instance }: Pipe): DeclaredSchema | undefined {
   return [schema, schemaOrDto].find(isStandard);
 }
 
-const validatedClass = (pipe: Pipe, metadata: PipeMetadata): unknown =>
-  (pipe.instance && settingsOf(pipe).expectedType) ?? metadata.metatype;
+const validatedClass = ({ instance }: Pipe, metadata: PipeMetadata): unknown =>
+  (instance instanceof nest.ValidationPipe ? pipeField(instance, 'expectedType') : undefined) ??
+  metadata.metatype;
 
 /** Whether it is a stock pipe that would hand this parameter's value on as it came. */
 export function isIdle(pipe: Pipe, metadata: PipeMetadata): boolean {
   if (!isStock(pipe)) return false;
-  const { validateCustomDecorators, isTransformEnabled } = settingsOf(pipe);
-  if (metadata.type === 'custom' && !validateCustomDecorators) return true;
+
+  if (metadata.type === 'custom' && !pipeField(pipe.instance!, 'validateCustomDecorators')) return true;
   // It takes the `Function` that `import type` leaves for a class, and a whitelist then strips every field.
   if (isValidatorClass(validatedClass(pipe, metadata)) || metadata.metatype === Function) return false;
-  return !(isTransformEnabled && metadata.data && (metadata.type === 'query' || metadata.type === 'param'));
+  const isUrlValue = metadata.data && (metadata.type === 'query' || metadata.type === 'param');
+  return !(isUrlValue && pipeField(pipe.instance!, 'isTransformEnabled'));
 }
 
 /** Whether the pipe is known to validate this parameter by `declared`. */
@@ -112,7 +103,7 @@ export function validatesBy(
 ): boolean {
   const { type, instance } = pipe;
   if (Array.isArray(declared)) {
-    const items = instance instanceof nest.ParseArrayPipe && Reflect.get(instance, 'options')?.items;
+    const items = instance instanceof nest.ParseArrayPipe && pipeField(instance, 'options')?.items;
     return isValidatorClass(items) && items === declared[0];
   }
   if (isValidatorClass(declared)) {

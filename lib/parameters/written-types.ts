@@ -1,6 +1,7 @@
 // Where the compiler plugin's type for a parameter describes its argument.
 import { DefaultValuePipe, ParseArrayPipe, ValidationPipe } from '@nestjs/common';
 import type { Handler } from '../nest/nest-app.js';
+import { pipeField } from '../nest/validation-pipe.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
 import type { DeclaredSchema } from '../schema/model/types.js';
 import {
@@ -22,7 +23,7 @@ export const PLUGIN_FIX =
 /** After any other pipe, the parameter's type is that of the pipe's result. */
 export const keepsType = ({ instance }: Pipe): boolean =>
   [DefaultValuePipe, ValidationPipe].some((type) => instance instanceof type) ||
-  (instance instanceof ParseArrayPipe && !Reflect.get(instance, 'options')?.items);
+  (instance instanceof ParseArrayPipe && !pipeField(instance, 'options')?.items);
 
 export function writtenType(parameter: Piped<InputParameter>): DeclaredSchema | [DeclaredSchema] | undefined {
   const { written, type, ownPipes, allPipes } = parameter;

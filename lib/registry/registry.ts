@@ -4,9 +4,10 @@ import { isPermitted } from '../auth/refusals.js';
 import type { Viewer } from '../call/list-guards.js';
 import type { Operation } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
-import type { McpToolInfo } from '../mcp.options.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import type { McpRequest } from '../mcp-request.js';
+import type { McpToolInfo } from '../mcp.options.js';
+import { moduleClass } from '../nest/nest-app.js';
 import { explainAt, Mistakes } from '../utils/boot-error.js';
 import { isThenable } from '../utils/values.js';
 import { checkDeclaration } from './check-declaration.js';
@@ -28,7 +29,9 @@ function add<T extends Operation>(
   const rival = table.get(key);
   if (!rival) return table.set(key, operation).get(key)!;
   const [first, second] = [rival.pipeline.handler, operation.pipeline.handler];
-  const places = [first, second].map(({ label, module }) => `${label} in ${module.name}`).join(', and ');
+  const places = [first, second]
+    .map(({ label, module }) => `${label} in ${moduleClass(module).name}`)
+    .join(', and ');
   const fix =
     first.type === second.type && first.key === second.key
       ? 'Provide the class in one module and export it from there, or choose modules with `include`.'

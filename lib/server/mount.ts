@@ -1,24 +1,24 @@
 import type { HttpServer, Type } from '@nestjs/common';
 import type { OAuthGate } from '../auth/mcp-oauth.js';
-import { BootError } from '../utils/boot-error.js';
 import { RunningCalls } from '../call/running-calls.js';
 import type { EndpointController } from '../http/endpoint.controller.js';
 import { expressPlatform } from '../http/express.platform.js';
 import { fastifyPlatform } from '../http/fastify.platform.js';
+import { internalRequestOf } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
 import type { McpOptions, McpServerOptions } from '../mcp.options.js';
 import { globalsOf } from '../nest/enhancers.js';
-import type { NestApp } from '../nest/nest-app.js';
-import { assertKnownNest, overrideVersion, routeAddress } from '../nest/nest-internals.js';
+import { controllerInstance, type NestApp } from '../nest/nest-app.js';
+import { overrideVersion, routeAddress } from '../nest/nest-internals.js';
 import { TakeoverGuard } from '../nest/takeover.guard.js';
-import { internalRequestOf } from '../http/internal-request.js';
-import { findOpenOperations } from './open-operations.js';
 import { applyPluginMetadata } from '../schema/typescript/plugin-metadata.js';
+import { BootError } from '../utils/boot-error.js';
 import { logServer } from './boot-log.js';
 import { buildServer, startOAuth } from './build-server.js';
 import { serverOptions } from './check-options.js';
 import { Endpoint } from './endpoint.js';
 import type { Feature, McpServer } from './mcp-server.js';
+import { findOpenOperations } from './open-operations.js';
 
 const PLATFORMS = new Map<string, (instance: unknown, adapter: HttpServer) => Platform>([
   ['express', expressPlatform],
@@ -46,7 +46,6 @@ export class Mount {
     private readonly options: McpOptions,
     private readonly features: Feature[],
   ) {
-    assertKnownNest(app.config);
     this.optionsByServer = serverOptions(options, this.path);
     this.running = new RunningCalls(options.shutdownTimeoutMs);
   }
@@ -62,7 +61,7 @@ export class Mount {
     const { app, controller, path } = this;
     const platform = platformOf(adapter);
     const guard = TakeoverGuard.of(app.config);
-    const instance = app.home.controllers.get(controller)!.instance as EndpointController;
+    const instance = controllerInstance(app, controller);
     const isNamed = this.options.servers !== undefined;
     const endpoint = new Endpoint(platform, this.servers, { path, controller, instance, isNamed });
     guard.add(path, (context) => endpoint.claim(context));

@@ -5,9 +5,9 @@ import { askAsStranger, type StrangerVerdict } from '../auth/stranger.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
+import { allRoutes } from '../nest/find-methods.js';
 import type { Handler } from '../nest/nest-app.js';
-import { nestMetadata } from '../nest/nest-internals.js';
-import { allRoutes } from '../registry/discovery.js';
+import { enhancerMetadata } from '../nest/nest-internals.js';
 import { BootError } from '../utils/boot-error.js';
 import type { McpServer } from './mcp-server.js';
 
@@ -18,9 +18,8 @@ const readsDecorators = ({ instance }: Guard): boolean =>
 /** A route of the app that has a guard of its own, or whose decorators make a global guard refuse a stranger. */
 async function findGuardedRoute({ app, gate }: ServerRuntime): Promise<Handler | undefined> {
   const routes = allRoutes(app);
-  const hasGuard = ({ type, method }: Handler): boolean =>
-    [type, method].some((holder) => nestMetadata<unknown[]>('guard', holder)?.length);
-  for (const route of routes) if (hasGuard(route)) return route;
+  const guarded = routes.find((route) => enhancerMetadata('guard', route).length > 0);
+  if (guarded) return guarded;
   for (const route of routes.filter((handler) => appMetadata(handler).length > 0))
     if ((await askAsStranger(app, gate.guards.global, route)).outcome === 'refused') return route;
   return undefined;

@@ -13,7 +13,7 @@ export class McpShutdownModule implements OnModuleDestroy {
     @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
     @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
-    for (const module of modules.values()) if (module.metatype === McpShutdownModule) destroyFirst(module);
+    destroyFirst(modules, McpShutdownModule);
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -1,5 +1,15 @@
-import { Controller, Inject, Injectable, Module, SetMetadata, UseGuards } from '@nestjs/common';
+import {
+  Controller,
+  Inject,
+  Injectable,
+  Module,
+  SetMetadata,
+  UseGuards,
+  UsePipes,
+  ValidationPipe,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { Test } from '@nestjs/testing';
 import { IsString } from 'class-validator';
 import {
@@ -398,4 +408,26 @@ test('an app context without HTTP boots, and can list its tools', async () => {
   const context = await NestFactory.createApplicationContext(Worker, { logger: false });
   expect(context.get(McpService).listTools()).toHaveLength(2);
   await context.close();
+});
+
+describe('a release of Nest that lacks a private member fails the boot, naming it', () => {
+  it('of a provider', async () => {
+    const { prototype } = InstanceWrapper;
+    const descriptor = Object.getOwnPropertyDescriptor(prototype, 'isFactory')!;
+    Reflect.deleteProperty(prototype, 'isFactory');
+    try {
+      await expect(startApp({ mcp: { auth: false } })).rejects.toThrow(
+        'This release of Nest lacks isFactory',
+      );
+    } finally {
+      Object.defineProperty(prototype, 'isFactory', descriptor);
+    }
+  });
+
+  it('of a pipe', async () => {
+    const pipe = new ValidationPipe({ whitelist: true });
+    Reflect.deleteProperty(pipe, 'validatorOptions');
+    const providers = [serviceWith([tool(), UsePipes(pipe)], [NameDto])];
+    await expect(startApp({ providers, mcp: { auth: false } })).rejects.toThrow('lacks validatorOptions');
+  });
 });

@@ -1,6 +1,6 @@
 import { globalsOf } from '../../nest/enhancers.js';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
-import { nestMetadata, RouteParamtypes } from '../../nest/nest-internals.js';
+import { enhancerMetadata, nestMetadata, RouteParamtypes } from '../../nest/nest-internals.js';
 import type { BoundDescriptor } from '../argument-descriptors.js';
 import { swaggerParameters } from '../swagger.js';
 import { documentedValue } from './documented.js';
@@ -16,7 +16,7 @@ export const isHeaderArgument = (name: unknown): boolean =>
 function readsHeader(app: NestApp, handler: Handler, name: string): boolean {
   const readers = (['guard', 'interceptor'] as const).flatMap((kind) => [
     ...globalsOf(app, kind).map(({ type }) => type),
-    ...[handler.type, handler.method].flatMap((holder) => nestMetadata<unknown[]>(kind, holder) ?? []),
+    ...enhancerMetadata(kind, handler),
   ]);
   const isIt = (other: unknown): boolean => typeof other === 'string' && other.toLowerCase() === name;
   const noted = nestMetadata<Record<string, { data?: unknown; factory?: unknown }>>(

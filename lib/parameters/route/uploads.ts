@@ -1,12 +1,13 @@
 import { ParseFilePipe } from '@nestjs/common';
 import { RouteParamtypes } from '../../nest/nest-internals.js';
 import type { UploadField } from '../../nest/upload-fields.js';
+import { pipeField } from '../../nest/validation-pipe.js';
 import { fieldsOfClass } from '../../schema/dto/fields.js';
 import { DocumentedSchema } from '../../schema/input/documented-schema.js';
-import { flatten, type SchemaNode, sentences } from '../../schema/model/schema-node.js';
-import { isRecord } from '../../utils/values.js';
 import { dtoInput } from '../../schema/input/dto/dto-input.js';
+import { flatten, type SchemaNode, sentences } from '../../schema/model/schema-node.js';
 import type { JsonObject } from '../../schema/model/types.js';
+import { isRecord } from '../../utils/values.js';
 import type { BoundDescriptor, Encoding } from '../argument-descriptors.js';
 import type { Parameter, Piped } from '../parameters.js';
 
@@ -75,7 +76,7 @@ export function requiresFile(parameters: Piped<Parameter>[]): boolean {
       parameter.kind === 'built-in' &&
       [RouteParamtypes.FILE, RouteParamtypes.FILES].includes(parameter.paramtype) &&
       parameter.ownPipes.some(
-        ({ instance }) => instance instanceof ParseFilePipe && Reflect.get(instance, 'fileIsRequired'),
+        ({ instance }) => instance instanceof ParseFilePipe && pipeField(instance, 'fileIsRequired'),
       ),
   );
 }

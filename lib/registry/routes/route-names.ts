@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Handler } from '../../nest/nest-app.js';
+import { type Handler, moduleClass } from '../../nest/nest-app.js';
 import { swaggerOperation } from '../../parameters/swagger.js';
 import { cached } from '../../schema/model/json.js';
 import { MAX_GENERATED_TOOL_NAME } from '../../schema/portable/client-limits.js';
@@ -40,7 +40,7 @@ function plainName({ handler, method, path }: UnnamedRoute): string {
 const QUALIFIERS: Qualifier[] = [
   (name, route) => (route.preferred ? plainName(route) : name),
   (name, { version }) => (version ? joined(name, `v${version.replace(/^v/i, '')}`) : name),
-  (name, { handler }) => prefixed(name, classStem(handler.module.metatype)),
+  (name, { handler }) => prefixed(name, classStem(moduleClass(handler.module))),
   (name, { handler }) => prefixed(name, classStem(handler.type)),
   (name, { method }) => joined(name, method),
   (name, { path }) => joined(name, path),

@@ -4,12 +4,13 @@ import { addressOf } from '../../invokers/route/route.js';
 import type { McpServerOptions } from '../../mcp.options.js';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { isHiddenFromSwagger, swaggerTags } from '../../parameters/swagger.js';
+import { cached } from '../../schema/model/json.js';
 import { BootError } from '../../utils/boot-error.js';
+import { snakeCase } from '../../utils/name-words.js';
 import { isThenable } from '../../utils/values.js';
 import type { Declared } from '../discovery.js';
-import { snakeCase } from '../../utils/name-words.js';
-import { nameRoutes, type UnnamedRoute } from './route-names.js';
 import { BUILT_IN_TOOLS } from '../names.js';
+import { nameRoutes, type UnnamedRoute } from './route-names.js';
 
 function isChosen({ routes }: McpServerOptions, { handler, method, path }: UnnamedRoute): boolean {
   if (typeof routes !== 'function') return routes === true;
@@ -32,12 +33,13 @@ export function undeclaredRoutes(
   routes: Handler[],
   declared: Declared[],
 ): Declared[] {
-  const decorated = new Set(declared.map(({ handler }) => `${handler.wrapper?.id} ${handler.key}`));
+  const decorated = new Map<unknown, string[]>();
+  for (const { handler } of declared) cached(decorated, handler.wrapper, () => []).push(handler.key);
   const chosen = routes.flatMap((handler): UnnamedRoute[] => {
     const { type, key, wrapper } = handler;
     const wholeController = allRoutesOptions(type);
     if (!wholeController && !options.routes) return [];
-    if (decorated.has(`${wrapper?.id} ${key}`) || isExcluded(type, key) || isHiddenFromSwagger(handler))
+    if (decorated.get(wrapper)?.includes(key) || isExcluded(type, key) || isHiddenFromSwagger(handler))
       return [];
     const { verb: method, pattern: path, version } = addressOf(app, handler);
     const preferred = wholeController && (wholeController.prefix ?? '') + snakeCase(key);
