@@ -10,7 +10,7 @@ import {
   isOnPrototype,
   isPublic,
   defaultOf,
-  hasDecoratedFields,
+  isDto,
   isOptional,
   membersOf,
   placeOf,
@@ -53,12 +53,12 @@ class ClassReader {
     const { checker, owner, definitions } = this;
     const type = checker.getTypeAtLocation(owner);
     const members = type.getProperties();
-    const isDto = hasDecoratedFields(type) && !hasDecorator(checker, owner, PROVIDERS);
+    const hasFields = isDto(checker, type) && !hasDecorator(checker, owner, PROVIDERS);
     const methods = members.flatMap((member) => {
       const method = this.method(member);
       return method ? [[member.name, method] as const] : [];
     });
-    const fields = (isDto ? members : [])
+    const fields = (hasFields ? members : [])
       .filter((member) => isPublic(member) && !isOnPrototype(member))
       .map((member) => [member.name, this.field(member)] as const);
     if (methods.length + fields.length === 0) return undefined;
@@ -95,7 +95,8 @@ class ClassReader {
       (isFromPackage(declaration) || ts.isMethodSignature(declaration)) &&
       hasDecorator(checker, owner, /^Controller$/);
     // A decorator of the app's own may apply one of the others.
-    if (!isOurs && !isRoute && !isOpaque && !decorators.some(({ isOwn }) => isOwn)) return undefined;
+    const isWrapped = decorators.some(({ home }) => home && !home.isDeclarationFile);
+    if (!isOurs && !isRoute && !isOpaque && !isWrapped) return undefined;
 
     const written = checker.getSignatureFromDeclaration(declaration);
     const signature =

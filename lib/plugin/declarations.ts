@@ -13,18 +13,16 @@ export function resolveAlias(checker: ts.TypeChecker, symbol: ts.Symbol | undefi
   return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 }
 
-/** Each decorator by the name that it was declared under, and whether the app declared it. */
+/** Each decorator by the name that it was declared under, and the file that declares it. */
 export function decoratorNames(
   checker: ts.TypeChecker,
   node: ts.Node | undefined,
-): { name: string; isOwn: boolean }[] {
+): { name: string; home: ts.SourceFile | undefined }[] {
   return decoratorsOf(node).map(({ expression }) => {
     const callee = ts.isCallExpression(expression) ? expression.expression : expression;
     const symbol = resolveAlias(checker, checker.getSymbolAtLocation(callee));
     const declaration = symbol?.declarations?.[0];
-    return declaration
-      ? { name: symbol.name, isOwn: !isFromPackage(declaration) }
-      : { name: callee.getText(), isOwn: false };
+    return { name: declaration ? symbol.name : callee.getText(), home: declaration?.getSourceFile() };
   });
 }
 
@@ -106,11 +104,19 @@ export function defaultOf(checker: ts.TypeChecker, node: ts.Node | undefined): u
   return type && scalarSchema(checker, type)?.enum?.[0];
 }
 
-/** Inherited fields count, and so do those of a mapped type such as `PartialType(CarDto)`. */
-export const hasDecoratedFields = (type: ts.Type): boolean =>
-  type
-    .getProperties()
-    .some(
-      ({ declarations: [first] = [] }) =>
-        first && !ts.isMethodDeclaration(first) && decoratorsOf(first).length > 0,
+/** The libraries whose decorators the module reads. */
+const READ_AT_BOOT = /\/(class-validator|class-transformer|swagger|typeorm)\//;
+
+const dtos = new WeakMap<ts.Type, boolean>();
+
+/** Whether a field has a decorator that the module may read. Inherited fields count, as in `PartialType(CarDto)`. */
+export function isDto(checker: ts.TypeChecker, type: ts.Type): boolean {
+  const hasOne = ({ declarations: [first] = [] }: ts.Symbol): boolean =>
+    first !== undefined &&
+    !ts.isMethodDeclaration(first) &&
+    decoratorNames(checker, first).some(
+      ({ home }) => !home?.isDeclarationFile || READ_AT_BOOT.test(home.fileName),
     );
+  if (!dtos.has(type)) dtos.set(type, type.getProperties().some(hasOne));
+  return dtos.get(type)!;
+}

@@ -2,7 +2,7 @@ import ts from 'typescript';
 import type { TypeSchema } from '../schema/typescript/emitted.js';
 import {
   defaultOf,
-  hasDecoratedFields,
+  isDto,
   isOptional,
   docComment,
   hasDecorator,
@@ -52,20 +52,24 @@ export class TypeWalker {
 
   /** @param declaration Where the type is written, for reports. */
   schemaOf(type: ts.Type, declaration: ts.Node): TypeSchema {
-    const { definitions } = this.context;
-    const kept = definitions.length;
+    const kept = this.context.definitions.length;
     this.problems = [];
     this.containers = 0;
     try {
       return this.declared(type, declaration, declaration);
     } catch (error) {
       if (error !== TOO_LARGE) throw error;
-      definitions.length = kept;
-      for (const [each, at] of this.defined) if (at >= kept) this.defined.delete(each);
+      this.dropDefinitions(kept);
       this.open.clear();
       this.problems = [];
       return this.problem(type, declaration, `has over ${MAX_CONTAINERS[this.side]} nested types`);
     }
+  }
+
+  /** Those made inside a type that is given up may refer back to it. */
+  private dropDefinitions(kept: number): void {
+    this.context.definitions.length = kept;
+    for (const [type, at] of this.defined) if (at >= kept) this.defined.delete(type);
   }
 
   private problem(type: ts.Type, site: ts.Node, reason = 'cannot be expressed as JSON'): TypeSchema {
@@ -128,7 +132,7 @@ export class TypeWalker {
       : checker.isArrayLikeType(type) && type.getNumberIndexType();
     if (item) return this.container(type, () => this.list([], this.walk(item, site)));
 
-    const json = this.side === 'output' && !hasDecoratedFields(type) && this.jsonTypeOf(type);
+    const json = this.side === 'output' && !isDto(checker, type) && this.jsonTypeOf(type);
     if (json)
       return this.container(type, () => (json === type ? this.problem(type, site) : this.walk(json, site)));
     if (this.hasBehaviour(type)) return this.problem(type, site);
@@ -138,15 +142,15 @@ export class TypeWalker {
       : this.container(type, () => this.fields(type, site));
   }
 
-  /** A class with decorators is read at boot. Any other is walked as an interface is, and instantiated for the method. */
+  /** A DTO is read at boot. Any other is walked as an interface is, and instantiated for the method. */
   private classSchema(type: ts.Type, declaration: ts.ClassDeclaration, site: ts.Node): TypeSchema {
     const isZodDto = this.checker.getTypeOfSymbol(type.symbol).getProperty('isZodDto') !== undefined;
-    const isDto = isZodDto || hasDecoratedFields(type);
-    const isPlainResult = this.side === 'output' && (!isDto || declaration.typeParameters);
+    const isRead = isZodDto || isDto(this.checker, type);
+    const isPlainResult = this.side === 'output' && (!isRead || declaration.typeParameters);
     const $class = isPlainResult ? undefined : this.context.referTo(declaration);
-    if (isDto && $class !== undefined) return { $class };
+    if (isRead && $class !== undefined) return { $class };
     const needsInstance =
-      isDto || declaration.members.some((it) => !ts.isPropertyDeclaration(it) || it.initializer);
+      isRead || declaration.members.some((it) => !ts.isPropertyDeclaration(it) || it.initializer);
     if ($class === undefined && needsInstance && this.side === 'input' && !isFromPackage(declaration))
       return this.problem(type, site, 'is a class that is not exported, so the plugin cannot refer to it');
     return { ...this.container(type, () => this.fields(type, site)), $class };
@@ -176,15 +180,16 @@ export class TypeWalker {
     const define = (): number => this.defined.set(type, definitions.push({}) - 1).get(type)!;
     if (this.defined.has(type) || this.open.has(type)) return { $ref: this.defined.get(type) ?? define() };
     if (++this.containers > MAX_CONTAINERS[this.side]) throw TOO_LARGE;
+    const kept = definitions.length;
     this.open.add(type);
     const schema = describe();
     this.open.delete(type);
+    if (schema.$problem) this.dropDefinitions(kept);
     if (schema.type !== 'object' && !this.defined.has(type)) return schema;
     const $ref = this.defined.get(type) ?? define();
     const name = (type.aliasSymbol ?? type.getSymbol())?.name;
-    if (schema.$problem) this.defined.delete(type);
     definitions[$ref] = { ...schema, $name: name?.startsWith('__') ? undefined : name };
-    return schema.$problem ? schema : { $ref };
+    return { $ref };
   }
 
   private tuple(type: ts.TupleTypeReference, site: ts.Node): TypeSchema {

@@ -17,6 +17,8 @@ interface Options {
 
 type Auth = Guard | 'api-key' | 'none';
 
+const PEERS = ['class-validator', 'class-transformer'];
+
 /** The CLI writes the real file at each build. Until then, the module's import of it must compile. */
 const EMPTY_METADATA = '/* eslint-disable */\nexport default async () => ({});\n';
 
@@ -107,7 +109,10 @@ export function nestAdd(options: Options): Rule {
     const config = new CliConfig(tree, sourceRoot);
     const files = sourcesIn(tree, tree.getDir(sourceRoot));
     const main = files.find(({ fileName }) => fileName === posix.join(sourceRoot, `${config.entryFile}.ts`));
-    const { name = 'app' } = tree.readJson('package.json') as { name?: string };
+    const { name = 'app', dependencies = {} } = tree.readJson('package.json') as {
+      name?: string;
+      dependencies?: object;
+    };
     const note = config.addPlugin();
     if (note) logger.info(note);
 
@@ -135,6 +140,9 @@ export function nestAdd(options: Options): Rule {
       if (!routes) logger.info('Put @McpTool() on a method, or serve every route with `routes: true`.');
       token = auth === 'none' ? undefined : auth === 'api-key' ? '$MCP_API_KEY' : token;
     }
+    // npm and pnpm install a package's peers by themselves.
+    const missing = PEERS.filter((peer) => tree.exists('yarn.lock') && !Object.hasOwn(dependencies, peer));
+    if (missing.length > 0) logger.info(`Run \`yarn add ${missing.join(' ')}\`, which the module needs.`);
     logger.info(`Start the app, then connect a client:\n  ${connectLine(name, main, token)}`);
   };
 }

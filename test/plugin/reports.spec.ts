@@ -59,6 +59,36 @@ describe('a type that JSON cannot express', () => {
   });
 });
 
+test('lets nothing through a field whose type contains itself and cannot be expressed', async () => {
+  const { app: built } = build({
+    'app.ts': `import { McpArg, McpTool } from 'nestjs-mcp-tools';
+      interface Job { step: Step; run: () => void }
+      interface Step { job?: Job; name: string }
+      export class Jobs { /** . */ @McpTool() run(input: { job?: Job; step: Step }) { return 'ran'; } }`,
+  });
+  const app = await boot(built.Jobs);
+  expect((await app.call('run', { step: { name: 'a', job: {} } })).text).toMatch(
+    /step.job is not a known field/,
+  );
+});
+
+test("reads a package's types, and the fields of a class that only another library decorates", async () => {
+  const { app: built } = build({
+    'orm.d.ts': 'export declare function Prop(): PropertyDecorator; export interface Money { cents: number }',
+    'orm.js': 'exports.Prop = () => () => {};',
+    'app.ts': `import { McpTool } from 'nestjs-mcp-tools';
+      import { type Money, Prop } from './orm';
+      export class Car {
+        @Prop() price: Money;
+        constructor(copied: Car) { this.price = copied.price; }
+      }
+      export class Cars { /** . */ @McpTool() add(car: Car) { return { isCar: car instanceof Car, ...car.price }; } }`,
+  });
+  const app = await boot(built.Cars);
+  expect((await app.call('add', { price: { cents: '5' } })).data).toEqual({ isCar: true, cents: 5 });
+  expect((await app.call('add', { price: {} })).text).toMatch(/price.cents is required/);
+});
+
 test('reads `| null` from the source where strictNullChecks is off', async () => {
   const { app: built } = build(
     {

@@ -2,6 +2,7 @@ import { isThenable } from '../../utils/values.js';
 import { dtoCheck } from '../input/dto/dto-check.js';
 import type { DtoInput } from '../input/dto/dto-input.js';
 import { copyJson, Repair } from '../input/repair.js';
+import { attempt } from '../model/json.js';
 import { MAX_PROBLEMS, type Path } from '../model/problems.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { type Shape, shapeOf } from '../model/shape.js';
@@ -19,20 +20,19 @@ class TypeWalk extends Repair {
   }
 }
 
+/** A constructor that needs arguments is skipped. */
+function instanceOf(owner: Class, fields: JsonObject): Checked {
+  const instance =
+    attempt(() => new (owner as new () => object)()) ?? (Object.create(owner.prototype as object) as object);
+  return { ok: true, value: Object.assign(instance, fields) };
+}
+
 /** Whether the method receives a value of this shape as JSON has it. */
 function isPlainJson(root: Shape): boolean {
   const shapes = new Set([root]);
-  for (const {
-    date,
-    bigint,
-    owner,
-    items,
-    leadingItems = [],
-    variants = [],
-    fields,
-    others = root,
-  } of shapes) {
-    if (date || bigint || owner) return false;
+  for (const shape of shapes) {
+    if (shape.date || shape.bigint || shape.owner) return false;
+    const { items, leadingItems = [], variants = [], fields, others = root } = shape;
     for (const inner of [items, others, ...leadingItems, ...variants, ...fields.values()]) shapes.add(inner);
   }
   return true;
@@ -46,7 +46,8 @@ export function typeCheck(
   let isSettled: boolean | undefined;
   return (sent, path) => {
     const shape = shapeOf(node);
-    // A service method receives the repaired arguments themselves. Repair enforces all but what a union or a record says of the whole object.
+    // A service method receives the repaired arguments themselves.
+    // Repair enforces all but what a union or a record says of the whole object.
     isSettled ??= input.source === 'arguments' && !shape.variants && !shape.check && isPlainJson(shape);
     if (isSettled) return { ok: true, value: sent };
     const walk = new TypeWalk('keep', true, [...path]);
@@ -64,9 +65,7 @@ export function typeCheck(
     const pending: Promise<void>[] = [];
     for (const { owner, fields, path: at, isDto } of walk.instances) {
       if (walk.problems.length > MAX_PROBLEMS) break;
-      const checked = isDto
-        ? dtoCheck(input)(owner, fields, [...at], false)
-        : ({ ok: true, value: Object.assign(new (owner as new () => object)(), fields) } as const);
+      const checked = isDto ? dtoCheck(input)(owner, fields, [...at], false) : instanceOf(owner, fields);
       if (isThenable(checked)) pending.push(checked.then((settled) => put(at, settled as Checked)));
       else put(at, checked);
     }
