@@ -14,7 +14,7 @@ export interface Piece<Value = unknown> {
   offset: number;
   shown: number;
   total: number;
-  /** The other lists and texts that are empty here, and come in later pieces. */
+  /** The next lists and texts that are empty here, and come in later pieces. */
   later: Path[];
   /** Where the piece starts. Cutting from here gives it again. */
   position: number[];
@@ -22,8 +22,9 @@ export interface Piece<Value = unknown> {
 
 /** With less room, as under a key that is itself too long, a value is sent as it is. */
 const MIN_ROOM = 16;
-/** An object with more keys is a map of data, whose entries are cut as rows are. */
-const MAX_FIELDS = 200;
+/** An object with more keys, or with more objects and nothing else, is a map, whose entries are cut as rows are. */
+const [MAX_FIELDS, MAX_NESTED_OBJECTS] = [200, 20];
+const MAX_LATER = 10;
 /** Emptying a shorter list or text is not worth a piece of its own. */
 const MIN_LONG_CHARS = 64;
 
@@ -81,8 +82,12 @@ interface Part {
 /** A large result is written out once, for its frame and for its digest. */
 const sortedParts = new WeakMap<JsonObject, Part[]>();
 
-const hasFields = (value: unknown): value is JsonObject =>
-  isRecord(value) && Object.keys(value).length <= MAX_FIELDS;
+function hasFields(value: unknown): value is JsonObject {
+  if (!isRecord(value)) return false;
+  const held = Object.values(value);
+  return held.length <= (held.every(isRecord) ? MAX_NESTED_OBJECTS : MAX_FIELDS);
+}
+
 const emptied = (value: unknown): unknown =>
   typeof value === 'string' ? '' : Array.isArray(value) ? [] : {};
 
@@ -118,11 +123,17 @@ function* objectPieces(record: JsonObject, room: number, from: number[]): Genera
   const { frame, long } = framed;
   const left = room - sizeOf(frame) + 2;
   let [step = 0, ...inside] = from;
-  for (; step < long.length; step++, inside = []) {
-    const { path, value } = long[step]!;
-    const later = long.slice(step + 1).map((part) => part.path);
+  for (let end; step < long.length; step = end, inside = []) {
+    const { path, value, json } = long[step]!;
+    // Where this part fits whole, the next ones join it while they fit too.
+    let [filled, free] = [frame, left - json.length];
+    for (end = step + 1; end < long.length && long[end]!.json.length <= free; end++) {
+      filled = withValueAt(filled, long[end]!.path, long[end]!.value);
+      free -= long[end]!.json.length;
+    }
+    const later = long.slice(end, end + MAX_LATER).map((part) => part.path);
     for (const piece of piecesOf(value, left, inside)) {
-      const placed = within(piece, withValueAt(frame, path, piece.value), path, step);
+      const placed = within(piece, withValueAt(filled, path, piece.value), path, step);
       yield { ...placed, later: [...placed.later, ...later] };
     }
   }

@@ -3,8 +3,11 @@ import { runCall } from '../call/run-call.js';
 import { argumentsOf } from '../protocol/message.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
+import { copyJson } from '../schema/input/repair.js';
+import type { JsonObject } from '../schema/model/types.js';
 import { MAX_RESULT_CHARS } from '../schema/portable/client-limits.js';
 import { assertNamesAreFree } from '../server/built-in-tools.js';
+import type { CallRunner } from '../server/call-target.js';
 import type { Feature } from '../server/mcp-server.js';
 import { writeCall } from './cursor.js';
 import { LongResults } from './long-results.js';
@@ -20,16 +23,20 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
   const results = new LongResults(runtime, maxChars);
 
   function withCutting(request: CallRequest): CallRequest {
-    // Written now, since guards and pipes may change the arguments.
-    const call = writeCall(request.args, request.fields);
+    // Copied now, since guards and pipes may change the arguments.
+    const args = copyJson(request.args) as JsonObject;
+    const { operation, fields, instead: inner } = request;
     let reader: Reader;
-    // Assigned, since a spread with more keys would cost each call several times as much.
-    request.instead = (admitted) => void (reader = readerOf(admitted));
-    request.after = (answer) =>
-      answer.result!.length > maxChars
-        ? results.first(answer, { tool: request.operation as Tool, call, reader })
+    const instead: CallRequest['instead'] = (admitted) => {
+      reader = readerOf(admitted);
+      return inner?.(admitted);
+    };
+    const after: CallRequest['after'] = (answer) =>
+      answer.result!.length > maxChars && !answer.isBinary
+        ? results.first(answer, { tool: operation as Tool, call: writeCall(args, fields), reader })
         : answer;
-    return request;
+    // Not `request.after = () => …`: V8 puts such a function in the old heap, and all of the call with it.
+    return Object.assign(request, { instead, after });
   }
 
   const inner = methods.get('tools/call')!;
@@ -44,7 +51,8 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
       const target = inner.target!(message, httpRequest);
       if (!target?.operation) return target;
       const { run = runCall } = target;
-      target.run = (server, request, channel) => run(server, withCutting(request), channel);
+      const cutting: CallRunner = (server, request, channel) => run(server, withCutting(request), channel);
+      target.run = cutting;
       return target;
     },
   });

@@ -1,6 +1,17 @@
 import fc from 'fast-check';
 import { type Piece, piecesOf, sizeOf } from '../../lib/pieces/cut.js';
 
+const isObject = (value: any) => value?.constructor === Object;
+
+/** Takes from a piece the fields that were empty so far. */
+function filledIn(whole: any, part: any): any {
+  if (whole === undefined || whole?.length === 0) return part === undefined ? whole : part;
+  if (!isObject(whole) || !isObject(part)) return whole;
+  const names = [...new Set([...Object.keys(whole), ...Object.keys(part)])];
+  const own = (holder: any, name: string) => (Object.hasOwn(holder, name) ? holder[name] : undefined);
+  return Object.fromEntries(names.map((name) => [name, filledIn(own(whole, name), own(part, name))]));
+}
+
 /** Puts a piece into what was read so far, as a reader would from its path and offset. */
 function place(whole: any, part: any, piece: Piece, depth = 0): unknown {
   if (whole === undefined && depth >= piece.path.length) return part;
@@ -15,7 +26,7 @@ function place(whole: any, part: any, piece: Piece, depth = 0): unknown {
     return rows;
   }
   const before = whole && Object.hasOwn(whole, step) ? whole[step] : undefined;
-  return { ...part, ...whole, [step]: place(before, part[step], piece, depth + 1) };
+  return { ...filledIn(whole, part), [step]: place(before, part[step], piece, depth + 1) };
 }
 
 const text = fc.oneof(fc.string(), fc.string({ unit: 'binary', minLength: 100, maxLength: 400 }));
@@ -45,13 +56,21 @@ describe('cutting a value into pieces', () => {
         const middle = pieces.length >> 1;
         expect([...piecesOf(value, room, pieces[middle]!.position)]).toEqual(pieces.slice(middle));
       }),
-      { seed: 1, numRuns: 200 },
+      { seed: 1, numRuns: 200, endOnFailure: true },
     );
   });
 
   it('never splits a character', () => {
     const pieces = [...piecesOf('a😀'.repeat(100), 22)].map(({ value }) => value as string);
     expect(pieces.filter((piece) => /\p{Surrogate}/u.test(piece))).toEqual([]);
+  });
+
+  it('puts many short texts in few pieces, each with every field', () => {
+    const texts = Object.fromEntries(Array.from({ length: 150 }, (_, at) => [`text${at}`, 'x'.repeat(400)]));
+    const pieces = [...piecesOf(texts, 40_000)] as Piece<any>[];
+    expect(pieces.length).toBeLessThanOrEqual(3);
+    expect(pieces.map(({ value }) => Object.keys(value).length)).toEqual(pieces.map(() => 150));
+    expect(pieces.reduce((whole, { value }) => filledIn(whole, value), undefined)).toEqual(texts);
   });
 
   it('cuts a map of many keys between its entries', () => {

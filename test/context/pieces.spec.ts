@@ -1,8 +1,10 @@
 import { Controller, ForbiddenException, Get, Injectable, Param, Post, UseGuards } from '@nestjs/common';
 import { McpResult, McpTool, memoryStore } from 'nestjs-mcp-tools';
+import { redisStore } from 'nestjs-mcp-tools/redis';
 import { z } from 'zod';
 import { bearer, closeApps, PLATFORMS, type Sending, startApp, type TestApp } from '../support/app.js';
 import { CLIENTS } from '../support/clients.js';
+import { describeWithRedis, RedisServer } from '../support/redis-server.js';
 
 const LIMIT = 2000;
 const rowsOf = (length: number) => Array.from({ length }, (_, id) => ({ id, name: `Car number ${id}` }));
@@ -189,14 +191,6 @@ describe('a long result', () => {
     await client.close();
   });
 
-  it('is read on from another replica', async () => {
-    const store = memoryStore();
-    const [one, other] = [await start({ store }), await start({ store })];
-    const { data } = await one.call('write', north, ann);
-    const rest = await readAll(other, 'read_more', { cursor: data._more.cursor });
-    expect(rowsIn([data, ...rest])).toEqual(state.rows);
-  });
-
   it('is read to its end when a key replays it', async () => {
     const app = await start({ store: memoryStore(), filter: undefined });
     await app.call('keyed', { idempotencyKey: 'one' }, ann);
@@ -241,5 +235,28 @@ describe('a long result', () => {
     const { cursor } = (await app.call('read', north, ann)).data._more;
     const { raw } = await app.call('read_more', { cursor }, { ...ann, path: '/mcp?toolsets=shapes' });
     expect(raw).not.toContain('Car number');
+  });
+});
+
+describeWithRedis('a long result in Redis', () => {
+  let redis: RedisServer;
+  beforeAll(async () => void (redis = await RedisServer.start({ persistent: false })));
+  afterAll(() => redis.close());
+
+  it('is read on from another replica, until its ten minutes are over', async () => {
+    const client = redis.client();
+    const [one, other] = [
+      await start({ store: redisStore(client) }),
+      await start({ store: redisStore(redis.client()) }),
+    ];
+    const { data } = await one.call('write', north, ann);
+    const { cursor } = data._more;
+    expect(rowsIn([data, ...(await readAll(other, 'read_more', { cursor }))])).toEqual(state.rows);
+
+    const keys = await client.keys('*pieces:v1:*');
+    for (const key of keys) expect(Math.ceil((await client.ttl(key)) / 60)).toBe(10);
+    await client.del(keys);
+    expect((await other.call('read_more', { cursor }, ann)).text).toMatch(/^NOT_FOUND/);
+    expect(state.runs).toBe(1);
   });
 });
