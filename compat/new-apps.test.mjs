@@ -93,7 +93,7 @@ for (const { major, from, source, flags } of APPS) {
 
     void test(`installs from ${from}, follows the README and serves its tool`, async (t) => {
       const { result } = await followReadme(t, app, source);
-      assert.deepEqual(result.content, [{ type: 'text', text: 'Bonjour le monde !' }]);
+      assert.deepEqual(result.content, [{ type: 'text', text: 'Hello World!' }]);
     });
 
     void test('gets none of the optional peers', () => {

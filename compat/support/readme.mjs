@@ -6,10 +6,10 @@ const [firstScreen] = read(CLONE, 'README.md').split(/^## /m);
 const blocks = [...firstScreen.matchAll(/^```(\w+)\n(.*?)^```/gms)];
 assert.deepEqual(
   blocks.map(([, language]) => language),
-  ['sh', 'ts', 'diff', 'sh'],
+  ['sh', 'diff', 'sh', 'ts'],
   "The README's first screen has other steps than this check follows.",
 );
-const [install, service, moduleDiff, calls] = blocks.map(([, , code]) => code);
+const [install, moduleDiff, calls, service] = blocks.map(([, , code]) => code);
 
 const fileOf = (block) => /^ ?\/\/ (\S+)\n/.exec(block)[1];
 
