@@ -7,7 +7,6 @@ const LAYERS = [
   ['schema'],
   ['protocol'],
   ['store'],
-  ['idempotency'],
   ['decorators'],
   ['nest'],
   ['http'],
@@ -15,6 +14,7 @@ const LAYERS = [
   ['parameters'],
   ['results'],
   ['auth'],
+  ['idempotency'],
   ['call', 'interaction'],
   ['invokers'],
   ['registry'],
@@ -44,10 +44,7 @@ function importsOf(folder, allowed) {
   return ['*', '*/*', '*/*/*'].map((glob, depth) => {
     const root = '../'.repeat(depth + 1);
     const folders = [`${root}[a-z]*/**`, ...allowed.map((name) => `!${root}${name}/**`)];
-    const patterns = [
-      { group: folders, allowTypeImports: true },
-      { group: [...packages, `${root}{index,mcp.module}.js`] },
-    ];
+    const patterns = [{ group: [...folders, ...packages, `${root}{index,mcp.module}.js`] }];
     return {
       files: [`lib/${folder}/${glob}.ts`],
       rules: { 'no-restricted-imports': ['error', { patterns }] },

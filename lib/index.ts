@@ -1,4 +1,4 @@
-export type { McpOAuth } from './auth/mcp-oauth.js';
+export type { McpOAuth } from './mcp-oauth.js';
 export { McpArg, type McpArgOptions } from './decorators/mcp-arg.decorator.js';
 export { McpCtx } from './decorators/mcp-ctx.decorator.js';
 export { McpExclude } from './decorators/mcp-exclude.decorator.js';

@@ -1,7 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type { CanActivate, DynamicModule, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import type { ModuleRef } from '@nestjs/core';
-import type { McpOAuth } from './auth/mcp-oauth.js';
+import type { McpOAuth } from './mcp-oauth.js';
 import type { McpRequest, Unchecked } from './mcp-request.js';
 import type { ObjectSchema } from './schema/model/types.js';
 import type { McpStore } from './store/mcp-store.js';

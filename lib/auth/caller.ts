@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { OAuthCaller } from '../mcp-oauth.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { andThen, type Awaitable } from '../utils/values.js';
-import type { OAuthCaller } from './mcp-oauth.js';
 
 /** What the endpoint's own authentication found out. */
 export interface Caller {

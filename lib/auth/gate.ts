@@ -6,6 +6,7 @@ import { HandlerContext, serviceContext } from '../enhancers/handler-context.js'
 import { endpointView } from '../enhancers/request-view.js';
 import type { Channel } from '../http/channel.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
+import type { OAuthGate } from '../mcp-oauth.js';
 import type { McpAuthOptions, McpServerOptions } from '../mcp.options.js';
 import { globalsOf, resolveIn } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
@@ -15,7 +16,6 @@ import { Refusal } from '../protocol/answer.js';
 import { replaceCredential } from './act-as.js';
 import { appMetadata, mayRestrict } from './app-metadata.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
-import type { OAuthGate } from './mcp-oauth.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
 import { StandIn } from './stand-in.js';
 

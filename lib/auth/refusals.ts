@@ -1,9 +1,9 @@
 import { HttpStatus } from '@nestjs/common';
 import type { Channel } from '../http/channel.js';
+import type { OAuthGate } from '../mcp-oauth.js';
 import { type Answer, errorAnswer, refusalCode } from '../protocol/answer.js';
 import { isRecord } from '../utils/values.js';
 import type { Caller } from './caller.js';
-import type { OAuthGate } from './mcp-oauth.js';
 
 /** The code by which a model and the audit trail know an HTTP status. */
 export function codeOfStatus(status: number): string {

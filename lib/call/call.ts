@@ -6,24 +6,18 @@ import type { Channel } from '../http/channel.js';
 import type { Lease } from '../idempotency/key-lease.js';
 import { keepAlive, type Progress, QUIET_MS } from '../interaction/notifications.js';
 import type { McpRequest } from '../mcp-request.js';
-import { logUnexpected } from '../utils/logger.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
-import { copyJson } from '../schema/input/repair.js';
-import type { JsonObject, Problem } from '../schema/model/types.js';
 import { textScrubber, withoutToken } from '../redaction/scrub.js';
-import type { Awaitable } from '../utils/values.js';
+import type { Failure, ResultContext } from '../results/presenter.js';
 import { ResultStreams } from '../results/streams.js';
+import type { JsonObject, Problem } from '../schema/model/types.js';
+import { logUnexpected } from '../utils/logger.js';
+import { type Awaitable, copyJson } from '../utils/values.js';
 import { type Audit, startAudit } from './audit.js';
-import { CallContext } from './call-context.js';
 import { callArguments } from './call-arguments.js';
-import {
-  type ResultContext,
-  type Failure,
-  IDEMPOTENCY_KEY,
-  type Operation,
-  type ServerRuntime,
-} from './operation.js';
+import { CallContext } from './call-context.js';
+import { IDEMPOTENCY_KEY, type Operation, type ServerRuntime } from './operation.js';
 
 /** How far a call has come: `admitted` is past the guards and permissions, and the last three are the method's. */
 export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';

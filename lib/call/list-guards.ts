@@ -13,8 +13,7 @@ import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { isUsedByApp, resolveIn } from '../nest/enhancers.js';
 import { Refusal } from '../protocol/answer.js';
-import { lineage } from '../utils/values.js';
-import { cached } from '../schema/model/json.js';
+import { cached, lineage } from '../utils/values.js';
 import type { Operation } from './operation.js';
 
 /** Someone whom the endpoint has admitted. One object serves one request, and keeps the verdicts of its guards. */

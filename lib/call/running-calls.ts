@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from '../store/limits.js';
+import { LONGEST_TIMER_MS } from '../utils/durations.js';
 
 export interface Running {
   /** Starts its timeout, unless it has its answer. */

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
-import { readUpload } from './upload.js';
+import { readUpload } from './read-stream.js';
 
 const JSON_MEDIA_TYPE = /^\s*application\/json\s*(;[^,]*)?$/i;
 

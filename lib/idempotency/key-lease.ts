@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { LONGEST_TIMER_MS, StoreTimeout, withStoreTimeout } from '../store/limits.js';
+import { StoreTimeout, withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import type { Reservation } from '../store/quota.js';
+import { LONGEST_TIMER_MS } from '../utils/durations.js';
 import type { Backlog } from './backlog.js';
 import { type Address, decode, encode, type KeyRecord } from './record.js';
 

@@ -1,7 +1,7 @@
 import type { Gate } from '../auth/gate.js';
 import type { Call } from '../call/call.js';
 import { answerEarly } from '../call/failures.js';
-import type { Invoker } from '../call/invoker.js';
+import type { Invoker } from '../call/operation.js';
 import { type HandlerContext, serviceContext } from '../enhancers/handler-context.js';
 import type { Platform } from '../http/platform.js';
 import type { Recording } from '../http/recording.js';

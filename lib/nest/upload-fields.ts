@@ -1,7 +1,6 @@
 // Nest's upload interceptors keep the names of their fields in closures, and leave no metadata.
 import type { NestInterceptor } from '@nestjs/common';
-import { attempt } from '../schema/model/json.js';
-import { isRecord } from '../utils/values.js';
+import { attempt, isRecord } from '../utils/values.js';
 import { closureOf } from './closure.js';
 import type { Enhancer } from './enhancers.js';
 

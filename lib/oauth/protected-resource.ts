@@ -1,7 +1,7 @@
-import { UnauthorizedException, type HttpServer } from '@nestjs/common';
-import type { OAuthCaller, OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
+import { type HttpServer, UnauthorizedException } from '@nestjs/common';
+import type { OAuthCaller, OAuthGate, OAuthHost } from '../mcp-oauth.js';
 import type { McpRequest } from '../mcp-request.js';
-import { openRoutes, sendJson, type OpenRoute } from './open-routes.js';
+import { type OpenRoute, openRoutes, sendJson } from './open-routes.js';
 import { publicAddress } from './public-address.js';
 import { canGrant, type ResourceOptions } from './resource-options.js';
 import { splitUrl, wellKnownPath, withoutTrailingSlash } from './urls.js';

@@ -1,4 +1,4 @@
-import type { OAuthHost } from '../auth/mcp-oauth.js';
+import type { OAuthHost } from '../mcp-oauth.js';
 
 /** Where clients reach one server. */
 export interface PublicAddress {

@@ -1,5 +1,5 @@
 import type { HttpServer } from '@nestjs/common';
-import type { OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
+import type { OAuthGate, OAuthHost } from '../mcp-oauth.js';
 import { publishResource, resourceGate, type TokenSource } from './protected-resource.js';
 import { publicAddress } from './public-address.js';
 import type { ResourceOptions } from './resource-options.js';

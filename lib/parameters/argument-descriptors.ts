@@ -1,17 +1,24 @@
 import type { Handler } from '../nest/nest-app.js';
-import { argumentNames } from '../schema/input/arguments-plan.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentDescriptor, Class, DeclaredSchema, ValueDescriptor } from '../schema/model/types.js';
+import type { ArgumentDescriptor, ValueDescriptor } from '../schema/input/argument-types.js';
+import { argumentNames } from '../schema/input/arguments-plan.js';
+import type { Class, DeclaredSchema } from '../schema/model/types.js';
+import { isListType } from '../schema/typescript/typescript-type.js';
 import { namedArgumentDescriptor, pathOnlyDescriptor } from './named-argument.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
 import { heldSchema, validationSettings } from './pipes.js';
-import type { PathParameter } from '../invokers/route/route-path.js';
-import { isListType } from '../schema/typescript/typescript-type.js';
-import { untypedError, writtenObject } from './written-types.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
+import { untypedError, writtenObject } from './written-types.js';
 
 /** A route's body that is a list travels as this argument, as a list result does. */
 export const LIST_BODY = 'items';
+
+/** A `:name` or `*name` in a route's path. */
+export interface PathParameter {
+  name: string;
+  required: boolean;
+  isWildcard: boolean;
+}
 
 export interface DescriptorSources {
   input: DeclaredSchema | undefined;

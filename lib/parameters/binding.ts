@@ -1,13 +1,18 @@
 import type { HandlerContext } from '../enhancers/handler-context.js';
-import type { PathParameter } from '../invokers/route/route-path.js';
 import { enhancersOf, ownEnhancersOf, resolveIn } from '../nest/enhancers.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
+import type { ArgumentsOptions, ArgumentsPlan } from '../schema/input/argument-types.js';
 import { planArguments } from '../schema/input/arguments-plan.js';
-import type { ArgumentsOptions, ArgumentsPlan, Checked, JsonObject, Problem } from '../schema/model/types.js';
+import type { Checked, JsonObject, Problem } from '../schema/model/types.js';
 import { loadZod3Converter } from '../schema/model/zod3.js';
 import { writtenMethod } from '../schema/typescript/class-types.js';
 import { isThenable } from '../utils/values.js';
-import { argumentDescriptors, type BoundDescriptor, type DescriptorSources } from './argument-descriptors.js';
+import {
+  argumentDescriptors,
+  type BoundDescriptor,
+  type DescriptorSources,
+  type PathParameter,
+} from './argument-descriptors.js';
 import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
 import { checkPipePackages, heldSchema, type Pipe } from './pipes.js';

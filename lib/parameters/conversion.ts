@@ -1,14 +1,15 @@
 import { type ArgumentMetadata, HttpException } from '@nestjs/common';
+import type { HandlerContext } from '../enhancers/handler-context.js';
+import { messageOf } from '../enhancers/http-error.js';
 import { isBuiltInType } from '../schema/dto/type-node.js';
-import type { ArgumentDescriptor, Checked, ArgumentPlan } from '../schema/model/types.js';
-import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
+import type { ArgumentDescriptor, ArgumentPlan } from '../schema/input/argument-types.js';
 import { instantiatorOf } from '../schema/input/dto/dto-check.js';
 import { dtoInput } from '../schema/input/dto/dto-input.js';
 import { isHuge } from '../schema/input/standard-check.js';
 import { jsonOf, rememberJson } from '../schema/input/url-values.js';
-import { messageOf } from '../enhancers/http-error.js';
+import type { Checked } from '../schema/model/types.js';
+import { andThen, type Awaitable, isPlainRecord, isRecord, isThenable } from '../utils/values.js';
 import { isIdle, isStock, isValidatorClass, type Pipe, type PipeMetadata, validatesBy } from './pipes.js';
-import type { HandlerContext } from '../enhancers/handler-context.js';
 
 /** Turns a parameter's raw value into what the method receives. */
 export type Conversion = (value: unknown, handlerContext: HandlerContext) => Awaitable<Checked>;

@@ -1,14 +1,15 @@
+import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Handler, NestApp } from '../nest/nest-app.js';
 import { builtInParameter, RouteParamtypes } from '../nest/nest-internals.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import type { ArgumentsPlan, JsonObject, ArgumentPlan } from '../schema/model/types.js';
+import type { ArgumentPlan, ArgumentsPlan } from '../schema/input/argument-types.js';
+import type { JsonObject } from '../schema/model/types.js';
 import { isTypeScriptType } from '../schema/typescript/typescript-type.js';
 import { andThen, isRecord } from '../utils/values.js';
 import type { BoundDescriptor } from './argument-descriptors.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
 import type { InputParameter, Parameter, Piped } from './parameters.js';
 import type { PipeMetadata } from './pipes.js';
-import type { HandlerContext } from '../enhancers/handler-context.js';
 
 /** One value to work out for a call. */
 export interface ParameterResolver {

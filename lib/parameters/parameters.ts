@@ -4,7 +4,8 @@ import { readContext } from '../decorators/mcp-ctx.decorator.js';
 import { McpContext } from '../mcp-context.js';
 import type { Handler } from '../nest/nest-app.js';
 import { nestMetadata, RouteParamtypes } from '../nest/nest-internals.js';
-import type { ArgumentSource, DeclaredSchema } from '../schema/model/types.js';
+import type { ArgumentSource } from '../schema/input/argument-types.js';
+import type { DeclaredSchema } from '../schema/model/types.js';
 import type { WrittenValue } from '../schema/typescript/class-types.js';
 import type { Pipe } from './pipes.js';
 

@@ -4,14 +4,9 @@ import type { Enhancer } from '../nest/enhancers.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { callsStockPackages, pipeField } from '../nest/validation-pipe.js';
 import { isDtoClass } from '../schema/dto/type-node.js';
-import { cached } from '../schema/model/json.js';
-import type {
-  ArgumentDescriptor,
-  Class,
-  DeclaredSchema,
-  JsonObject,
-  PipeSettings,
-} from '../schema/model/types.js';
+import type { ArgumentDescriptor, PipeSettings } from '../schema/input/argument-types.js';
+import type { Class, DeclaredSchema, JsonObject } from '../schema/model/types.js';
+import { cached } from '../utils/values.js';
 
 export type Pipe = Enhancer<nest.PipeTransform>;
 /** Nest 11 has no `schema`. */

@@ -1,7 +1,8 @@
 // Reads what `@nestjs/swagger`'s decorators left, without importing it.
 import type { Handler } from '../nest/nest-app.js';
 import { resolveLazy } from '../schema/dto/reflection.js';
-import type { ArgumentSource, JsonSchema } from '../schema/model/types.js';
+import type { ArgumentSource } from '../schema/input/argument-types.js';
+import type { JsonSchema } from '../schema/model/types.js';
 
 interface Typed {
   type?: unknown;

@@ -1,8 +1,7 @@
 import { parseJson } from '../protocol/parse-json.js';
-import { attempt } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { sha256 } from '../utils/sha256.js';
-import { isRecord } from '../utils/values.js';
+import { attempt, isRecord } from '../utils/values.js';
 import type { Reader } from './reader.js';
 
 /** Where the rest of a result is: in a store, or in another run of a read-only tool. */

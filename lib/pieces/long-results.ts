@@ -1,8 +1,9 @@
 import type { Call } from '../call/call.js';
-import type { Failure, ServerRuntime } from '../call/operation.js';
+import type { ServerRuntime } from '../call/operation.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
+import type { Failure } from '../results/presenter.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { memoryStore } from '../store/memory-store.js';
 import { createQuota } from '../store/quota.js';

@@ -1,10 +1,10 @@
 import { startAudit } from '../call/audit.js';
 import type { CallRequest } from '../call/call.js';
-import type { Failure } from '../call/operation.js';
 import { runCall } from '../call/run-call.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
+import type { Failure } from '../results/presenter.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { JsonObject } from '../schema/model/types.js';
 import {

@@ -4,7 +4,8 @@ import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import { scopedHost } from '../invokers/invoke.js';
 import type { McpContext } from '../mcp-context.js';
 import { nestMetadata } from '../nest/nest-internals.js';
-import { members, resultAnswer } from '../protocol/answer.js';
+import { type Answer, members, resultAnswer } from '../protocol/answer.js';
+import type { ResultContext } from '../results/presenter.js';
 import type { JsonSchema } from '../schema/model/types.js';
 import { isScalar } from '../utils/values.js';
 import type { Declared } from './discovery.js';
@@ -16,10 +17,7 @@ type CompletingHost = Record<string, (typed: string, context: McpContext) => unk
 
 const MAX_VALUES = 100;
 
-function presentValues(
-  found: unknown,
-  resultContext: Parameters<Operation['present']>[1],
-): ReturnType<Operation['present']> {
+function presentValues(found: unknown, resultContext: ResultContext): Answer {
   if (!Array.isArray(found) || !found.every(isScalar))
     throw new Error('A completion method must return a list of strings.');
   const values = found.slice(0, MAX_VALUES).map(String);

@@ -1,20 +1,20 @@
 import type { Operation, ServerRuntime } from '../call/operation.js';
-import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
-import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
-import { nestMetadata } from '../nest/nest-internals.js';
-import { isName } from '../utils/option-rules.js';
 import { compilePipeline } from '../call/pipeline.js';
+import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
+import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
 import type { Platform } from '../http/platform.js';
-import { routeInvoker } from '../invokers/route/route.invoker.js';
 import { requestBuilder } from '../invokers/route/route-request.js';
+import { routeInvoker } from '../invokers/route/route.invoker.js';
 import { type Route, routeOf } from '../invokers/route/route.js';
 import { serviceInvoker } from '../invokers/service.invoker.js';
+import { nestMetadata } from '../nest/nest-internals.js';
 import { swaggerDescription } from '../parameters/swagger.js';
 import { PLUGIN_FIX } from '../parameters/written-types.js';
 import { redactorFor } from '../redaction/redactor.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { loadMentionedClasses, writtenMethod } from '../schema/typescript/class-types.js';
-import { LONGEST_TIMER_MS } from '../store/limits.js';
+import { LONGEST_TIMER_MS } from '../utils/durations.js';
+import { isName } from '../utils/option-rules.js';
 import type { Declared } from './discovery.js';
 import { generatedDescription, withDeprecation } from './routes/route-description.js';
 

@@ -1,4 +1,8 @@
+import type { McpToolOptions } from '../decorators/mcp-tool.decorator.js';
+import { swaggerTags } from '../parameters/swagger.js';
 import { isPortableToolName } from '../schema/portable/client-limits.js';
+import { classStem } from '../utils/name-words.js';
+import type { Declared } from './discovery.js';
 
 /** The library's own tools. */
 export const READ_MORE = 'read_more';
@@ -17,3 +21,7 @@ export function checkToolName(name: string): string[] {
   if (isPortableToolName(name)) return [];
   return [`some clients refuse the name "${name}". They take up to 64 letters, digits, "_" and "-".`];
 }
+
+/** The group that a client may choose with `?toolsets=`. */
+export const toolsetOf = ({ handler, options }: Declared<McpToolOptions>): string =>
+  options.toolset ?? swaggerTags(handler)[0] ?? classStem(handler.type);

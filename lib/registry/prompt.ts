@@ -1,14 +1,15 @@
 import type { PromptMessage } from '@modelcontextprotocol/server';
-import type { Operation, ResultContext } from '../call/operation.js';
+import type { Operation } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
+import { fileBlock, isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
+import type { ResultContext } from '../results/presenter.js';
+import { rpcFailure } from '../results/rpc-failure.js';
 import { isRecord } from '../utils/values.js';
 import { type Completer, completerOf } from './completion.js';
-import { fileBlock, isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
-import { rpcFailure } from '../results/rpc-failure.js';
 
 export interface Prompt extends Operation {
   completer: Completer;

@@ -1,12 +1,13 @@
-import type { Operation, ResultContext } from '../call/operation.js';
+import type { Operation } from '../call/operation.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
-import { type Completer, completerOf } from './completion.js';
 import { isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
+import type { ResultContext } from '../results/presenter.js';
+import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
+import { type Completer, completerOf } from './completion.js';
 import type { Declared } from './discovery.js';
 import { type Compiler, methodOperation } from './method-operation.js';
-import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
 import { type Template, templateOf } from './uri-template.js';
 
 export interface Resource extends Operation {

@@ -2,14 +2,11 @@ import { isUtf8 } from 'node:buffer';
 import { Readable } from 'node:stream';
 import type { ContentBlock } from '@modelcontextprotocol/server';
 import { StreamableFile } from '@nestjs/common';
-import type { Operation, ResultContext } from '../call/operation.js';
 import { sdk } from '../protocol/sdk.js';
 import { redactCsv } from '../redaction/csv.js';
 import { type OutputOptions, planOutput } from '../schema/output/output-plan.js';
 import { assertWithin, ResultTooLarge } from '../schema/output/projection.js';
-
-/** What presenting a result needs to know of its operation. */
-export type ResultOptions = Pick<Operation, 'name' | 'redactor' | 'serializeOptions' | 'maxResultBytes'>;
+import type { ResultContext, ResultOptions } from './presenter.js';
 
 type FileSource = Buffer | StreamableFile | Readable;
 

@@ -1,7 +1,6 @@
 import type { Answer } from '../protocol/answer.js';
-import { setOwn } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
-import { isRecord } from '../utils/values.js';
+import { isRecord, setOwn } from '../utils/values.js';
 import { dataAnswer, readAnswer } from './data-answer.js';
 
 const [MAX_MISSING_CHARS, MAX_KNOWN_CHARS] = [50, 180];

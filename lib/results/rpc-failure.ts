@@ -1,5 +1,5 @@
-import type { ResultContext, Failure } from '../call/operation.js';
-import { type Answer, ErrorCode, errorAnswer, refusalCode } from '../protocol/answer.js';
+import { type Answer, errorAnswer, ErrorCode, refusalCode } from '../protocol/answer.js';
+import type { Failure, ResultContext } from './presenter.js';
 
 /** Bounds the time that a template's pattern can take, and what a refusal repeats. */
 export const MAX_URI_LENGTH = 2048;

@@ -1,15 +1,15 @@
 import type { ContentBlock } from '@modelcontextprotocol/server';
-import type { ResultContext, Failure, Operation } from '../call/operation.js';
 import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
-import { andThen } from '../utils/values.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Checked, Problem } from '../schema/model/types.js';
 import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
 import { logger } from '../utils/logger.js';
-import { type File, fileBlock, isFile, readFile, type ResultOptions, safeBlocks } from './content.js';
+import { andThen } from '../utils/values.js';
+import { type File, fileBlock, isFile, readFile, safeBlocks } from './content.js';
 import { bothCopies, textBlock } from './data-answer.js';
+import type { Failure, Presenter, ResultContext, ResultOptions } from './presenter.js';
 
 function invalidOutput(problems: Problem[]): Failure {
   const message = `The tool did run, but its result does not fit its output schema: ${describeProblems(problems)}`;
@@ -51,7 +51,7 @@ export interface ToolOutput extends ResultOptions {
   showsHeaders: boolean;
 }
 
-export function toolPresenter(options: ToolOutput): Operation['present'] {
+export function toolPresenter(options: ToolOutput): Presenter {
   const { plan, redactor, mimeType, showsHeaders } = options;
   let hasWarned = false;
   const shape = (value: unknown): Checked<ShapedResult> => {

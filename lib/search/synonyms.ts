@@ -1,4 +1,4 @@
-import { cached } from '../schema/model/json.js';
+import { cached } from '../utils/values.js';
 import { termsOf } from './terms.js';
 
 /** How much a match counts, by term. The word that was asked for counts 1. */

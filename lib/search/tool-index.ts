@@ -1,5 +1,5 @@
-import { cached } from '../schema/model/json.js';
 import { mapChildren, type SchemaNode } from '../schema/model/schema-node.js';
+import { cached } from '../utils/values.js';
 import { WRITE_TERMS } from './synonyms.js';
 import { termsOf } from './terms.js';
 

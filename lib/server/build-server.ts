@@ -1,20 +1,20 @@
 import type { HttpServer } from '@nestjs/common';
 import { permissionsOfUser } from '../auth/caller.js';
 import { authOptions, Gate } from '../auth/gate.js';
-import type { OAuthGate, OAuthHost } from '../auth/mcp-oauth.js';
-import { explainAt } from '../utils/boot-error.js';
+import { ListGuards } from '../call/list-guards.js';
 import type { ServerRuntime } from '../call/operation.js';
 import type { RunningCalls } from '../call/running-calls.js';
-import { ListGuards } from '../call/list-guards.js';
 import type { Platform } from '../http/platform.js';
-import { Registry } from '../registry/registry.js';
-import { DAY_MS } from '../utils/durations.js';
 import { createLedger } from '../idempotency/ledger.js';
-import { logUnexpected } from '../utils/logger.js';
+import type { OAuthGate, OAuthHost } from '../mcp-oauth.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { redactorFor } from '../redaction/redactor.js';
+import { Registry } from '../registry/registry.js';
 import { createQuota } from '../store/quota.js';
+import { explainAt } from '../utils/boot-error.js';
+import { DAY_MS } from '../utils/durations.js';
+import { logUnexpected } from '../utils/logger.js';
 import { McpServer } from './mcp-server.js';
 
 export interface ServerHost {

@@ -1,5 +1,5 @@
-import type { Failure } from '../call/operation.js';
 import type { Registry } from '../registry/registry.js';
+import type { Failure } from '../results/presenter.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { unknownField } from '../schema/model/wording.js';

@@ -1,11 +1,11 @@
 import type { HttpServer, Type } from '@nestjs/common';
-import type { OAuthGate } from '../auth/mcp-oauth.js';
 import { RunningCalls } from '../call/running-calls.js';
 import type { EndpointController } from '../http/endpoint.controller.js';
 import { expressPlatform } from '../http/express.platform.js';
 import { fastifyPlatform } from '../http/fastify.platform.js';
 import { internalRequestOf } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
+import type { OAuthGate } from '../mcp-oauth.js';
 import type { McpOptions, McpServerOptions } from '../mcp.options.js';
 import { globalsOf } from '../nest/enhancers.js';
 import { controllerInstance, type NestApp } from '../nest/nest-app.js';

@@ -1,3 +1,5 @@
+import { LONGEST_TIMER_MS } from '../utils/durations.js';
+
 /** Throws unless each setting is a number above zero. A setting read from the environment is often text or `NaN`. */
 export function assertPositive(owner: string, settings: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(settings)) {
@@ -14,9 +16,6 @@ export function wholeTtl(ttlMs: number): number {
   if (Number.isNaN(ttlMs)) throw new RangeError('ttlMs must be a number.');
   return Math.min(Math.max(Math.ceil(ttlMs), 1), Number.MAX_SAFE_INTEGER);
 }
-
-/** Node fires a longer timer at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Settles as `work` does, or rejects with the error of `onLate` once `ms` have passed. */
 export function within<T>(ms: number, work: Promise<T>, onLate: () => Error): Promise<T> {
@@ -36,3 +35,5 @@ export function withStoreTimeout<T>(work: Promise<T>): Promise<T> {
   const onLate = () => new StoreTimeout(`The store did not answer within ${STORE_TIMEOUT_MS} ms.`);
   return within(STORE_TIMEOUT_MS, work, onLate);
 }
+
+export { LONGEST_TIMER_MS } from '../utils/durations.js';

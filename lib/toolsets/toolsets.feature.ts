@@ -1,9 +1,9 @@
 import type { McpRequest } from '../mcp-request.js';
-import { ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
+import { errorAnswer, ErrorCode, quote } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
-import { cached } from '../schema/model/json.js';
 import type { Feature } from '../server/mcp-server.js';
 import { type UrlChoices, urlChoices } from '../server/url-choices.js';
+import { cached } from '../utils/values.js';
 
 /** A Swagger tag such as "Fleet Cars" may be written `fleet_cars` or `fleet-cars`. */
 const keyOf = (toolset: string): string => toolset.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '') || toolset;

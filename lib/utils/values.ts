@@ -46,3 +46,48 @@ export function lineage(start: object): object[] {
   const parent = Object.getPrototypeOf(start) as object | null;
   return parent === null ? [] : [start, ...lineage(parent)];
 }
+
+/** Assigns, without letting the key `__proto__` reach the prototype. */
+export function setOwn(target: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') target[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function mapValues<From, To>(
+  record: Record<string, From>,
+  map: (value: From, key: string) => To,
+): Record<string, To> {
+  const mapped: Record<string, To> = {};
+  for (const key of Object.keys(record)) setOwn(mapped, key, map(record[key] as From, key));
+  return mapped;
+}
+
+/** Runs the app's own code for a hint, where a failure only means that there is none. */
+export function attempt<T>(run: () => T): T | undefined {
+  try {
+    return run();
+  } catch {
+    return undefined;
+  }
+}
+
+/** A copy that can be coerced without changing what the guards and the audit trail see. */
+export function copyJson(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson);
+  if (!isPlainRecord(value)) return value;
+  const copy: Record<string, unknown> = { ...value };
+  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyJson(copy[name]);
+  return copy;
+}
+
+/** Gets the value of a key from a `Map`, a `WeakMap` or an LRU cache, and makes it the first time. */
+export function cached<Key, Value>(
+  cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: (key: Key) => Value,
+): Value {
+  let value = cache.get(key);
+  if (value === undefined) cache.set(key, (value = make(key)));
+  return value;
+}

@@ -1,12 +1,12 @@
 import { ValidationPipe } from '@nestjs/common';
-import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
+import { Ajv2020 } from 'ajv/dist/2020.js';
 import { validationSettings } from '../../lib/parameters/pipes.js';
-import { planArguments } from '../../lib/schema/input/arguments-plan.js';
-import { type OutputOptions, type OutputPlan, planOutput } from '../../lib/schema/output/output-plan.js';
-import { describeProblems } from '../../lib/schema/model/problems.js';
 import { redactorFor } from '../../lib/redaction/redactor.js';
-import type { ArgumentSource, PipeSettings } from '../../lib/schema/model/types.js';
+import type { ArgumentSource, PipeSettings } from '../../lib/schema/input/argument-types.js';
+import { planArguments } from '../../lib/schema/input/arguments-plan.js';
+import { describeProblems } from '../../lib/schema/model/problems.js';
+import { type OutputOptions, type OutputPlan, planOutput } from '../../lib/schema/output/output-plan.js';
 
 export interface Setting {
   source?: ArgumentSource;

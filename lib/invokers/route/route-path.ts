@@ -1,12 +1,7 @@
 import { parse, type Token } from 'path-to-regexp';
+import type { PathParameter } from '../../parameters/argument-descriptors.js';
 import type { JsonObject, Problem } from '../../schema/model/types.js';
 import { isScalar } from '../../utils/values.js';
-
-export interface PathParameter {
-  name: string;
-  required: boolean;
-  isWildcard: boolean;
-}
 
 export interface RoutePath {
   parameters: PathParameter[];

@@ -2,9 +2,9 @@ import { maxHeaderSize } from 'node:http';
 import type { Encoding } from '../../parameters/argument-descriptors.js';
 import type { Binding } from '../../parameters/binding.js';
 import type { Form } from '../../parameters/route/route-arguments.js';
-import { cached, setOwn } from '../../schema/model/json.js';
-import type { ArgumentSource, JsonObject, Problem } from '../../schema/model/types.js';
-import { isRecord, isScalar } from '../../utils/values.js';
+import type { ArgumentSource } from '../../schema/input/argument-types.js';
+import type { JsonObject, Problem } from '../../schema/model/types.js';
+import { cached, isRecord, isScalar, setOwn } from '../../utils/values.js';
 import {
   formFields,
   formFile,

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { ExecutionContext } from '@nestjs/common';
 import type { Call } from '../../call/call.js';
 import { unexpected } from '../../call/failures.js';
-import type { Invoker } from '../../call/invoker.js';
+import type { Invoker } from '../../call/operation.js';
 import { HandlerContext } from '../../enhancers/handler-context.js';
 import type { Recording } from '../../http/recording.js';
 import type { McpRequest } from '../../mcp-request.js';

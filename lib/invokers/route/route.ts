@@ -1,7 +1,7 @@
 import { RequestMethod, VERSION_NEUTRAL, VersioningType } from '@nestjs/common';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { nestMetadata, routeAddress, RouteParamtypes } from '../../nest/nest-internals.js';
-import { cached } from '../../schema/model/json.js';
+import { cached } from '../../utils/values.js';
 import { type RoutePath, routePath } from './route-path.js';
 
 /** Where a route stands in the app's router. */

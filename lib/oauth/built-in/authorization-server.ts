@@ -1,5 +1,5 @@
 import type { Provider } from 'oidc-provider';
-import type { OAuthHost } from '../../auth/mcp-oauth.js';
+import type { OAuthHost } from '../../mcp-oauth.js';
 import { orNobody } from '../lookup.js';
 import { openRoutes } from '../open-routes.js';
 import type { TokenSource } from '../protected-resource.js';

@@ -1,7 +1,7 @@
-import type { McpOAuth, OAuthGate, OAuthHost } from '../../auth/mcp-oauth.js';
+import type { McpOAuth, OAuthGate, OAuthHost } from '../../mcp-oauth.js';
 import { issuerStart, missingPeer } from '../startup.js';
 import { Grants, type OAuthGrant } from './grants.js';
-import { resolveSettings, type BuiltInIssuerOptions } from './options.js';
+import { type BuiltInIssuerOptions, resolveSettings } from './options.js';
 
 /**
  * What `builtInIssuer` returns: the value of `auth.oauth`, and the app's handle on its users' grants. The class also

@@ -1,14 +1,14 @@
 import type { ModuleRef } from '@nestjs/core';
-import type { OAuthHost } from '../../auth/mcp-oauth.js';
+import type { OAuthHost } from '../../mcp-oauth.js';
 import type { Unchecked } from '../../mcp-request.js';
 import { DAY_MS, HOUR_MS } from '../../utils/durations.js';
-import { FUNCTION, isFunction, listOf, TEXT, type Rule } from '../../utils/option-rules.js';
+import { FUNCTION, isFunction, listOf, type Rule, TEXT } from '../../utils/option-rules.js';
 import { isRecord } from '../../utils/values.js';
 import { publicAddress } from '../public-address.js';
 import { checkIssuerOptions, type OwnRules, type ResourceOptions } from '../resource-options.js';
 import { parseUrl, withoutTrailingSlash } from '../urls.js';
-import type { Html } from './pages/html.js';
 import type { ConsentView } from './pages/consent-page.js';
+import type { Html } from './pages/html.js';
 
 type UserId = string | number | null | undefined;
 export type LoginUrl = string | ((returnTo: string) => string);

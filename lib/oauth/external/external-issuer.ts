@@ -1,13 +1,13 @@
 import type { ModuleRef } from '@nestjs/core';
-import type { McpOAuth } from '../../auth/mcp-oauth.js';
+import type { McpOAuth } from '../../mcp-oauth.js';
 import { FUNCTION, isName } from '../../utils/option-rules.js';
 import { orNobody } from '../lookup.js';
 import {
   CHECKED_APART,
   checkIssuerOptions,
-  SCOPE_SYNTAX,
   type OwnRules,
   type ResourceOptions,
+  SCOPE_SYNTAX,
 } from '../resource-options.js';
 import { issuerStart, missingPeer } from '../startup.js';
 import { identifierUrl, isSecure, parseUrl } from '../urls.js';

@@ -4,12 +4,12 @@ import { nestMetadata } from '../../nest/nest-internals.js';
 import { unknownModelWarnings } from '../../schema/dto/swagger-models.js';
 import { annotations, swaggerNode } from '../../schema/dto/swagger-node.js';
 import { isKnown } from '../../schema/dto/type-node.js';
+import type { ArgumentSource } from '../../schema/input/argument-types.js';
 import { DocumentedSchema } from '../../schema/input/documented-schema.js';
 import { dtoInput } from '../../schema/input/dto/dto-input.js';
-import { mapValues } from '../../schema/model/json.js';
 import { alternatives, type SchemaNode, withNotes } from '../../schema/model/schema-node.js';
-import type { ArgumentSource, JsonObject } from '../../schema/model/types.js';
-import { isRecord } from '../../utils/values.js';
+import type { JsonObject } from '../../schema/model/types.js';
+import { isRecord, mapValues } from '../../utils/values.js';
 import type { BoundDescriptor, Encoding } from '../argument-descriptors.js';
 import { type SwaggerParameter, swaggerParameter, swaggerParameters } from '../swagger.js';
 

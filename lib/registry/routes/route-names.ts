@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { type Handler, moduleClass } from '../../nest/nest-app.js';
 import { swaggerOperation } from '../../parameters/swagger.js';
-import { cached } from '../../schema/model/json.js';
 import { MAX_GENERATED_TOOL_NAME } from '../../schema/portable/client-limits.js';
 import { classStem, nameWords } from '../../utils/name-words.js';
+import { cached } from '../../utils/values.js';
 
 /** A route that needs a name. */
 export interface UnnamedRoute {

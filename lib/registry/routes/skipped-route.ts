@@ -1,11 +1,11 @@
 import type { ServerRuntime } from '../../call/operation.js';
-import { addressOf } from '../../invokers/route/route.js';
 import type { McpToolOptions } from '../../decorators/mcp-tool.decorator.js';
+import { addressOf } from '../../invokers/route/route.js';
 import type { McpSkippedRoute, McpToolInfo } from '../../mcp.options.js';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { swaggerDescription } from '../../parameters/swagger.js';
 import type { Declared } from '../discovery.js';
-import { toolsetOf } from '../toolset.js';
+import { toolsetOf } from '../names.js';
 import { generatedDescription, routeAnnotations } from './route-description.js';
 
 export interface SkippedRoute extends McpSkippedRoute {

@@ -1,7 +1,7 @@
 import * as classValidator from 'class-validator';
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { attempt, cached } from '../model/json.js';
-import { argumentsFor, rulesOf, type Rule } from './rules.js';
+import { attempt, cached } from '../../utils/values.js';
+import { argumentsFor, type Rule, rulesOf } from './rules.js';
 
 type DecoratorFactory = (options: object) => PropertyDecorator;
 

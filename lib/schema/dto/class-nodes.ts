@@ -1,8 +1,8 @@
-import { cached, setOwn } from '../model/json.js';
+import { cached, setOwn } from '../../utils/values.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import type { Class } from '../model/types.js';
-import type { ClassReader, Tag } from './type-node.js';
 import { isDecorated } from './fields.js';
+import type { ClassReader, Tag } from './type-node.js';
 
 interface NamedField {
   name: string;

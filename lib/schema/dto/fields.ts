@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ValidatorOptions } from 'class-validator';
-import { isPlainRecord } from '../../utils/values.js';
-import { attempt, cached } from '../model/json.js';
+import { attempt, cached, isPlainRecord } from '../../utils/values.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { writtenField, type WrittenValue } from '../typescript/class-types.js';
-import { noRules, rulesOf, type PropertyRules } from './rules.js';
-import { isComputed, classChain, metadataOf } from './reflection.js';
+import { classChain, isComputed, metadataOf } from './reflection.js';
+import { noRules, type PropertyRules, rulesOf } from './rules.js';
 import { swaggerProperties } from './swagger-metadata.js';
-import { transformedProperties, typeMetadataOf, type TypeMetadata } from './transformer-metadata.js';
-import { typeormColumns, type Column } from './typeorm-metadata.js';
+import { transformedProperties, type TypeMetadata, typeMetadataOf } from './transformer-metadata.js';
+import { type Column, typeormColumns } from './typeorm-metadata.js';
 
 /** All that is known of one property of a class, from every library that decorates it. */
 export interface Field {

@@ -1,8 +1,8 @@
 import type { ValidatorOptions } from 'class-validator';
-import { attempt } from '../model/json.js';
-import type { Field } from './fields.js';
+import { attempt } from '../../utils/values.js';
 import { surelyRefuses } from './built-in-rules.js';
-import { isSkipped, type Condition } from './rules.js';
+import type { Field } from './fields.js';
+import { type Condition, isSkipped } from './rules.js';
 
 const SAMPLES = ['', 'text', 0, 1, false, true, [], {}];
 

@@ -1,5 +1,4 @@
-import { lineage } from '../../utils/values.js';
-import { attempt } from '../model/json.js';
+import { attempt, lineage } from '../../utils/values.js';
 import type { Class } from '../model/types.js';
 
 export function metadataOf(key: string, target: object, property?: string): unknown {

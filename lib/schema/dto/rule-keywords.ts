@@ -1,6 +1,6 @@
 import type { ValidatorConstraintInterface } from 'class-validator';
-import { isRecord, isScalar } from '../../utils/values.js';
-import { attempt, typeOfValues } from '../model/json.js';
+import { attempt, isRecord, isScalar } from '../../utils/values.js';
+import { typeOfValues } from '../model/json.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { DATE_NODE } from '../model/standard-schema.js';
 import { isBuiltIn } from './built-in-rules.js';

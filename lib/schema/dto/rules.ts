@@ -5,7 +5,7 @@ import {
   type ValidatorConstraintInterface,
   type ValidatorOptions,
 } from 'class-validator';
-import { attempt, cached } from '../model/json.js';
+import { attempt, cached } from '../../utils/values.js';
 import type { Class } from '../model/types.js';
 import { classChain } from './reflection.js';
 

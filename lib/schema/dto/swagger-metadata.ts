@@ -1,5 +1,4 @@
-import { isRecord } from '../../utils/values.js';
-import { attempt } from '../model/json.js';
+import { attempt, isRecord } from '../../utils/values.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { classChain, metadataOf } from './reflection.js';
 import { noteExtraModels } from './swagger-models.js';

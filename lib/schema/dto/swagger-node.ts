@@ -1,11 +1,11 @@
-import { isRecord } from '../../utils/values.js';
-import { attempt, mapValues, typeOfValues } from '../model/json.js';
-import { flatten, withNotes, type SchemaNode } from '../model/schema-node.js';
+import { attempt, isRecord, mapValues } from '../../utils/values.js';
+import { typeOfValues } from '../model/json.js';
+import { flatten, type SchemaNode, withNotes } from '../model/schema-node.js';
 import type { JsonObject } from '../model/types.js';
 import { resolveLazy } from './reflection.js';
 import { enumValues, isSelfRequired } from './swagger-metadata.js';
 import { modelOfRef } from './swagger-models.js';
-import { isKnown, typeNode, type ClassReader } from './type-node.js';
+import { type ClassReader, isKnown, typeNode } from './type-node.js';
 
 const SWAGGER_KEYWORDS = new Set(
   `format pattern minimum maximum minLength maxLength minItems maxItems uniqueItems multipleOf minProperties

@@ -1,12 +1,12 @@
-import { TransformationType, type ClassTransformOptions, type TransformFnParams } from 'class-transformer';
+import { type ClassTransformOptions, TransformationType, type TransformFnParams } from 'class-transformer';
 // The package exports neither of these. Its `main` is in cjs/, so `import` and `require` both reach the app's copy.
 // @ts-ignore: the types of these files are kept in another folder.
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
 // @ts-ignore: as above.
 import { TransformOperationExecutor } from 'class-transformer/cjs/TransformOperationExecutor.js';
-import { attempt, cached } from '../model/json.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { shareAppMetadata } from './transformer-copies.js';
+import { attempt, cached } from '../../utils/values.js';
 
 export interface TypeMetadata {
   reflectedType?: unknown;

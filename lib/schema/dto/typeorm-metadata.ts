@@ -1,4 +1,4 @@
-import { cached } from '../model/json.js';
+import { cached } from '../../utils/values.js';
 import type { Class } from '../model/types.js';
 import { classChain, resolveLazy } from './reflection.js';
 

@@ -1,5 +1,5 @@
 import type { ErrorObject } from 'ajv';
-import { cached } from '../model/json.js';
+import { cached } from '../../utils/values.js';
 import { describeProblems, Findings, type Path } from '../model/problems.js';
 import type { JsonObject } from '../model/types.js';
 import { oneOf } from '../model/wording.js';

@@ -1,6 +1,5 @@
 import type { Ajv, ErrorObject, SchemaValidateFunction } from 'ajv';
-import { isRecord } from '../../utils/values.js';
-import { cached, mapValues } from '../model/json.js';
+import { cached, isRecord, mapValues } from '../../utils/values.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 import { explain } from './ajv-problems.js';
 

@@ -1,11 +1,11 @@
-import { prepareDescriptor, compileDescriptor, type CompiledDescriptor } from './argument-descriptors.js';
-import { isUrlSource } from './dto/dto-input.js';
 import { publish } from '../model/publish.js';
+import { merge, otherFields, type SchemaNode, sentences, withNotes } from '../model/schema-node.js';
+import { type Shape, shapeOf } from '../model/shape.js';
+import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from './argument-types.js';
+import { type CompiledDescriptor, compileDescriptor, prepareDescriptor } from './compiled-descriptor.js';
+import { isUrlSource } from './dto/dto-input.js';
 import { Repair } from './repair.js';
 import { areDifferentPlaces, renamedFields, sharedField, withArgumentNames } from './shared-names.js';
-import { merge, otherFields, sentences, withNotes, type SchemaNode } from '../model/schema-node.js';
-import { shapeOf, type Shape } from '../model/shape.js';
-import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from '../model/types.js';
 
 /** Two parameters may take one argument, as in `@Param('id') id` twice. */
 const mayShare = (one: ArgumentDescriptor, other: ArgumentDescriptor): boolean =>

@@ -1,19 +1,19 @@
-import { isThenable } from '../../utils/values.js';
-import { dtoCheck } from './dto/dto-check.js';
-import { dtoInput, dtoWarnings } from './dto/dto-input.js';
+import { cached, isThenable } from '../../utils/values.js';
 import { isBuiltInType, isDtoClass, typeNode } from '../dto/type-node.js';
-import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
-import { cached } from '../model/json.js';
 import { link } from '../model/link.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
-import { DocumentedSchema } from './documented-schema.js';
-import { typedCopy } from './repair.js';
 import type { SchemaNode } from '../model/schema-node.js';
-import { checkStandard } from './standard-check.js';
-import { asStandardSchema, assertSchema, readStandardSchema } from '../model/standard-schema.js';
+import { assertSchema, asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
+import type { Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
 import { typeCheck } from '../typescript/type-check.js';
 import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-type.js';
-import type { ArgumentDescriptor, Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
+import type { ArgumentDescriptor } from './argument-types.js';
+import { DocumentedSchema } from './documented-schema.js';
+import { dtoCheck } from './dto/dto-check.js';
+import { dtoInput, dtoWarnings } from './dto/dto-input.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
+import { typedCopy } from './repair.js';
+import { checkStandard } from './standard-check.js';
 
 /** A declared schema, of whatever kind. */
 interface CompiledSchema {

@@ -1,8 +1,9 @@
+import { copyJson } from '../../utils/values.js';
 import type { Path } from '../model/problems.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
 import type { Checked } from '../model/types.js';
-import { copyJson, Repair } from './repair.js';
+import { Repair } from './repair.js';
 
 /**
  * A schema that tells a model what to send to a route that validates its own input, such as one from Swagger.

@@ -1,4 +1,5 @@
-import { ARRAY, cached, kindOf } from '../model/json.js';
+import { cached } from '../../utils/values.js';
+import { ARRAY, kindOf } from '../model/json.js';
 import { ANY_SHAPE, type Shape } from '../model/shape.js';
 import type { JsonObject } from '../model/types.js';
 import { coerceScalar } from './scalars.js';

@@ -1,13 +1,13 @@
 import { JsonLimits, MAX_DEPTH, TOO_DEEP } from '../../utils/json-limits.js';
-import { isPlainRecord } from '../../utils/values.js';
-import { ANY_KIND, ARRAY, attempt, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from '../model/json.js';
+import { attempt, copyJson, isPlainRecord } from '../../utils/values.js';
+import { ANY_KIND, ARRAY, BOOLEAN, kindOf, NULL, NUMBER, OBJECT, STRING } from '../model/json.js';
 import { Findings, type Path } from '../model/problems.js';
-import { FittingVariants } from './fitting-variants.js';
-import { coerceScalar, isInexact, nearValues } from './scalars.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { ANY_SHAPE, chooseVariant, type Shape, shapeOf } from '../model/shape.js';
 import type { JsonObject } from '../model/types.js';
 import { mustBe, oneOf, unknownField } from '../model/wording.js';
+import { FittingVariants } from './fitting-variants.js';
+import { coerceScalar, isInexact, nearValues } from './scalars.js';
 
 const INEXACT = `is too large for a JSON number, which is exact only up to ${Number.MAX_SAFE_INTEGER}. Send it as a string, where the field takes one`;
 export const NULL_IS_LOST =
@@ -236,17 +236,9 @@ function wouldBeGuessed(shape: Shape, kind: number): boolean {
   return !(kind & NUMBER && shape.kinds & NUMBER);
 }
 
-/** A copy that can be coerced without changing what the guards and the audit trail see. */
-export function copyJson(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyJson);
-  if (!isPlainRecord(value)) return value;
-  const copy: JsonObject = { ...value };
-  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyJson(copy[name]);
-  return copy;
-}
-
 /** A typed copy of what a parameter received: a URL's strings as numbers and booleans, and dates and big integers revived if asked. */
 export function typedCopy(node: SchemaNode, value: unknown, revives: boolean): unknown {
   return new Repair('keep', revives).coerce(shapeOf(node), copyJson(value));
 }
+
+export { copyJson };

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { ANY_KIND, ARRAY, FRACTION, INTEGER, NULL, OBJECT } from '../model/json.js';
 import { merge, type SchemaNode, withNotes } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
-import type { ArgumentSource } from '../model/types.js';
-import type { CompiledDescriptor } from './argument-descriptors.js';
+import type { ArgumentSource } from './argument-types.js';
+import type { CompiledDescriptor } from './compiled-descriptor.js';
 
 /** The places in a request. Where two share a name, the earlier keeps it. */
 const PLACES: ArgumentSource[] = ['param', 'query', 'body'];

@@ -1,15 +1,16 @@
 // A Standard Schema has no way to stop early, and its library keeps about a kilobyte for each fault that it finds.
 // So a value with faults enough to fill the heap is refused before the library is asked.
-import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
-import { cached, holdsAtMost } from '../model/json.js';
+import { holdsAtMost } from '../../utils/json-limits.js';
+import { cached, copyJson } from '../../utils/values.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
 import { publish } from '../model/publish.js';
-import { copyJson, Repair, typedCopy } from './repair.js';
-import { slices } from './slices.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
 import { pathOfIssue, runStandardSchema, validateStandard } from '../model/standard-schema.js';
 import type { Checked, StandardSchema } from '../model/types.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
+import { Repair, typedCopy } from './repair.js';
+import { slices } from './slices.js';
 
 /** Each `{}` in a list has as many faults as it has required fields. */
 const OBJECTS_LEFT_TO_LIBRARY = 1000;

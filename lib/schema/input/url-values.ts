@@ -1,5 +1,4 @@
-import { isRecord, isScalar } from '../../utils/values.js';
-import { mapValues } from '../model/json.js';
+import { isRecord, isScalar, mapValues } from '../../utils/values.js';
 
 const sentAs = new WeakMap<object, unknown>();
 

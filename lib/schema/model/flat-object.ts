@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { cached } from './json.js';
+import { cached } from '../../utils/values.js';
 import {
   allowedValues,
   alternatives,

@@ -1,4 +1,4 @@
-import type { JsonObject } from './types.js';
+import { cached } from '../../utils/values.js';
 
 /** JSON's kinds of value, as bits, so that a set of them is one number. */
 export const NULL = 1;
@@ -50,48 +50,4 @@ export function typeOfValues(values: readonly unknown[]): string | string[] | un
   return typeKeyword(typeNames(kinds & FRACTION ? kinds | INTEGER : kinds));
 }
 
-/** Assigns, without letting the key `__proto__` reach the prototype. */
-export function setOwn(target: JsonObject, key: string, value: unknown): void {
-  if (key !== '__proto__') target[key] = value;
-  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
-}
-
-export function mapValues<From, To>(
-  record: Record<string, From>,
-  map: (value: From, key: string) => To,
-): Record<string, To> {
-  const mapped: Record<string, To> = {};
-  for (const key of Object.keys(record)) setOwn(mapped, key, map(record[key] as From, key));
-  return mapped;
-}
-
-/** Whether a value is made of at most `limit` values, itself among them. It stops counting there. */
-export function holdsAtMost(value: unknown, limit: number): boolean {
-  let left = limit;
-  const fits = (item: unknown): boolean => {
-    if (left-- <= 0) return false;
-    if (typeof item !== 'object' || item === null) return true;
-    return (Array.isArray(item) ? item : Object.values(item)).every(fits);
-  };
-  return fits(value);
-}
-
-interface Cache<Key, Value> {
-  get(key: Key): Value | undefined;
-  set(key: Key, value: Value): unknown;
-}
-
-export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, make: (key: Key) => Value): Value {
-  let value = cache.get(key);
-  if (value === undefined) cache.set(key, (value = make(key)));
-  return value;
-}
-
-/** Runs the app's own code for a hint, where a failure only means that there is none. */
-export function attempt<T>(run: () => T): T | undefined {
-  try {
-    return run();
-  } catch {
-    return undefined;
-  }
-}
+export { attempt, cached, mapValues, setOwn } from '../../utils/values.js';

@@ -1,6 +1,5 @@
-import { isRecord } from '../../utils/values.js';
-import { cached, mapValues } from './json.js';
-import { alternatives, mapChildren, withNotes, type SchemaNode } from './schema-node.js';
+import { cached, isRecord, mapValues } from '../../utils/values.js';
+import { alternatives, mapChildren, type SchemaNode, withNotes } from './schema-node.js';
 import type { JsonSchema } from './types.js';
 
 const DOCUMENT_KEYWORDS = ['$schema', '$id', '$anchor', '$ref', '$defs', 'definitions', 'nullable'];

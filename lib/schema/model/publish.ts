@@ -1,4 +1,4 @@
-import { cached } from './json.js';
+import { cached } from '../../utils/values.js';
 import { allowedValues, flatten, hasType, mapChildren, merge, type SchemaNode } from './schema-node.js';
 import type { ObjectSchema } from './types.js';
 

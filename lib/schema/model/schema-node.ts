@@ -1,5 +1,4 @@
-import { isRecord } from '../../utils/values.js';
-import { mapValues } from './json.js';
+import { isRecord, mapValues } from '../../utils/values.js';
 import type { Class } from './types.js';
 
 /** What is known of a value beyond the keywords of JSON Schema. None of it is advertised as it stands. */

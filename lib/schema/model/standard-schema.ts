@@ -1,5 +1,4 @@
-import { isPlainRecord, isRecord, isThenable } from '../../utils/values.js';
-import { cached } from './json.js';
+import { cached, isPlainRecord, isRecord, isThenable } from '../../utils/values.js';
 import { link } from './link.js';
 import type { Findings, Path } from './problems.js';
 import type { SchemaNode } from './schema-node.js';

@@ -1,22 +1,23 @@
-import { TransformationType, type ClassTransformOptions } from 'class-transformer';
-import { cached, typeKeyword } from '../model/json.js';
-import { withNotes, type SchemaNode } from '../model/schema-node.js';
-import { asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
-import type { Class, JsonObject } from '../model/types.js';
+import { type ClassTransformOptions, TransformationType } from 'class-transformer';
+import { cached } from '../../utils/values.js';
 import { classReader } from '../dto/class-nodes.js';
 import { fieldNode } from '../dto/field-node.js';
-import { fieldsOfClass, isDecorated, type Field } from '../dto/fields.js';
+import { type Field, fieldsOfClass, isDecorated } from '../dto/fields.js';
 import { isConditional, verdictOn } from '../dto/presence.js';
+import { annotations } from '../dto/swagger-node.js';
 import {
   discriminatorOf,
   fixedType,
   TransformerView,
-  typeMetadataOf,
   type TypeMetadata,
+  typeMetadataOf,
 } from '../dto/transformer-metadata.js';
-import { annotations } from '../dto/swagger-node.js';
-import { isDtoClass, typeNode, type ClassReader } from '../dto/type-node.js';
+import { type ClassReader, isDtoClass, typeNode } from '../dto/type-node.js';
 import type { Column } from '../dto/typeorm-metadata.js';
+import { typeKeyword } from '../model/json.js';
+import { type SchemaNode, withNotes } from '../model/schema-node.js';
+import { asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
+import type { Class, JsonObject } from '../model/types.js';
 
 /** Says whether a key of a class's objects stays out of results. */
 type Hides = (key: string) => boolean;

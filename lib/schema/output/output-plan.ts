@@ -1,17 +1,14 @@
-import { dtoOutput, type DtoOutput } from './dto-output.js';
-import { isDtoClass, typeNode } from '../dto/type-node.js';
+import type { Redactor } from '../../redaction/redactor.js';
+import { attempt, cached, isPlainRecord, isRecord } from '../../utils/values.js';
 import { fieldsOfClass, isDecorated } from '../dto/fields.js';
+import { isDtoClass, typeNode } from '../dto/type-node.js';
 import { flatObject } from '../model/flat-object.js';
-import { isPlainRecord, isRecord } from '../../utils/values.js';
-import { ARRAY, attempt, cached, NULL } from '../model/json.js';
-import { ProjectionCache } from './projection-cache.js';
+import { ARRAY, NULL } from '../model/json.js';
 import { link } from '../model/link.js';
-import { assertWithin, Projection, type ProjectionOptions } from './projection.js';
-import { promisedTypes } from './promised-types.js';
 import { publish } from '../model/publish.js';
 import { alternatives, type SchemaNode } from '../model/schema-node.js';
-import { ANY_SHAPE, kindsOf, shapeOf, type Shape } from '../model/shape.js';
-import { asStandardSchema, assertSchema, readStandardSchema } from '../model/standard-schema.js';
+import { ANY_SHAPE, kindsOf, type Shape, shapeOf } from '../model/shape.js';
+import { assertSchema, asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
 import type {
   Checked,
   DeclaredSchema,
@@ -21,7 +18,10 @@ import type {
   Problem,
 } from '../model/types.js';
 import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-type.js';
-import type { Redactor } from '../../redaction/redactor.js';
+import { dtoOutput, type DtoOutput } from './dto-output.js';
+import { ProjectionCache } from './projection-cache.js';
+import { assertWithin, Projection, type ProjectionOptions } from './projection.js';
+import { promisedTypes } from './promised-types.js';
 
 export interface OutputOptions extends Partial<ProjectionOptions> {
   /** Without one, nothing is redacted. */

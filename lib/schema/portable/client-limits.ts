@@ -1,4 +1,4 @@
-import { attempt } from '../model/json.js';
+import { attempt } from '../../utils/values.js';
 
 // What major clients, and the model APIs behind them, refuse. One refused tool usually fails each request of a chat.
 

@@ -1,5 +1,4 @@
-import { isRecord } from '../../utils/values.js';
-import { mapValues } from '../model/json.js';
+import { isRecord, mapValues } from '../../utils/values.js';
 import { hasType, type SchemaNode } from '../model/schema-node.js';
 import type { ObjectSchema } from '../model/types.js';
 import { isPortableType } from './client-limits.js';

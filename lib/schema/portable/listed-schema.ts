@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../../utils/values.js';
-import { mapValues } from '../model/json.js';
+import { isRecord, mapValues } from '../../utils/values.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 import type { ObjectSchema } from '../model/types.js';
 import { NOT_AT_ROOT } from './client-limits.js';

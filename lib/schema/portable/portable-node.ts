@@ -1,6 +1,5 @@
-import { isRecord } from '../../utils/values.js';
-import { mapValues } from '../model/json.js';
-import { hasType, sentences, type SchemaNode } from '../model/schema-node.js';
+import { isRecord, mapValues } from '../../utils/values.js';
+import { hasType, type SchemaNode, sentences } from '../model/schema-node.js';
 import { isPortablePattern, isPortableType } from './client-limits.js';
 
 const KEYWORDS_OF_TYPE: Record<string, string[]> = {

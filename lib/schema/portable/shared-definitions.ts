@@ -1,4 +1,4 @@
-import { mapValues } from '../model/json.js';
+import { mapValues } from '../../utils/values.js';
 import { mapChildren, type SchemaNode } from '../model/schema-node.js';
 
 /** Models read a schema best with everything in place, so a smaller one keeps its repeats. */

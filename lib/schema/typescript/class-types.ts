@@ -1,6 +1,6 @@
 // Reads what the compiler plugin left on classes.
+import { cached } from '../../utils/values.js';
 import { classChain } from '../dto/reflection.js';
-import { cached } from '../model/json.js';
 import type { Class } from '../model/types.js';
 import { type ClassTypes, type EmittedTypes, type TypedValue, TYPES_PROPERTY } from './emitted.js';
 import { type TypeScope, type TypeScriptType, typeScriptType } from './typescript-type.js';

@@ -1,8 +1,7 @@
 // SWC and Rspack take no compiler plugins, so the Nest CLI writes the plugin's output to `metadata.ts`.
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { isRecord } from '../../utils/values.js';
-import { attempt } from '../model/json.js';
+import { attempt, isRecord } from '../../utils/values.js';
 import { type EmittedTypes, PLUGIN_NAME, TYPES_PROPERTY } from './emitted.js';
 
 type LoadMetadata = () => Promise<Record<string, unknown>>;

@@ -1,8 +1,7 @@
-import { isThenable } from '../../utils/values.js';
+import { attempt, copyJson, isThenable } from '../../utils/values.js';
 import { dtoCheck } from '../input/dto/dto-check.js';
 import type { DtoInput } from '../input/dto/dto-input.js';
-import { copyJson, Repair } from '../input/repair.js';
-import { attempt } from '../model/json.js';
+import { Repair } from '../input/repair.js';
 import { MAX_PROBLEMS, type Path } from '../model/problems.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { type Shape, shapeOf } from '../model/shape.js';

@@ -1,4 +1,4 @@
-import type { OAuthHost } from '../../../auth/mcp-oauth.js';
+import type { OAuthHost } from '../../../mcp-oauth.js';
 import { MINUTE_MS } from '../../../utils/durations.js';
 import { logUnexpected } from '../../../utils/logger.js';
 import { orNobody } from '../../lookup.js';
@@ -8,7 +8,7 @@ import { loginLimit } from '../rate-limit.js';
 import { html, type Html } from './html.js';
 import { failurePage, oauthPage } from './layout.js';
 import { asUserId, type Login } from './login.js';
-import { readForm, type PageAnswer, type PageRequest } from './page-route.js';
+import { type PageAnswer, type PageRequest, readForm } from './page-route.js';
 import { LIFETIME_MS, signedValues } from './signed-values.js';
 
 const SESSION_COOKIE = 'mcp_oauth_session';

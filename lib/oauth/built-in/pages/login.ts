@@ -1,4 +1,4 @@
-import type { OAuthHost } from '../../../auth/mcp-oauth.js';
+import type { OAuthHost } from '../../../mcp-oauth.js';
 import { orNobody } from '../../lookup.js';
 import type { Grants } from '../grants.js';
 import type { LoginUrl, Settings } from '../options.js';

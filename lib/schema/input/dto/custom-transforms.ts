@@ -1,8 +1,8 @@
 import { types } from 'node:util';
 import type { TransformFnParams } from 'class-transformer';
-import { isScalar } from '../../../utils/values.js';
+import { attempt, isScalar } from '../../../utils/values.js';
 import type { TransformerView, TransformFn } from '../../dto/transformer-metadata.js';
-import { attempt, BOOLEAN, kindOf, NULL } from '../../model/json.js';
+import { BOOLEAN, kindOf, NULL } from '../../model/json.js';
 import type { Shape } from '../../model/shape.js';
 import type { JsonObject } from '../../model/types.js';
 import { mustBe } from '../../model/wording.js';

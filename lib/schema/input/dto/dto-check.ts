@@ -1,7 +1,5 @@
-import { isRecord } from '../../../utils/values.js';
-import { cached } from '../../model/json.js';
+import { cached, copyJson, isRecord } from '../../../utils/values.js';
 import type { Path } from '../../model/problems.js';
-import { copyJson } from '../repair.js';
 import type { Checked, Class, JsonObject } from '../../model/types.js';
 import type { DtoInput } from './dto-input.js';
 import { Instantiator } from './to-instance.js';

@@ -1,16 +1,17 @@
-import { TransformationType, type ClassTransformOptions } from 'class-transformer';
+import { type ClassTransformOptions, TransformationType } from 'class-transformer';
 import type { ValidatorOptions } from 'class-validator';
-import { cached } from '../../model/json.js';
-import { asStandardSchema, readStandardSchema } from '../../model/standard-schema.js';
-import type { ArgumentSource, Class, PipeSettings } from '../../model/types.js';
+import { cached } from '../../../utils/values.js';
 import { classReader } from '../../dto/class-nodes.js';
-import { fieldsOfClass } from '../../dto/fields.js';
-import { InputField, type InputContext } from './input-field.js';
 import { classesOf } from '../../dto/field-node.js';
+import { fieldsOfClass } from '../../dto/fields.js';
 import { unknownModelWarnings } from '../../dto/swagger-models.js';
 import { isDynamic, TransformerView } from '../../dto/transformer-metadata.js';
 import { type ClassReader, isKnown } from '../../dto/type-node.js';
+import { asStandardSchema, readStandardSchema } from '../../model/standard-schema.js';
+import type { Class } from '../../model/types.js';
 import { problemOf } from '../../typescript/typescript-type.js';
+import type { ArgumentSource, PipeSettings } from '../argument-types.js';
+import { type InputContext, InputField } from './input-field.js';
 
 export const isUrlSource = (source: ArgumentSource): boolean => source === 'query' || source === 'param';
 

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isPlainRecord, isRecord } from '../../../utils/values.js';
-import { attempt, BOOLEAN, cached, NULL } from '../../model/json.js';
+import { attempt, cached, isPlainRecord, isRecord } from '../../../utils/values.js';
+import { type Discriminator, discriminatorOf, Untyped } from '../../dto/transformer-metadata.js';
+import { BOOLEAN, NULL } from '../../model/json.js';
 import type { Checked, Class, JsonObject } from '../../model/types.js';
 import { oneOf } from '../../model/wording.js';
-import { callersFault, isMisreading, runTransforms, type Transformed } from './custom-transforms.js';
 import { NULL_IS_LOST } from '../repair.js';
-import { jsonOf } from '../url-values.js';
-import type { DtoInput } from './dto-input.js';
-import { planClass, stepFor, type ClassPlan, type Step } from './instance-steps.js';
 import { isPrimitiveType, readText, toPrimitive } from '../scalars.js';
-import { discriminatorOf, Untyped, type Discriminator } from '../../dto/transformer-metadata.js';
+import { jsonOf } from '../url-values.js';
+import { callersFault, isMisreading, runTransforms, type Transformed } from './custom-transforms.js';
+import type { DtoInput } from './dto-input.js';
+import { type ClassPlan, planClass, type Step, stepFor } from './instance-steps.js';
 import { Validation } from './validation.js';
 
 function convertPrimitive(value: unknown, type: unknown, run: Validation): unknown {

@@ -1,18 +1,17 @@
 import { TransformationType } from 'class-transformer';
-import { isPlainRecord, isRecord } from '../../../utils/values.js';
-import { cached } from '../../model/json.js';
-import type { Class, JsonObject } from '../../model/types.js';
-import { chain, type Apply } from './custom-transforms.js';
+import { cached, isPlainRecord, isRecord } from '../../../utils/values.js';
 import { fieldsOfClass } from '../../dto/fields.js';
-import { isPrimitiveType, toPrimitive } from '../scalars.js';
 import {
   discriminatorOf,
+  type Exposure,
   TransformerView,
+  type TypeMetadata,
   typeMetadataOf,
   Untyped,
-  type Exposure,
-  type TypeMetadata,
 } from '../../dto/transformer-metadata.js';
+import type { Class, JsonObject } from '../../model/types.js';
+import { isPrimitiveType, toPrimitive } from '../scalars.js';
+import { type Apply, chain } from './custom-transforms.js';
 
 interface Step {
   name: string;

@@ -1,15 +1,15 @@
-import { isPlainRecord, isThenable } from '../../../utils/values.js';
-import { ARRAY, cached } from '../../model/json.js';
+import { cached, isPlainRecord, isThenable } from '../../../utils/values.js';
+import { isBuiltIn } from '../../dto/built-in-rules.js';
+import { verdictOn } from '../../dto/presence.js';
+import { type Condition, isSkipped } from '../../dto/rules.js';
+import { isDtoClass } from '../../dto/type-node.js';
+import { ARRAY } from '../../model/json.js';
 import type { Path } from '../../model/problems.js';
 import { shapeOf } from '../../model/shape.js';
 import type { Class, JsonObject } from '../../model/types.js';
 import { mustBe } from '../../model/wording.js';
-import { checksOf, type Check } from './checks.js';
+import { type Check, checksOf } from './checks.js';
 import type { DtoInput } from './dto-input.js';
-import { verdictOn } from '../../dto/presence.js';
-import { isBuiltIn } from '../../dto/built-in-rules.js';
-import { isSkipped, type Condition } from '../../dto/rules.js';
-import { isDtoClass } from '../../dto/type-node.js';
 import type { Validation } from './validation.js';
 
 interface PropertyPlan {

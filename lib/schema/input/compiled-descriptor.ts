@@ -1,25 +1,24 @@
-import { isUrlSource } from './dto/dto-input.js';
+import { cached, copyJson, isRecord, mapValues } from '../../utils/values.js';
 import { isBuiltInType } from '../dto/type-node.js';
 import { flatObject } from '../model/flat-object.js';
-import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
-import { isRecord } from '../../utils/values.js';
-import { ANY_KIND, cached, mapValues, typeOfValues } from '../model/json.js';
+import { ANY_KIND, typeOfValues } from '../model/json.js';
 import { link } from '../model/link.js';
 import { publish } from '../model/publish.js';
-import { compileSchema } from './compiled-schema.js';
-import { copyJson, Repair, typedCopy } from './repair.js';
-import { alternatives, merge, noteDeep, withNotes, type SchemaNode } from '../model/schema-node.js';
+import { alternatives, merge, noteDeep, type SchemaNode, withNotes } from '../model/schema-node.js';
 import { shapeOf } from '../model/shape.js';
+import type { Checked, JsonSchema } from '../model/types.js';
+import { mustBe } from '../model/wording.js';
 import type {
   ArgumentDescriptor,
-  Checked,
-  JsonSchema,
-  ObjectDescriptor,
   ArgumentPlan,
+  ObjectDescriptor,
   ValueDescriptor,
-} from '../model/types.js';
+} from './argument-types.js';
+import { compileSchema } from './compiled-schema.js';
+import { isUrlSource } from './dto/dto-input.js';
+import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
+import { Repair, typedCopy } from './repair.js';
 import { wholeObjectRules } from './whole-object-rules.js';
-import { mustBe } from '../model/wording.js';
 
 /** A parameter as an object of arguments. */
 export interface CompiledDescriptor {

@@ -1,7 +1,7 @@
 import type { HttpServer } from '@nestjs/common';
 import type { ModuleRef } from '@nestjs/core';
-import type { McpRequest } from '../mcp-request.js';
-import type { McpStore } from '../store/mcp-store.js';
+import type { McpRequest } from './mcp-request.js';
+import type { McpStore } from './store/mcp-store.js';
 
 /**
  * What `auth.oauth` takes. `externalIssuer` and `builtInIssuer`, from `nestjs-mcp-tools/oauth`, make one.
