@@ -95,13 +95,10 @@ export function taskMethodRunner(store: TaskStore, runTool: CallRunner): CallRun
       },
       channel,
     );
-    if (!isOwner) return refusalOf(answer);
-    const hasResult = state?.end?.answer.outcome === 'OK';
-    // What `fields` makes of a result may be an error of the tool's, with a status under 400.
-    if (answer.outcome !== 'OK' && (!hasResult || (answer.appStatus ?? answer.status) >= 400))
-      return refusalOf(answer);
+    if (!isOwner || answer.outcome !== 'OK') return refusalOf(answer);
     if (!isGet) return change(store, id, message).catch(storeFailed);
     if (!state) return missing;
+    const hasResult = state.end?.answer.outcome === 'OK';
     return resultAnswer(detailsOf(id, hasResult ? { ...state, end: { ...state.end!, answer } } : state));
   };
 }

@@ -1,8 +1,10 @@
 import { Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { McpModule } from 'nestjs-mcp-tools';
+import { bullmqRunner } from 'nestjs-mcp-tools/bullmq';
 import { BuiltInIssuer } from 'nestjs-mcp-tools/oauth';
 import { AccountsModule } from './accounts/accounts.module.js';
+import { AccountsService } from './accounts/accounts.service.js';
 import { AuditModule } from './audit/audit.module.js';
 import { AuditService } from './audit/audit.service.js';
 import { ApiTokenGuard } from './auth/api-token.guard.js';
@@ -30,7 +32,7 @@ import { WorkflowsModule } from './workflows/workflows.module.js';
       imports: [StoreModule, AuditModule, AuthModule, OAuthModule],
       inject: [SharedStore, AuditService, ApiTokensService, BuiltInIssuer],
       useFactory: (
-        { store }: SharedStore,
+        { store, redis }: SharedStore,
         audit: AuditService,
         tokens: ApiTokensService,
         oauth: BuiltInIssuer,
@@ -48,6 +50,14 @@ import { WorkflowsModule } from './workflows/workflows.module.js';
         },
         secret: SECRET,
         store,
+        // Without Redis, a task runs in the process that took the call.
+        taskRunner:
+          redis &&
+          bullmqRunner({
+            connection: redis,
+            queue: 'workflows',
+            userOf: (id, moduleRef) => moduleRef.get(AccountsService, { strict: false }).callerOfTask(id),
+          }),
         permissionsOf: (caller: Caller) => caller.scopes,
         // A user who belongs to two workspaces must not get the kept answers of one in the other.
         callerIdOf: (caller: Caller) => `${caller.workspaceId}/${caller.userId}`,

@@ -6,7 +6,7 @@ import { redisStore } from 'nestjs-mcp-tools/redis';
 @Injectable()
 export class SharedStore implements OnApplicationShutdown {
   private readonly logger = new Logger('Redis');
-  private readonly redis = process.env.REDIS_URL
+  readonly redis = process.env.REDIS_URL
     ? new Redis(process.env.REDIS_URL).on('error', (error) => this.logger.warn(String(error)))
     : undefined;
 

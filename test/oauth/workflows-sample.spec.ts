@@ -45,12 +45,14 @@ const rest = (method: string, path: string, token: string) =>
   wire(`${origin}/api`).http(path, { method, ...bearer(token) });
 
 describe('the workflows sample', () => {
-  it('gives an OAuth caller every tool but workflow_run, which stays with API tokens', async () => {
+  it('gives an OAuth caller every tool but those that run a workflow, which stay with API tokens', async () => {
     const toolsOf = async (token: string): Promise<string[]> =>
       (await rpc(resource, token, 'tools/list')).body.result.tools.map((tool: any) => tool.name);
     const all = await toolsOf(ours.apiToken);
     expect(all).toContain('workflow_run');
-    expect(await toolsOf(await accessTokenOf(ours))).toEqual(all.filter((name) => name !== 'workflow_run'));
+    expect(await toolsOf(await accessTokenOf(ours))).toEqual(
+      all.filter((name) => !/^workflow_(run|execute)$/.test(name)),
+    );
 
     const run = { name: 'workflow_run', arguments: { workflowId: 3, idempotencyKey: 'k' } };
     const token = await accessTokenOf(ours, 'runs:read workflows:run');

@@ -6,12 +6,13 @@ import { seedWorkspace } from '../../sample/workflows/seed.js';
 import { bearer, wire } from '../support/app.js';
 import { client2026, CLIENTS } from '../support/clients.js';
 import { describeWithRedis, RedisServer } from '../support/redis-server.js';
+import { taskClient } from '../tasks/support.js';
 
 const TOOLS_BY_SCOPE = {
   'workspace:read': ['context'],
   'runs:read': ['runs_get', 'runs_list', 'usage_get'],
   'workflows:read': ['workflow_readiness', 'workflows_get', 'workflows_list'],
-  'workflows:run': ['workflow_run'],
+  'workflows:run': ['workflow_execute', 'workflow_run'],
   'connections:read': ['connections_list'],
   'webhooks:read': ['webhooks_list'],
   'support:write': ['support_create_ticket'],
@@ -56,6 +57,28 @@ async function caller(connect: typeof client2026, token = ours.apiToken) {
   };
 }
 
+async function expectWorkflowsToRunAsTasks() {
+  const owner = taskClient(wire(api), bearer(ours.apiToken).headers);
+  const execute = async (idempotencyKey: string, invoices: unknown) =>
+    (await owner.run('workflow_execute', { workflowId: READY, input: { invoices }, idempotencyKey })).result
+      .structuredContent;
+  const run = await execute('good', [{ due: '2001-01-01' }, { due: '2999-01-01' }]);
+  expect(run).toMatchObject({
+    status: 'succeeded',
+    steps: [{ status: 'succeeded' }, { status: 'succeeded' }],
+  });
+  expect((await sql(`SELECT payload FROM run_step WHERE runId = ${run.id}`))[1].payload).toBe(
+    '{"message":"1 overdue"}',
+  );
+  expect(await execute('bad', 'none')).toMatchObject({ status: 'failed', steps: [{ status: 'failed' }] });
+}
+
+describe('the workflows sample without Redis', () => {
+  beforeEach(start);
+  afterEach(() => app.close());
+  it('runs a workflow as a task', () => expectWorkflowsToRunAsTasks());
+});
+
 describe.each(CLIENTS)('the workflows sample, from a %s client', (_revision, connect) => {
   beforeEach(start);
   afterEach(() => app.close());
@@ -70,7 +93,7 @@ describe.each(CLIENTS)('the workflows sample, from a %s client', (_revision, con
     }
     expect(
       (await (await connect(`${api}/mcp`, bearer(ours.apiToken).headers)).listTools()).tools,
-    ).toHaveLength(11);
+    ).toHaveLength(12);
   });
 
   it('holds a token to its scopes until it is revoked, on routes and tools alike', async () => {
@@ -234,5 +257,10 @@ describeWithRedis('the workflows sample with REDIS_URL', () => {
       await caller(client2026)
     )('workflow_run', { workflowId: READY, idempotencyKey: 'k' });
     expect(await redis.client().keys('workflows:idempotency:v1:*')).toHaveLength(1);
+  });
+
+  it('runs a workflow as a task on BullMQ', async () => {
+    await expectWorkflowsToRunAsTasks();
+    expect(await redis.client().get('bull:workflows:id')).toBe('2');
   });
 });

@@ -27,4 +27,11 @@ export class AccountsService {
     const token = caller.tokenId === undefined ? null : await this.tokens.get(caller.tokenId);
     return { token, user, workspace: { id, name }, organization };
   }
+
+  /** The caller whom `callerIdOf` has named, while they are still in that workspace. */
+  async callerOfTask(callerId: string): Promise<Caller | undefined> {
+    const [workspaceId = '', userId = ''] = callerId.split('/');
+    const isMember = await this.users.existsBy({ id: userId, workspaceId });
+    return isMember ? { userId, workspaceId, scopes: ['workflows:run'] } : undefined;
+  }
 }

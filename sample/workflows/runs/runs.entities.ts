@@ -3,6 +3,7 @@ import { Keyed } from '../common/create-once.js';
 
 export enum RunStatus {
   Queued = 'queued',
+  Running = 'running',
   Succeeded = 'succeeded',
   Failed = 'failed',
 }

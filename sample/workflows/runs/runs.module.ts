@@ -3,6 +3,7 @@ import { TypeOrmModule } from '@nestjs/typeorm';
 import { AccountsModule } from '../accounts/accounts.module.js';
 import { AuditModule } from '../audit/audit.module.js';
 import { WorkflowsModule } from '../workflows/workflows.module.js';
+import { ExecutionService } from './execution.service.js';
 import { RunsController } from './runs.controller.js';
 import { Run, RunStep } from './runs.entities.js';
 import { RunsService } from './runs.service.js';
@@ -10,6 +11,6 @@ import { RunsService } from './runs.service.js';
 @Module({
   imports: [TypeOrmModule.forFeature([Run, RunStep]), AccountsModule, AuditModule, WorkflowsModule],
   controllers: [RunsController],
-  providers: [RunsService],
+  providers: [ExecutionService, RunsService],
 })
 export class RunsModule {}

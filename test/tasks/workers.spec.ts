@@ -1,0 +1,160 @@
+import { Controller, Get, Injectable, Module, UseGuards } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { Throttle, ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import { McpContext, McpCtx, McpModule, McpTool, memoryStore } from 'nestjs-mcp-tools';
+import { bullmqRunner } from 'nestjs-mcp-tools/bullmq';
+import {
+  actAs,
+  apiKey,
+  appToken,
+  authenticate,
+  globalGuards,
+  JwtStrategy,
+  loadUser,
+  LOGINS,
+  TokenLogin,
+} from '../protection/support/logins.js';
+import { closeApps, startApp } from '../support/app.js';
+import { describeWithRedis } from '../support/redis-server.js';
+import { exportsApp, TOOLS } from './exports-app.js';
+import { taskClient, textOf, useRedis } from './support.js';
+
+const WORKERS = {
+  'an application context': (module: any, options: object) =>
+    NestFactory.createApplicationContext(module, options),
+  'a Fastify app that never listens': async (module: any, options: object) =>
+    (await NestFactory.create(module, new FastifyAdapter(), options)).init(),
+};
+
+@Injectable()
+class Reports {
+  @McpTool({ description: 'Says who asked.', task: true })
+  @Throttle({ default: { limit: 1, ttl: 60_000 } })
+  report(@McpCtx() { user }: McpContext) {
+    return user.id;
+  }
+}
+
+describeWithRedis('a worker', () => {
+  const redis = useRedis();
+  const workers: { close(): Promise<void> }[] = [];
+  afterEach(() => Promise.all(workers.splice(0).map((worker) => worker.close())));
+
+  /** A server that only queues, and a way to start its worker later. */
+  async function queueing(setup?: (app: any) => unknown) {
+    const { seen, userOf, Login, inTransaction, ...parts } = exportsApp();
+    const { options, runner } = redis.shared();
+    const mcp = { ...options, auth: { authenticate, actAs } };
+    const configure = (consumer: any) => consumer.apply(inTransaction(true)).forRoutes('*');
+    const providers = [...parts.providers, ...globalGuards(Login)];
+    const startServer = () =>
+      startApp({ ...parts, providers, configure, setup, mcp: { ...mcp, taskRunner: runner(userOf, 0) } });
+    const errors: string[] = [];
+
+    async function startWorker(create = WORKERS['an application context'] as Function, load = userOf) {
+      @Module({ ...parts, providers, imports: [McpModule.forRoot({ ...mcp, taskRunner: runner(load, 1) })] })
+      class WorkerModule {
+        configure = configure;
+      }
+      const logger = { log() {}, warn() {}, error: (text: string) => errors.push(text) };
+      workers.push(await create(WorkerModule, { logger, abortOnError: false }));
+    }
+    return { seen, errors, startServer, startWorker, server: await startServer() };
+  }
+
+  it.each(Object.entries(WORKERS))(
+    'is %s, and runs what was queued before a restart',
+    async (_kind, create) => {
+      const { seen, server, startServer, startWorker } = await queueing();
+      const headers = { ...apiKey('admin'), 'x-tenant-id': 'west', 'accept-language': 'de' };
+      const before = taskClient(server, headers);
+      const ids = [await before.start(...TOOLS[0]), await before.start(...TOOLS[1])];
+      const dropped = await before.start('by_service');
+      await before.rpc('cancel', dropped);
+      await closeApps();
+      const after = taskClient(await startServer(), headers);
+      expect((await after.rpc('get', ids[0]!)).result).toMatchObject({ status: 'working' });
+
+      await startWorker(create);
+      for (const id of ids) expect((await after.waitFor(id)).result.structuredContent.by).toBe('admin');
+      await after.run('by_service');
+      expect((await after.waitFor(dropped)).status).toBe('cancelled');
+      expect(seen.committed).toHaveLength(3);
+      for (const { request } of seen.runs) {
+        expect(request.ip).toBe('127.0.0.1');
+        expect(request.headers).toMatchObject({ 'x-tenant-id': 'west', 'accept-language': 'de' });
+        expect(request.headers).not.toHaveProperty('x-api-key');
+      }
+    },
+  );
+
+  it.each([
+    ['has lost the role', { role: 'member' }, /^PERMISSION_DENIED/],
+    ['has lost the permission', { permissions: ['read'] }, /lacks required scope: write/],
+    ['is gone', null, /^PERMISSION_DENIED: The user no longer exists/],
+    ["is another tenant's", { tenant: 'south' }, /^INTERNAL_ERROR: The worker cannot run this task/],
+  ])('runs no task whose user %s', async (_change, change, answer) => {
+    const { seen, server, startWorker } = await queueing();
+    const admin = taskClient(server, apiKey('admin'));
+    const ids = [await admin.start(...TOOLS[0]), await admin.start(...TOOLS[1])];
+    seen.users.admin = change;
+    await startWorker();
+    // The worker takes one task at a time, in order.
+    await taskClient(server, apiKey('outsider')).run('by_service');
+    seen.users.admin = {};
+    for (const id of ids) expect(textOf(await admin.waitFor(id))).toMatch(answer);
+    expect(seen.committed).toEqual(['export of outsider']);
+  });
+
+  it("runs no task without a global interceptor that the server's main.ts adds", async () => {
+    class HideFields {
+      intercept = (_context: any, next: any) => next.handle();
+    }
+    const { seen, errors, server, startWorker } = await queueing((app) =>
+      app.useGlobalInterceptors(new HideFields()),
+    );
+    await startWorker();
+    expect((await taskClient(server, apiKey('admin')).run('by_service')).status).toBe('failed');
+    expect(errors.join()).toContain('HideFields');
+    expect(seen.runs).toEqual([]);
+  });
+
+  it.each(LOGINS)(
+    'runs a service tool behind $login without actAs, and counts it once',
+    async ({ Login }) => {
+      const { options, runner } = redis.shared();
+      const app = await startApp({
+        imports: [ThrottlerModule.forRoot([{ limit: 10_000, ttl: 60_000 }])],
+        providers: [Reports, JwtStrategy, ...globalGuards(Login, ThrottlerGuard)],
+        mcp: { ...options, taskRunner: runner(loadUser) },
+      });
+      const member = taskClient(app, appToken('member'));
+      expect(textOf(await member.run('report'))).toBe('member');
+      expect((await member.call('report')).text).toMatch(/^TOO_MANY_REQUESTS/);
+      expect(app.logs.warn.join().includes('without TokenLogin')).toBe(Login === TokenLogin);
+    },
+  );
+
+  it('fails the boot where it could not run a guard, or read the store', async () => {
+    @Controller()
+    class Routes {
+      @Get('export')
+      @McpTool({ description: 'Exports.', task: true })
+      export() {}
+    }
+    @UseGuards(TokenLogin)
+    class Guarded extends Reports {}
+    const { options, runner } = redis.shared();
+    const mcp = { ...options, auth: { authenticate }, taskRunner: runner(loadUser) };
+    await expect(startApp({ controllers: [Routes], mcp })).rejects.toThrow(/Routes\.export.*auth\.actAs/);
+    await expect(startApp({ providers: [Guarded], mcp })).rejects.toThrow(
+      /Guarded\.report.*TokenLogin.*auth\.actAs/,
+    );
+    await expect(startApp({ providers: [Reports], mcp: { ...mcp, store: memoryStore() } })).rejects.toThrow(
+      /redisStore/,
+    );
+    expect(() => bullmqRunner({ connection: {} } as never)).toThrow(/userOf/);
+    expect(() => runner(loadUser, Number('many'))).toThrow(/concurrency/);
+  });
+});
