@@ -46,6 +46,7 @@ const rekog = { app: 'rekog' } as const;
 const sdk = { app: 'sdk' } as const;
 const fastify = { platform: 'fastify' } as const;
 const lite = { app: 'lite', ...fastify } as const;
+const typed = { app: 'typed', ...fastify } as const;
 const jwt = { auth: 'passport' } as const;
 const extras = { ...ours, extras: true };
 const ERAS = [2025, 2026] as const;
@@ -226,6 +227,16 @@ export const GROUPS: Record<string, Group> = {
       { of: 'ours 2,000 wrong lines', to: 'ours 2,000 lines', atMost: 1 },
       { of: 'ours among 500 DTOs', to: 'ours', atMost: 1.1 },
     ],
+  },
+  types: {
+    title: 'Arguments typed by the compiler plugin',
+    cases: {
+      'small, DTO': [typed, call('search_by_dto', SEARCH, gives(FOUND))],
+      'small, type': [typed, call('search_by_type', SEARCH, gives(FOUND))],
+      '200 lines, DTO': [typed, call('order_by_dto', orderOf(200), gives({ cents: 100_000 }))],
+      '200 lines, type': [typed, call('order_by_type', orderOf(200), gives({ cents: 100_000 }))],
+    },
+    targets: ['small', '200 lines'].map((size) => ({ of: `${size}, type`, to: `${size}, DTO`, atMost: 1 })),
   },
   rows: {
     title: 'A result of 1,000 rows',

@@ -1,6 +1,9 @@
 import { execFileSync, execSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { build } from 'rolldown';
+import ts from 'typescript';
 import { bundle } from '../scripts/bundle.mjs';
 
 process.chdir(import.meta.dirname);
@@ -26,4 +29,18 @@ for (const name of Object.keys(manifestOf('..').dependencies)) {
 }
 
 execFileSync(process.execPath, ['../node_modules/typescript/bin/tsc', '--noCheck'], { stdio: 'inherit' });
+
+// One app is compiled again, with the compiler plugin.
+const plugin = resolve(installed, 'plugin.cjs');
+await build({
+  input: '../lib/plugin/index.ts',
+  platform: 'node',
+  external: ['typescript'],
+  output: { file: plugin, format: 'cjs' },
+});
+const { options } = ts.getParsedCommandLineOfConfigFile('tsconfig.json', {}, ts.sys);
+const program = ts.createProgram([resolve('apps/typed.ts')], options);
+const before = [(await import(pathToFileURL(plugin).href)).before({}, program)];
+program.emit(program.getSourceFile(resolve('apps/typed.ts')), undefined, undefined, false, { before });
+
 await import('./dist/main.js');

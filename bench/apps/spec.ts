@@ -3,7 +3,7 @@ export type Platform = 'express' | 'fastify';
 /** One server process. */
 export interface Spec {
   /** The file in this folder that starts it. */
-  app: 'nest' | 'ours' | 'ours-catalog' | 'whole-app' | 'ours-whole-app' | 'rekog' | 'sdk' | 'lite';
+  app: 'nest' | 'ours' | 'ours-catalog' | 'whole-app' | 'ours-whole-app' | 'rekog' | 'sdk' | 'lite' | 'typed';
   platform: Platform;
   tools: number;
   /** What guards the MCP endpoint. */

@@ -12,7 +12,7 @@ interface Factory {
   createTransformer(options: object): Transformer;
 }
 
-export interface JestOptions {
+interface JestOptions {
   /** The transformer that compiles the file, which receives the other options. Default: `ts-jest`. */
   transformer?: string;
   [option: string]: unknown;
@@ -38,4 +38,4 @@ function createTransformer({ transformer = 'ts-jest', ...options }: JestOptions 
  * @example
  * transform: { '^.+\\.(t|j)s$': 'nestjs-mcp-tools/jest' }
  */
-export default { createTransformer };
+export = { createTransformer };
