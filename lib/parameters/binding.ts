@@ -17,11 +17,12 @@ import { argumentResolvers, otherResolver, type ParameterResolver } from './para
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
 import { checkPipePackages, heldSchema, type Pipe } from './pipes.js';
 import { headerDescriptor } from './route/header-arguments.js';
-import { type Form, routeArguments, type RouteArguments } from './route/route-arguments.js';
+import type { Form } from './route/form-arguments.js';
+import { routeArguments, type RouteArguments } from './route/route-arguments.js';
 import { uncheckedParameters } from './written-types.js';
 
 export interface BindingOptions extends ArgumentsOptions, DescriptorSources {
-  route?: { verbHasBody: boolean; headerArguments: string[] };
+  route?: { verb: string; verbHasBody: boolean; headerArguments: string[] };
 }
 
 /** How a call's arguments become a method's parameters. */
@@ -76,8 +77,11 @@ async function withRouteArguments(
 ): Promise<RouteArguments> {
   if (!route) return { descriptors: declared };
   const interceptors = await ownEnhancersOf(app, handler, 'interceptor');
-  const { verbHasBody, headerArguments } = route;
-  const completed = await routeArguments({ handler, parameters, interceptors, verbHasBody, input }, declared);
+  const { verb, verbHasBody, headerArguments } = route;
+  const completed = await routeArguments(
+    { handler, parameters, interceptors, verb, verbHasBody, input },
+    declared,
+  );
   return {
     ...completed,
     descriptors: [

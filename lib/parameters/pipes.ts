@@ -71,8 +71,8 @@ export function validationSettings(pipes: Pipe[]): (PipeSettings & { expectedTyp
 
 /** The schema that a pipe was built with, as in `new ZodValidationPipe(schema)`. */
 export function heldSchema({ instance }: Pipe): DeclaredSchema | undefined {
-  const { schema, schemaOrDto } = (instance ?? {}) as JsonObject;
-  return [schema, schemaOrDto].find(isStandard);
+  const { schema, schemaOrDto, zodSchema } = (instance ?? {}) as JsonObject;
+  return [schema, schemaOrDto, zodSchema].find(isStandard);
 }
 
 const validatedClass = ({ instance }: Pipe, metadata: PipeMetadata): unknown =>

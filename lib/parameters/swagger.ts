@@ -17,6 +17,8 @@ export interface SwaggerParameter extends Typed {
   schema?: JsonSchema;
   style?: string;
   explode?: boolean;
+  /** Swagger 2's `style`, which `@dataui/crud` writes. */
+  collectionFormat?: string;
   /** By media type, in place of `schema`. */
   content?: Record<string, { schema?: JsonSchema }>;
 }

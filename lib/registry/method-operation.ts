@@ -92,7 +92,11 @@ export async function methodOperation(
     extra,
     unknownArguments: server.options.unknownArguments ?? 'reject',
     pathParameters: route?.path.parameters ?? [],
-    route: route && { verbHasBody: route.verbHasBody, headerArguments: declared.headerArguments ?? [] },
+    route: route && {
+      verb: route.verb,
+      verbHasBody: route.verbHasBody,
+      headerArguments: declared.headerArguments ?? [],
+    },
   });
   const invoker = route
     ? routeInvoker(route, requestBuilder(route, pipeline.binding, server.platform?.readsBodyOfGet ?? true))

@@ -8,7 +8,7 @@ import type { McpToolInfo } from '../mcp.options.js';
 import type { Handler } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
 import { unreachableHeaderWarnings } from '../parameters/route/header-arguments.js';
-import { openArguments } from '../parameters/route/route-arguments.js';
+import { openArguments } from '../parameters/route/route-input.js';
 import { swaggerResponse, swaggerType } from '../parameters/swagger.js';
 import { mirroredArguments } from '../protocol/mirrored-headers.js';
 import { toolFailure, toolPresenter } from '../results/tool-results.js';

@@ -3,6 +3,7 @@ import {
   Body,
   Controller,
   createParamDecorator,
+  Delete,
   Get,
   Headers,
   Param,
@@ -64,6 +65,14 @@ interface Filter {
   brand: string;
 }
 
+const StoredFile = createParamDecorator((_data, context) => context.switchToHttp().getRequest().file);
+
+class LocalGuard {
+  canActivate(context: any) {
+    return context.switchToHttp().getRequest().body.password === 'right';
+  }
+}
+
 class TenantGuard {
   canActivate(context: any) {
     return context.switchToHttp().getRequest().headers['x-tenant'] !== 'closed';
@@ -111,6 +120,26 @@ class ApiController extends CrudController<CarDto> {
   })
   documented(@Req() request: any) {
     return { body: request.body };
+  }
+
+  @Get('old') @ApiQuery({ name: 'fields', type: 'array', collectionFormat: 'csv' } as any) old(
+    @Paginate() query: unknown,
+  ) {
+    return { query };
+  }
+  @Delete('many')
+  @ApiBody({ schema: { properties: { ids: { type: 'array', items: { type: 'integer' } } } } })
+  many(@Req() request: any) {
+    return { body: request.body };
+  }
+  @Post('named')
+  @ApiBody({ schema: { properties: { count: { type: 'integer' } }, required: ['count'] } })
+  named(@Body('count') count: any) {
+    return { count };
+  }
+  @Post('session') @UseGuards(LocalGuard) session() {}
+  @Post('rename') rename(@StoredFile() _file: unknown, @Body() body: CarDto) {
+    return { body };
   }
 
   @Post('list') @ApiBody({ type: [Card] }) list(@Req() request: any) {
@@ -238,6 +267,7 @@ describe.each(PLATFORMS)('arguments of routes on %s', (platform) => {
     expect(await data('styles', { ids: ['a,b'] })).toMatch(
       /^INVALID_ARGUMENTS: ids must have no item with ","/,
     );
+    expect(await data('old', { fields: ['a', 'b'] })).toEqual({ query: { fields: 'a,b' } });
     expect(await data('styles', {})).toMatch(/^INVALID_ARGUMENTS: ids is required/);
   });
 
@@ -250,6 +280,9 @@ describe.each(PLATFORMS)('arguments of routes on %s', (platform) => {
     expect(await data('documented', { pin: true })).toMatch(/text is required/);
     expect(await data('documented', { text: 'a', pinn: true })).toMatch(/pinn/);
     expect(await data('list', { items: [{ number: '1' }] })).toEqual({ body: [{ number: '1' }] });
+    expect(await data('many', { ids: [1] })).toEqual({ body: { ids: [1] } });
+    expect(await data('named', { count: '2' })).toEqual({ count: 2 });
+    expect(await data('named', {})).toMatch(/count is required/);
     expect(await data('schema', { size: 3 })).toEqual({ body: { size: 3 } });
   });
 
@@ -303,6 +336,15 @@ describe.each(PLATFORMS)('arguments of routes on %s', (platform) => {
     expect(await data('read', { body: { title: 'A' } })).toEqual({ title: 'A' });
     expect(tools.api_read.inputSchema.properties.body.description).toContain('title');
     expect(argumentsOf(tools.api_me)).toEqual([]);
+  });
+
+  test('a login guard that reads the body gets one', async () => {
+    expect(await data('session', { body: { password: 'right' } })).toBe('OK');
+    expect(await data('session', { body: { password: 'wrong' } })).toMatch(/^PERMISSION_DENIED/);
+  });
+
+  test('a route that only seems to read a file still gets JSON', async () => {
+    expect(await data('rename', { id: 7 })).toEqual({ body: { id: 7 } });
   });
 
   test('a Zod 3 pipe describes and validates', async () => {

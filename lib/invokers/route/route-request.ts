@@ -1,7 +1,7 @@
 import { maxHeaderSize } from 'node:http';
 import type { Encoding } from '../../parameters/argument-descriptors.js';
 import type { Binding } from '../../parameters/binding.js';
-import type { Form } from '../../parameters/route/route-arguments.js';
+import type { Form } from '../../parameters/route/form-arguments.js';
 import type { ArgumentSource } from '../../schema/input/argument-types.js';
 import type { JsonObject, Problem } from '../../schema/model/types.js';
 import { cached, isRecord, isScalar, setOwn } from '../../utils/values.js';
@@ -200,7 +200,8 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
       const limits = `${maxHeaderSize} bytes and ${MAX_QUERY_PAIRS} values`;
       problems.push({ path: '', message: `must fit in a URL, which holds at most ${limits}` });
     }
-    const body = form
+    const isForm = form && (sorted.files.length > 0 || !form.isGuessed);
+    const body = isForm
       ? formBody(route, sorted, form, problems)
       : hasBody
         ? plainBody(sorted, textType)

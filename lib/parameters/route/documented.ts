@@ -13,7 +13,14 @@ import { isRecord, mapValues } from '../../utils/values.js';
 import type { BoundDescriptor, Encoding } from '../argument-descriptors.js';
 import { type SwaggerParameter, swaggerParameter, swaggerParameters } from '../swagger.js';
 
-const DELIMITERS: Record<string, string> = { form: ',', spaceDelimited: ' ', pipeDelimited: '|' };
+const DELIMITERS: Record<string, string> = {
+  form: ',',
+  spaceDelimited: ' ',
+  pipeDelimited: '|',
+  csv: ',',
+  ssv: ' ',
+  pipes: '|',
+};
 
 /** `type` has a default that means nothing beside a schema. */
 function optionsOf(parameter: SwaggerParameter): JsonObject {
@@ -65,7 +72,12 @@ export function documentedWhole(handler: Handler, source: 'body' | 'query'): Doc
 /** How Swagger says that a query value is written, where that is not as a repeated name or with brackets. */
 export function queryEncoding(parameter: SwaggerParameter | undefined): Encoding | undefined {
   if (!parameter) return undefined;
-  const { style = 'form', explode = style === 'form', content = {} } = parameter;
+  const {
+    collectionFormat,
+    style = collectionFormat ?? 'form',
+    explode = style === 'form',
+    content = {},
+  } = parameter;
   if (Object.keys(content).some((type) => type.includes('json'))) return { as: 'json' };
   const isList = parameter.isArray || parameter.type === 'array' || parameter.schema?.type === 'array';
   const delimiter = DELIMITERS[style];

@@ -3,7 +3,7 @@
 import type { NestInterceptor } from '@nestjs/common';
 import type { Enhancer } from '../../nest/enhancers.js';
 import type { Handler } from '../../nest/nest-app.js';
-import { RouteParamtypes } from '../../nest/nest-internals.js';
+import { nestMetadata, RouteParamtypes } from '../../nest/nest-internals.js';
 import { nameWords } from '../../utils/name-words.js';
 import type { Parameter } from '../parameters.js';
 
@@ -61,6 +61,14 @@ export function fieldsRead(
   return [...new Set(names)].filter((name) => /^\w+$/.test(name) && !(name in Array.prototype));
 }
 
+/** Passport's local strategy reads the body, and leaves only `user` to the method. */
+function logsInByGuard({ method, key }: Handler): boolean {
+  const guards = nestMetadata<{ name?: string }[]>('guard', method) ?? [];
+  return guards.some(
+    (guard) => /local/i.test(guard?.name ?? '') || /log_?in|sign_?in|authenticate|^(get)?token/i.test(key),
+  );
+}
+
 /** `interceptors` are the controller's and the method's own. */
 export function requestReads(
   handler: Handler,
@@ -74,8 +82,7 @@ export function requestReads(
   const takesOneFile = has('file', 'isMultipart') || (has(PASSED_ON) && interceptors.some(isUpload));
   return {
     query: has('query') || (has('url', 'originalUrl') && /searchParams/i.test(String(handler.method))),
-    // Passport's local strategy reads the body, and leaves only `user` to the method.
-    body: has('body', 'rawBody') || (has('user') && /log_?in|sign_?in/i.test(handler.key)),
+    body: has('body', 'rawBody') || logsInByGuard(handler),
     files: has('files', 'parts', 'saveRequestFiles') ? 'many' : takesOneFile ? 'one' : undefined,
     isPassedOn: has(PASSED_ON) || interceptors.some(({ type }) => /\.query\b/.test(String(type))),
   };

@@ -27,7 +27,7 @@ const FORM_FIELD: SchemaNode = { type: 'string', description: 'The form field to
 const isBinary = ({ type, format, items }: JsonObject): boolean =>
   format === 'binary' || type === 'file' || (isRecord(items) && isBinary(items));
 
-/** The fields of a body that take files: `format: 'binary'` in Swagger, or a file class of `nestjs-form-data`. */
+/** The fields of a body that take files: `format: 'binary'` in Swagger, or `@IsFile()` of `nestjs-form-data`. */
 export function fileFieldsOf(body: SchemaNode): FileField[] {
   const { properties = {}, required = [], $notes } = flatten(body);
   const described = Object.entries(properties).flatMap(([name, field]) =>
@@ -42,8 +42,8 @@ export function fileFieldsOf(body: SchemaNode): FileField[] {
   );
   // From the class too: a whitelist leaves a field without validators out of the schema.
   const declared = ($notes?.owner ? fieldsOfClass($notes.owner) : []).flatMap(
-    ({ property: name, designType, swagger = {} }) => {
-      if (!isBinary(swagger) && !(designType as Function | undefined)?.name.endsWith('StoredFile')) return [];
+    ({ property: name, designType, rules, swagger = {} }) => {
+      if (!isBinary(swagger) && !rules.checks.some((rule) => rule.name === 'IsFile')) return [];
       const isList = designType === Array || swagger.type === 'array' || swagger.isArray === true;
       const isRequired = name in properties ? required.includes(name) : swagger.required === true;
       return { name, isList, required: isRequired, description: swagger.description as string | undefined };
