@@ -1,4 +1,5 @@
 export type { McpOAuth } from './mcp-oauth.js';
+export type { McpCallerTool, McpToolDefinition, McpToolHandler } from './data-tools/definition.js';
 export { McpArg, type McpArgOptions } from './decorators/mcp-arg.decorator.js';
 export { McpCtx } from './decorators/mcp-ctx.decorator.js';
 export { McpExclude } from './decorators/mcp-exclude.decorator.js';

@@ -9,6 +9,7 @@ import {
   type Provider,
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
+import { dataTools } from './data-tools/data-tools.feature.js';
 import { endpointController } from './http/endpoint.controller.js';
 import type {
   McpModuleAsyncOptions,
@@ -23,12 +24,14 @@ import { toolSearch } from './search/search.feature.js';
 import type { Feature } from './server/mcp-server.js';
 import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
+import { subscriptions } from './subscriptions/subscriptions.feature.js';
 import { tasks } from './tasks/tasks.feature.js';
 import { toolsets } from './toolsets/toolsets.feature.js';
+import { tracing } from './tracing/tracing.feature.js';
 import { BootError } from './utils/boot-error.js';
 
 /** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
-const FEATURES: Feature[] = [resultPieces, tasks, toolSearch, toolsets];
+const FEATURES: Feature[] = [dataTools, resultPieces, tasks, toolSearch, toolsets, subscriptions, tracing];
 
 const OPTIONS = Symbol('McpOptions');
 

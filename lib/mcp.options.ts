@@ -1,6 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type { CanActivate, DynamicModule, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import type { ModuleRef } from '@nestjs/core';
+import type { McpCallerTool } from './data-tools/definition.js';
 import type { McpOAuth } from './mcp-oauth.js';
 import type { McpRequest, Unchecked } from './mcp-request.js';
 import type { ObjectSchema } from './schema/model/types.js';
@@ -159,6 +160,8 @@ export interface McpServerOptions {
   routes?: boolean | ((route: McpRouteInfo) => boolean);
   /** The request headers that a model may give as arguments. One that the request really has wins. */
   headerArguments?: string[];
+  /** The tools that belong to one caller, from the app's data. It is asked for each list, search and call of one. */
+  toolsOf?: (user: Unchecked, moduleRef: ModuleRef) => Awaitable<McpCallerTool[] | null | undefined>;
   /** Which tools are served. Default: `(tool) => tool.enabled`. */
   filter?: (tool: McpToolInfo) => boolean;
   /** The modules whose providers and controllers are searched. Default: all. */
@@ -183,6 +186,8 @@ export interface McpServerOptions {
   timeoutMs?: number;
   /** How long a 2026-07-28 client may keep the lists. Default: 0. */
   listTtlMs?: number;
+  /** How many `subscriptions/listen` streams a process keeps (20,000, and 32 a caller), and how often it checks each one's credential (a minute). */
+  subscriptions?: false | { max?: number; maxPerCaller?: number; recheckMs?: number };
   /** Parameters of the endpoint's URL that override the arguments of those names. */
   forwardQueryParams?: string[];
   /** Answers a plain GET with the server's name, version and path. */

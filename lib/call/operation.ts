@@ -1,5 +1,6 @@
 import type { Gate } from '../auth/gate.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
+import type { Channel } from '../http/channel.js';
 import type { Ledger } from '../idempotency/ledger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
@@ -10,7 +11,7 @@ import type { Failure, Presenter, ResultContext, ResultOptions } from '../result
 import type { ObjectSchema } from '../schema/model/types.js';
 import type { Aliases } from '../schema/portable/argument-aliases.js';
 import type { Quota } from '../store/quota.js';
-import type { Call } from './call.js';
+import type { Call, CallRequest } from './call.js';
 import type { ListGuards } from './list-guards.js';
 import type { Pipeline } from './pipeline.js';
 import type { RunningCalls } from './running-calls.js';
@@ -27,6 +28,8 @@ export interface ServerRuntime {
   quota: Quota | undefined;
   /** With no name revealed. */
   redactor: Redactor;
+  /** Set by a feature that observes every call. It gives what `run` does. */
+  aroundCall?(request: CallRequest, channel: Channel, run: () => Promise<Answer>): Promise<Answer>;
 }
 
 /** A tool, resource, prompt or completion: one method of the app, and how its result is told. */

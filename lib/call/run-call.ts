@@ -24,6 +24,11 @@ import type { ServerRuntime } from './operation.js';
 
 /** Runs one call, and gives its answer: the method's, or that of a timeout if it comes first. It never rejects. */
 export function runCall(server: ServerRuntime, request: CallRequest, channel: Channel): Promise<Answer> {
+  if (server.aroundCall) return server.aroundCall(request, channel, () => begin(server, request, channel));
+  return begin(server, request, channel);
+}
+
+function begin(server: ServerRuntime, request: CallRequest, channel: Channel): Promise<Answer> {
   return new Promise((resolve) => void start(new Call(server, request, channel, resolve), request));
 }
 

@@ -35,6 +35,11 @@ export class EventStream {
     this.offer(event(json));
   }
 
+  /** For an event that must not be dropped. A reader that is far behind loses the stream, and so knows. */
+  notify(json: string): void {
+    if (!this.offer(event(json))) this.raw.destroy();
+  }
+
   end(json: string): void {
     clearInterval(this.keepAlive);
     const last = this.newestProgress;

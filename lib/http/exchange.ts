@@ -76,7 +76,7 @@ export class Exchange implements Channel {
     return this.client.destroyed || this.platform.rawRequest(this.request).socket?.destroyed;
   }
 
-  private get client(): ServerResponse {
+  get client(): ServerResponse {
     return this.detachment?.client ?? this.platform.rawResponse(this.response);
   }
 
@@ -125,6 +125,13 @@ export class Exchange implements Channel {
       );
     }
     return this.events;
+  }
+
+  /** Gives the stream away for good, so that it can outlast this object. No answer is sent after that. */
+  handOverStream(): EventStream | undefined {
+    const events = this.stream();
+    if (events) this.answered = true;
+    return events;
   }
 
   send(answer: Answer): void {

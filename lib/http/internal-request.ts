@@ -21,8 +21,11 @@ export interface InternalRequest {
   version?: string;
   /** Runs before any middleware, on Node's request and then on Fastify's. */
   prepare?(request: McpRequest): void;
-  /** The request has passed the middleware and reached the first guard of some route. Says whether Nest must stop. */
-  arrive(context: ExecutionContext, recording: Recording): boolean;
+  /**
+   * The request has passed the middleware and reached the first guard of some route. Says whether Nest must stop.
+   * Without it, the request is served as a client's would be.
+   */
+  arrive?(context: ExecutionContext, recording: Recording): boolean;
   /** The app has ended the response by itself. */
   answered(recording: Recording): void;
 }
@@ -59,7 +62,7 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
 
   const recording = new Recording(request, prototypes.response);
   recording.onEnd = () => sent.answered(recording);
-  request[INTERNAL] = { sent, recording };
+  if (sent.arrive) request[INTERNAL] = { sent, recording };
   sent.prepare?.(request);
   const { server } = socket as { server?: Server };
   if (server && !sent.listener) server.emit('request', request, recording.raw);
@@ -70,5 +73,5 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
 /** For the first global guard: hands an internal request to its sender, and says whether that took it. */
 export function claimInternalRequest(context: ExecutionContext): boolean {
   const mark = markOf(context.getArgByIndex<Marked>(0));
-  return mark?.sent.arrive(context, mark.recording) ?? false;
+  return mark?.sent.arrive!(context, mark.recording) ?? false;
 }

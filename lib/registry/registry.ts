@@ -1,5 +1,4 @@
 import { permissionsOf } from '../auth/caller.js';
-import type { Gate } from '../auth/gate.js';
 import { isPermitted } from '../auth/refusals.js';
 import type { Viewer } from '../call/list-guards.js';
 import type { Operation } from '../call/operation.js';
@@ -18,14 +17,7 @@ import { compileResource, type Resource } from './resource.js';
 import { infoWithoutSchemas, type SkippedRoute, skippedRoute } from './routes/skipped-route.js';
 import { compileTool, type Tool } from './tool.js';
 
-function add<T extends Operation>(
-  gate: Gate,
-  table: Map<string, T>,
-  key: string,
-  operation: T,
-  field: string,
-): T {
-  gate.standIn.assertSkipsOnlyLogins(operation.pipeline.guards, operation.pipeline.handler);
+function add<T extends Operation>(table: Map<string, T>, key: string, operation: T, field: string): T {
   const rival = table.get(key);
   if (!rival) return table.set(key, operation).get(key)!;
   const [first, second] = [rival.pipeline.handler, operation.pipeline.handler];
@@ -53,6 +45,8 @@ export class Registry {
   readonly toolListEditors: ((listed: Listed[], viewer: Viewer) => Listed[])[] = [];
   /** Gives the test that a tool must also pass to be visible to this request, if there is one. */
   toolFilterOf?: (request: McpRequest) => ((tool: Tool) => boolean) | undefined;
+  /** Loads the tools that only this viewer has, or the one of that name. `tools/call` then finds them too. */
+  callerToolsOf?: (viewer: Viewer, name?: string) => Promise<Tool[]>;
   private readonly listeners: (() => void)[] = [];
 
   private constructor(private readonly server: Compiler) {}
@@ -62,7 +56,7 @@ export class Registry {
     const registry = new Registry(server);
     const mistakes = new Mistakes();
     for (const declared of discover(server.app, server.options, mistakes))
-      await registry.add(declared).catch((error: unknown) => mistakes.add(declared.handler.label, error));
+      await registry.compile(declared).catch((error: unknown) => mistakes.add(declared.handler.label, error));
     mistakes.assertNone();
     await explainAt('McpModule', () => server.listGuards.prepare(registry.operations));
     return registry;
@@ -72,11 +66,24 @@ export class Registry {
     return [...this.tools.values(), ...this.resources.values(), ...this.prompts.values()];
   }
 
-  /** Gives nothing where the declaration is disabled or filtered out. */
-  async add(declared: Declared): Promise<Operation | undefined> {
-    const operation = await this.compile(declared);
-    if (operation) this.notify();
-    return operation;
+  /** Compiles and checks a tool, without serving it. Gives nothing where it is disabled or filtered out. */
+  async prepareTool(declared: Declared): Promise<Tool | undefined> {
+    checkDeclaration(declared);
+    const tool = await compileTool(this.server, declared).catch((error: unknown) =>
+      this.leaveOut(declared, error),
+    );
+    if (!tool || !this.isServed(tool.info)) return undefined;
+    if (tool.keyed && !this.server.ledger) {
+      throw new Error(
+        'idempotency keys need a store. Give McpModule `store: redisStore(client)`, or `memoryStore()` for one process.',
+      );
+    }
+    return this.checked(tool);
+  }
+
+  addTool(tool: Tool): void {
+    add(this.tools, tool.name, tool, 'name');
+    this.notify();
   }
 
   removeTool(tool: Tool): void {
@@ -92,6 +99,11 @@ export class Registry {
     return operations.some(
       (operation) => operation.permissions.length > 0 || this.server.listGuards.mayHide(operation),
     );
+  }
+
+  /** All the tools that the viewer may list, their own among them. */
+  async toolsFor(viewer: Viewer): Promise<Tool[]> {
+    return this.visibleTo(viewer, [...this.tools.values(), ...((await this.callerToolsOf?.(viewer)) ?? [])]);
   }
 
   /** Those of `operations` whose permissions the viewer has, and whose list guards and logins admit them. */
@@ -132,27 +144,27 @@ export class Registry {
     for (const listener of this.listeners) listener();
   }
 
-  private async compile(declared: Declared): Promise<Operation | undefined> {
-    checkDeclaration(declared);
+  private async compile(declared: Declared): Promise<void> {
     const { server } = this;
     const { kind, name, options } = declared;
     if (kind === 'tool') {
-      const tool = await compileTool(server, declared).catch((error: unknown) =>
-        this.leaveOut(declared, error),
-      );
+      const tool = await this.prepareTool(declared);
       return tool && this.addTool(tool);
     }
-    if (options.enabled === false) return undefined;
-    if (kind === 'prompt')
-      return add(
-        this.server.gate,
-        this.prompts,
-        name,
-        await compilePrompt(server, declared as Declared<McpPromptOptions>),
-        'name',
-      );
-    const resource = await compileResource(server, declared as Declared<McpResourceOptions>);
-    return add(this.server.gate, this.resources, resource.uri, resource, 'uri');
+    checkDeclaration(declared);
+    if (options.enabled === false) return;
+    if (kind === 'prompt') {
+      const prompt = await compilePrompt(server, declared as Declared<McpPromptOptions>);
+      add(this.prompts, name, this.checked(prompt), 'name');
+    } else {
+      const resource = await compileResource(server, declared as Declared<McpResourceOptions>);
+      add(this.resources, resource.uri, this.checked(resource), 'uri');
+    }
+  }
+
+  private checked<T extends Operation>(operation: T): T {
+    this.server.gate.standIn.assertSkipsOnlyLogins(operation.pipeline.guards, operation.pipeline.handler);
+    return operation;
   }
 
   private isServed(info: McpToolInfo): boolean {
@@ -170,15 +182,5 @@ export class Registry {
     if (!isUndeclared) throw error;
     this.skipped.push(skippedRoute(this.server.app, handler, error));
     return undefined;
-  }
-
-  private addTool(tool: Tool): Tool | undefined {
-    if (!this.isServed(tool.info)) return undefined;
-    if (tool.keyed && !this.server.ledger) {
-      throw new Error(
-        'idempotency keys need a store. Give McpModule `store: redisStore(client)`, or `memoryStore()` for one process.',
-      );
-    }
-    return add(this.server.gate, this.tools, tool.name, tool, 'name');
   }
 }

@@ -18,7 +18,7 @@ export function toolFinder({ runtime: { options, app }, registry }: McpServer): 
   const ownRanking = typeof options.toolSearch === 'object' ? options.toolSearch.rank : undefined;
   if (ownRanking) {
     return async (viewer, query, limit) => {
-      const visible = await registry.visibleTo(viewer, registry.tools.values());
+      const visible = await registry.toolsFor(viewer);
       const byName = new Map(visible.map((tool) => [tool.name, tool]));
       const names = await ownRanking(
         query,
@@ -32,14 +32,16 @@ export function toolFinder({ runtime: { options, app }, registry }: McpServer): 
   let index: ToolIndex<McpToolInfo> | undefined;
   registry.onChange(() => (index = undefined));
   return async (viewer, query, limit) => {
+    const own = (await registry.callerToolsOf?.(viewer)) ?? [];
+    const ownByInfo = new Map(own.map((tool) => [tool.info, tool]));
     index ??= indexTools([...registry.tools.values()].map(({ info }) => info));
-    const ranked = rank(query, [index]);
+    const ranked = rank(query, own.length > 0 ? [index, indexTools([...ownByInfo.keys()])] : [index]);
     const found: Tool[] = [];
     // Guards run only for the best matches, in batches that grow where the viewer may list few.
     for (let size = limit; found.length < limit; size *= 4) {
       const batch = take(ranked, size);
       if (batch.length === 0) break;
-      const tools = batch.flatMap(({ name }) => registry.tools.get(name) ?? []);
+      const tools = batch.flatMap((info) => ownByInfo.get(info) ?? registry.tools.get(info.name) ?? []);
       found.push(...(await registry.visibleTo(viewer, tools)));
     }
     return found.slice(0, limit);

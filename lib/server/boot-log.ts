@@ -102,7 +102,7 @@ export function logServer({ runtime, registry }: McpServer, path: string, open: 
       `${path} identifies nobody, and an idempotency key needs an owner, so these will refuse: ${namesOf(ownerless)}. Set \`auth\` or \`callerIdOf\`.`,
     );
   }
-  if (operations.length === 0) {
+  if (operations.length === 0 && !options.toolsOf) {
     warnings.push(
       `${path} serves nothing. Put @McpTool on a method of a class that is among a module's providers or controllers.`,
     );

@@ -1,8 +1,8 @@
 import { types } from 'node:util';
 import { authOptions } from '../auth/gate.js';
+import type { McpAuthOptions, McpOptions, McpServerOptions, McpToolSearchOptions } from '../mcp.options.js';
 import { isHeaderArgument } from '../parameters/route/header-arguments.js';
 import { checkAt } from '../utils/boot-error.js';
-import type { McpAuthOptions, McpOptions, McpServerOptions, McpToolSearchOptions } from '../mcp.options.js';
 import {
   checkOptions,
   DURATION,
@@ -44,6 +44,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
     "names of headers, other than the caller's credential and those that HTTP or MCP sets",
     isHeaderArgument,
   ),
+  toolsOf: FUNCTION,
   filter: FUNCTION,
   include: listOf('modules', isFunctionOrRecord),
   listGuards: GUARDS,
@@ -56,6 +57,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   toolSearch: ['true, false or an object', (value) => typeof value === 'boolean' || isRecord(value)],
   timeoutMs: POSITIVE,
   listTtlMs: DURATION,
+  subscriptions: ['false or an object', (value) => value === false || isRecord(value)],
   forwardQueryParams: NAMES,
   manifest: FLAG,
   debug: FLAG,
@@ -103,6 +105,13 @@ const TASK_RULES: Record<keyof NonNullable<McpServerOptions['tasks']>, Rule> = {
   leaseMs: POSITIVE,
 };
 
+const SUBSCRIPTION_RULES: Record<keyof Exclude<McpServerOptions['subscriptions'], false | undefined>, Rule> =
+  {
+    max: POSITIVE,
+    maxPerCaller: POSITIVE,
+    recheckMs: POSITIVE,
+  };
+
 const NOT_FROM_FACTORY = 'Pass it to forRoot or forRootAsync itself.';
 const ELSEWHERE = {
   path: NOT_FROM_FACTORY,
@@ -141,6 +150,7 @@ function checkServer(options: McpServerOptions, rules: Record<string, Rule>, pre
   checkOptions(options.idempotency ?? {}, IDEMPOTENCY_RULES, `${prefix}idempotency.`);
   if (isRecord(options.toolSearch)) checkOptions(options.toolSearch, SEARCH_RULES, `${prefix}toolSearch.`);
   checkOptions(options.tasks ?? {}, TASK_RULES, `${prefix}tasks.`);
+  checkOptions(options.subscriptions || {}, SUBSCRIPTION_RULES, `${prefix}subscriptions.`);
   checkAuth(options, prefix);
 }
 

@@ -1,16 +1,19 @@
 import { readFileSync } from 'node:fs';
+import type { Caller } from '../auth/caller.js';
 import { startAudit } from '../call/audit.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
+import type { Viewer } from '../call/list-guards.js';
 import type { Operation } from '../call/operation.js';
 import { runCall } from '../call/run-call.js';
 import type { Channel } from '../http/channel.js';
 import type { Exchange } from '../http/exchange.js';
 import { originTest } from '../http/origin.js';
+import { serviceInvoker } from '../invokers/service.invoker.js';
 import type { McpRequest } from '../mcp-request.js';
 import {
   type Answer,
-  ErrorCode,
   errorAnswer,
+  ErrorCode,
   members,
   quote,
   Refusal,
@@ -21,6 +24,7 @@ import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { META, MODERN_REVISION } from '../protocol/revisions.js';
 import { textScrubber } from '../redaction/scrub.js';
 import type { Compiler } from '../registry/method-operation.js';
+import { BUILT_IN_TOOLS } from '../registry/names.js';
 import type { Registry } from '../registry/registry.js';
 import { logUnexpected } from '../utils/logger.js';
 import type { Awaitable } from '../utils/values.js';
@@ -31,6 +35,10 @@ import { withViewer } from './viewer.js';
 
 /** Adds an optional part of the library to a server, once its methods are compiled. It does nothing where it is off. */
 export type Feature = (server: McpServer) => Awaitable<void>;
+
+type Found = Extract<CallTarget, { args: unknown }>;
+type Missed = Exclude<CallTarget, Found>;
+type Forwarded = ReturnType<typeof takeForwarded> | undefined;
 
 const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
 
@@ -55,7 +63,7 @@ export class McpServer {
   readonly methods: RpcMethods;
   /** Each is called with the endpoint's path once the app has booted. A server that was built anew never opens. */
   readonly onOpen: ((path: string) => Awaitable<void>)[] = [];
-  private readonly serverInfo: { name: string; version: string };
+  readonly serverInfo: { name: string; version: string };
   private serverMeta?: string;
 
   constructor(
@@ -76,12 +84,15 @@ export class McpServer {
     };
   }
 
-  /** Whether a method, or a list's guards after `actAs`, will run in a request of their own. No middleware has run yet. */
+  /** Whether the endpoint's request must end early: for a stream, a method's own request, or a list's guards after `actAs`. No middleware has run yet. */
   needsOwnRequest(request: McpRequest): boolean {
     const message = uncheckedMessage(request.body);
-    const target = message && this.methods.get(message.method)?.target?.(message, request);
+    const method = message && this.methods.get(message.method);
+    if (method?.stream) return true;
+    const target = method?.target?.(message!, request);
     if (target?.operation) return target.operation.invoker.hasOwnRequest();
     const { gate, options, platform } = this.runtime;
+    if (this.mayBeCallerTool(target) && serviceInvoker(gate, platform).hasOwnRequest()) return true;
     if (!gate.auth.actAs) return false;
     const { global, decorated } = gate.guards;
     return Boolean(global.length || decorated.length || options.listGuards) && platform!.hasMiddleware();
@@ -98,19 +109,29 @@ export class McpServer {
     const { forwardQueryParams } = this.runtime.options;
     const forwarded = forwardQueryParams && takeForwarded(request, forwardQueryParams);
     const method = this.methodOf(message);
+    if (method?.stream) return method.stream(exchange, message);
     const target = method?.target?.(message, request);
     // Known and unknown names alike, since nobody has been authenticated yet.
     if (target && this.runtime.running.closing)
       return this.refuseWhileClosing(exchange, target.operation ?? target);
-    if (!target?.operation) return this.answerWithoutCall(exchange, message, method, target);
+    if (target?.operation) return this.call(exchange, message, target, forwarded);
+    return this.answerAsViewer(exchange, message, method, target, forwarded);
+  }
 
+  private call(
+    channel: Channel,
+    message: Message,
+    target: Found,
+    forwarded: Forwarded,
+    caller?: Caller,
+  ): Promise<Answer> {
     const { operation, fields, run = runCall } = target;
     const heldRefusal =
       message.modern && operation.mirrored && !target.isIndirect
-        ? mirrorMismatch(operation.mirrored, request.headers, target.args)
+        ? mirrorMismatch(operation.mirrored, channel.request.headers, target.args)
         : undefined;
     const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
-    return run(this.runtime, { operation, args, message, heldRefusal, fields }, exchange);
+    return run(this.runtime, { operation, args, message, heldRefusal, fields, caller }, channel);
   }
 
   answerToFault(error: unknown, { credentials }: Channel): Answer {
@@ -135,25 +156,49 @@ export class McpServer {
     return { ...errorAnswer(503, error), headers: { 'Retry-After': '1' } };
   }
 
-  /** Even that something does not exist is reported only to a caller who is admitted. */
-  private async answerWithoutCall(
+  private mayBeCallerTool(target: CallTarget | undefined): boolean {
+    const { registry } = this;
+    if (!registry.callerToolsOf || !target || target.operation) return false;
+    return target.kind === 'tool' && !registry.tools.has(target.name);
+  }
+
+  private loadCallerTool(viewer: Viewer, { name }: Missed): Promise<unknown> {
+    // A cursor of `read_more` may be any tool's.
+    return this.registry.callerToolsOf!(viewer, BUILT_IN_TOOLS.includes(name) ? undefined : name);
+  }
+
+  /**
+   * For a message that names no known operation. Even that something does not exist is reported only to a caller who
+   * is admitted, and only then can it turn out to be one of that caller's own tools.
+   */
+  private async answerAsViewer(
     channel: Channel,
     message: Message,
     method: RpcMethod | undefined,
-    missed?: CallTarget & { operation?: undefined },
+    missed: Missed | undefined,
+    forwarded: Forwarded,
   ): Promise<Answer> {
     const { gate, listGuards } = this.runtime;
     const audit = missed && startAudit(this.runtime, channel, missed.kind, missed.name, {});
     let answer: Answer;
+    let own: { target: Found; caller: Caller } | undefined;
     try {
       answer = await withViewer(gate, channel, async (viewer) => {
         if (await this.registry.needsLogin(viewer)) throw listGuards.unauthorized(channel);
         if (message.id === undefined) return ACCEPTED;
+        if (missed && this.mayBeCallerTool(missed)) {
+          await this.loadCallerTool(viewer, missed);
+          const target = method!.target!(message, channel.request)!;
+          if (!target.operation) return target.answer;
+          own = { target, caller: viewer.caller };
+          return ACCEPTED;
+        }
         return missed?.answer ?? (await method?.answer?.(viewer, message)) ?? unknownMethod(message);
       });
     } catch (error) {
       answer = this.answerToFault(error, channel);
     }
+    if (own && answer === ACCEPTED) return this.call(channel, message, own.target, forwarded, own.caller);
     audit?.(channel.request, answer.outcome);
     return answer;
   }

@@ -35,13 +35,13 @@ function platformOf(adapter: HttpServer): Platform {
 export class Mount {
   readonly servers = new Map<string, McpServer>();
   readonly running: RunningCalls;
-  private readonly optionsByServer: Map<string, McpServerOptions>;
+  readonly optionsByServer: Map<string, McpServerOptions>;
   private readonly oauthByServer = new Map<string, OAuthGate | undefined>();
   private http?: { platform: Platform; guard: TakeoverGuard };
   private builtWith?: number;
 
   constructor(
-    private readonly app: NestApp,
+    readonly app: NestApp,
     private readonly controller: Type<EndpointController>,
     private readonly options: McpOptions,
     private readonly features: Feature[],

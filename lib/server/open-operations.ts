@@ -38,12 +38,15 @@ async function strangerAtEndpoint({ app, gate }: ServerRuntime): Promise<Strange
  * With `auth` omitted, gives the operations that anyone can call. In an app that guards its routes, a service method
  * among them fails the boot, since it is open by omission.
  */
-export async function findOpenOperations({ runtime, registry }: McpServer): Promise<Operation[]> {
+export async function findOpenOperations(
+  { runtime, registry }: McpServer,
+  operations = registry.operations,
+): Promise<Operation[]> {
   const { app, gate } = runtime;
   if (!gate.isOmitted) return [];
   const isService = ({ pipeline }: Operation): boolean => !pipeline.handler.isRoute;
   const ownGuards = ({ pipeline }: Operation): Guard[] => pipeline.guards.slice(gate.guards.global.length);
-  const suspects = registry.operations.filter(
+  const suspects = operations.filter(
     (operation) =>
       operation.permissions.length === 0 &&
       ownGuards(operation).every(

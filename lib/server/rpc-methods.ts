@@ -1,6 +1,7 @@
 import type { ServerCapabilities } from '@modelcontextprotocol/server';
 import type { Viewer } from '../call/list-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
+import type { Exchange } from '../http/exchange.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
@@ -9,7 +10,7 @@ import type { Listed, Registry } from '../registry/registry.js';
 import type { Awaitable } from '../utils/values.js';
 import { type CallTarget, findCompletion, findNamed, findResource } from './call-target.js';
 
-/** One JSON-RPC method. It has a `target`, an `answer`, or both. */
+/** One JSON-RPC method. It has a `target`, an `answer` or both, or else a `stream`. */
 export interface RpcMethod {
   /** Default: every revision. */
   only?: 'modern' | 'legacy';
@@ -19,6 +20,8 @@ export interface RpcMethod {
   target?(message: Message, request: McpRequest): CallTarget | undefined;
   /** For a message that calls no operation. The endpoint has admitted the viewer. */
   answer?(viewer: Viewer, message: Message): Awaitable<Answer>;
+  /** For a response that stays open, and so is kept out of the app. It admits the caller itself. */
+  stream?(exchange: Exchange, message: Message): Promise<Answer>;
 }
 
 /** By name. Features add entries, or wrap the ones that are there. */
@@ -49,14 +52,17 @@ function list(server: ServerRuntime, registry: Registry, field: string, all: () 
   registry.onChange(() => (known = undefined));
   return {
     async answer(viewer, { modern }) {
+      const hasCallerTools = field === 'tools' && registry.callerToolsOf !== undefined;
       const whole = (known ??= {
         operations: all(),
-        hints: `,${members(cacheHints(server, registry.dependsOnCaller(all())))}`,
+        hints: `,${members(cacheHints(server, hasCallerTools || registry.dependsOnCaller(all())))}`,
       });
-      const visible = await registry.visibleTo(viewer, whole.operations);
+      const visible = await (hasCallerTools
+        ? registry.toolsFor(viewer)
+        : registry.visibleTo(viewer, whole.operations));
       const editors = field === 'tools' ? registry.toolListEditors : [];
       const listed = editors.reduce<Listed[]>((edited, edit) => edit(edited, viewer), visible);
-      const isWhole = listed === visible && visible.length === whole.operations.length;
+      const isWhole = !hasCallerTools && listed === visible && visible.length === whole.operations.length;
       const json = isWhole ? (whole.json ??= join(listed)) : join(listed);
       return resultAnswer(`"${field}":[${json}]${modern ? whole.hints : ''}`);
     },

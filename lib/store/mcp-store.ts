@@ -29,6 +29,28 @@ export interface Capacity {
 /** The method by which the built-in stores give their capacity. A symbol, since it is no part of `McpStore`. */
 export const CAPACITY = Symbol.for('nestjs-mcp-tools:capacity');
 
+/** Where a store that replicas share has its `PubSub`. */
+export const PUB_SUB = Symbol.for('nestjs-mcp-tools:pub-sub');
+
+export interface Subscription {
+  /** Settles when messages can first be received. */
+  connected: Promise<void>;
+  close(): void;
+}
+
+/** Messages to every process that shares the store. One that is not connected misses them. */
+export interface PubSub {
+  publish(channel: string, message: string): Promise<void>;
+  subscribe(
+    channel: string,
+    on: { onMessage: (message: string) => void; onConnect: () => void },
+  ): Subscription;
+}
+
+export interface SharedStore extends McpStore {
+  [PUB_SUB]?: PubSub;
+}
+
 export interface SizedStore extends McpStore {
   [CAPACITY]?(): Capacity | undefined;
 }

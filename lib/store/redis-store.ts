@@ -2,7 +2,15 @@ import { randomUUID } from 'node:crypto';
 import type { Cluster, Redis } from 'ioredis';
 import { MINUTE_MS } from '../utils/durations.js';
 import { assertPositive, wholeTtl, within } from './limits.js';
-import { CAPACITY, type Capacity, type McpStore, type SizedStore } from './mcp-store.js';
+import {
+  CAPACITY,
+  type Capacity,
+  type McpStore,
+  PUB_SUB,
+  type SharedStore,
+  type SizedStore,
+} from './mcp-store.js';
+import { redisSubscription } from './redis-subscription.js';
 
 /**
  * The settings of a `redisStore`.
@@ -128,7 +136,16 @@ export function redisStore(
       maxmemory > 0 ? { bytes: (maxmemory * masters) / 2, keys: Infinity, isLocal: false } : undefined;
   }
 
-  const store: SizedStore = {
+  // Channels are common to all of a server's databases, and ioredis prefixes only keys.
+  const channels = `${options.keyPrefix ?? ''}${prefix}db${(options as { db?: number }).db ?? 0}:`;
+
+  const store: SizedStore & SharedStore = {
+    [PUB_SUB]: {
+      async publish(channel, message) {
+        await run(() => client.publish(channels + channel, message));
+      },
+      subscribe: (channel, on) => redisSubscription(client, channels + channel, on),
+    },
     [CAPACITY]() {
       // Some hosts forbid INFO. The size then stays unknown, and the default limits apply.
       // A `lazyConnect` client is the app's to connect.

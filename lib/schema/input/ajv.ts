@@ -32,18 +32,30 @@ const UNIQUE_ITEMS: FuncKeywordDefinition = {
   },
 };
 
-const instances = new Map<string, Ajv>();
+/** An Ajv keeps all that it has compiled, and tools from data bring schemas without end. */
+const SCHEMAS_PER_INSTANCE = 50;
+
+const compilers = new Map<string, { ajv: Ajv; uses: number }>();
+/** They validate schemas and compile none, so that the slow compiling of a meta-schema happens once. */
+const schemaValidators = new Map<unknown, Ajv>();
 
 function compile({ $schema, ...document }: JsonSchema, allErrors: boolean, isRecursive = false): Validate {
   const Dialect = typeof $schema === 'string' && /draft-0\d/.test($schema) ? Ajv : Ajv2020;
   const create = (): Ajv =>
-    new Dialect({ ...OPTIONS, allErrors, validateSchema: !allErrors })
+    new Dialect({ ...OPTIONS, allErrors, validateSchema: false })
       .removeKeyword('uniqueItems')
       .addKeyword(UNIQUE_ITEMS);
   // An `$async` schema would answer with a promise, which passes for true.
   const schema = { ...document, $async: false };
+  if (!allErrors) {
+    const validator = cached(schemaValidators, Dialect, create);
+    if (!validator.validateSchema(schema)) throw new Error(`schema is invalid: ${validator.errorsText()}`);
+  }
   if (isRecursive) return compileRecursive(create(), schema);
-  const validate = cached(instances, `${Dialect === Ajv} ${allErrors}`, create).compile(schema);
+  const key = `${Dialect === Ajv} ${allErrors}`;
+  const compiler = cached(compilers, key, () => ({ ajv: create(), uses: 0 }));
+  if (++compiler.uses === SCHEMAS_PER_INSTANCE) compilers.delete(key);
+  const validate = compiler.ajv.compile(schema);
   return (value) => (validate(value) ? undefined : validate.errors!);
 }
 

@@ -1,0 +1,83 @@
+import { ownerOf } from '../auth/owner.js';
+import type { Viewer } from '../call/list-guards.js';
+import type { Exchange } from '../http/exchange.js';
+import { type Answer, errorAnswer, ErrorCode, resultAnswer } from '../protocol/answer.js';
+import type { Message } from '../protocol/message.js';
+import type { McpServer } from '../server/mcp-server.js';
+import { withViewer } from '../server/viewer.js';
+import { expiryOf, type Origin } from './access-check.js';
+import type { Changes } from './changes.js';
+import { Listener } from './listener.js';
+import { type Listeners, tryLater } from './listeners.js';
+import { readFilter, type Topic, uriOf } from './topics.js';
+
+const MAX_ID_CHARS = 200;
+const LISTENING = resultAnswer('');
+const CLOSING = tryLater(503, 'The server is shutting down.');
+const NO_STREAM = errorAnswer(406, {
+  code: ErrorCode.invalidRequest,
+  message: 'A subscription is an event stream. Send Accept: text/event-stream.',
+});
+const LONG_ID = errorAnswer(200, {
+  code: ErrorCode.invalidRequest,
+  message: `The id of a subscription may have at most ${MAX_ID_CHARS} characters.`,
+});
+
+/** Whose limit a stream counts against. Callers without an id are told apart by their address. */
+function callerKeyOf({ runtime }: McpServer, { channel, request = channel.request }: Viewer): string {
+  return ownerOf(runtime.options, request)?.account ?? `address ${(request as { ip?: string }).ip}`;
+}
+
+async function readable(
+  listeners: Listeners,
+  exchange: Exchange,
+  origin: Origin,
+  topics: Topic[],
+): Promise<Topic[]> {
+  const granted: Topic[] = [];
+  for (const topic of topics) {
+    if (exchange.clientLeft) break;
+    const uri = uriOf(topic);
+    if (uri === undefined || (await listeners.checkAccess(origin, uri)) === 'granted') granted.push(topic);
+  }
+  return granted;
+}
+
+/** Serves `subscriptions/listen`. It returns once the stream is open, and the answer is then not sent. */
+export async function listen(
+  server: McpServer,
+  { listeners, changes }: { listeners: Listeners; changes: Changes },
+  exchange: Exchange,
+  { id, params }: Message,
+): Promise<Answer> {
+  const { gate, listGuards, running } = server.runtime;
+  const { client } = exchange;
+  let admitted: { topics: Topic[]; origin: Origin } | undefined;
+  const refusal = await withViewer(gate, exchange, async (viewer) => {
+    if (await server.registry.needsLogin(viewer)) throw listGuards.unauthorized(exchange);
+    if (String(id).length > MAX_ID_CHARS) return LONG_ID;
+    const topics = readFilter(params.notifications);
+    // Its `close` may have passed, and would never free the place.
+    if (exchange.clientLeft) return NO_STREAM;
+    listeners.reserve(callerKeyOf(server, viewer), client);
+    const request = client.req;
+    const headers = (!exchange.isDetached && viewer.caller.ownHeaders) || request.headers;
+    admitted = { topics, origin: { request, headers } };
+    return LISTENING;
+  });
+  if (!admitted) return refusal;
+
+  const { topics, origin } = admitted;
+  return exchange.afterRequest(async () => {
+    if (!running.closing) await changes.listen();
+    const granted = await readable(listeners, exchange, origin, topics);
+    if (running.closing) return CLOSING;
+    const events = exchange.handOverStream();
+    if (!events) return NO_STREAM;
+    listeners.add(
+      new Listener(listeners, id!, granted, events, origin, expiryOf(exchange.bearerToken)),
+      client,
+    );
+    return LISTENING;
+  });
+}
