@@ -19,6 +19,7 @@ import {
   textOf,
   upload,
 } from './requests.js';
+import { TASKS } from './tasks.js';
 
 /** A server, and what it is sent. With a platform it runs on that one only. */
 export type Case = [server: Pick<Spec, 'app'> & Partial<Spec>, request?: Request];
@@ -274,6 +275,7 @@ export const GROUPS: Record<string, Group> = {
       { of: 'ours replay on Redis', atMost: 1.01 },
     ],
   },
+  tasks: TASKS,
   resources: {
     title: 'A resource and a prompt',
     cases: {

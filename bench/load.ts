@@ -9,12 +9,14 @@ export interface Figures {
   perSecond?: number;
   p99?: number;
   redisTrips?: number;
+  redisMicros?: number;
 }
 
 export type Load = (seconds: number) => Promise<Figures>;
 
 /** Checks the server's answer to `request`, and gives the function that then puts it under load. */
-export async function checkedLoad({ pool, booted, ask }: Server, request: Request): Promise<Load> {
+export async function checkedLoad(server: Server, request: Request): Promise<Load> {
+  const { pool, booted, ask } = server;
   const { path, body } = request;
   const method = body ? 'POST' : 'GET';
   const headers = { ...request.headers, ...(request.signed && { authorization: `Bearer ${booted.token}` }) };
@@ -23,6 +25,7 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
     Buffer.from(await (await pool.request({ path, method, headers, body: body?.() })).body.arrayBuffer());
   const parse = (answer: Buffer): unknown => (request.isBinary ? answer : JSON.parse(String(answer)));
   const first = await read();
+  if (request.next) return checkedLoad(server, request.next(parse(first)));
   const second = await read();
   try {
     request.check(parse(first), parse(second));
@@ -74,6 +77,7 @@ export async function checkedLoad({ pool, booted, ask }: Server, request: Reques
       perSecond: (count / elapsed) * 1000,
       p99: Float64Array.from(latencies).sort()[Math.floor(count * 0.99)],
       redisTrips: (after.redisTrips - before.redisTrips) / count,
+      ...(after.redisMicros && { redisMicros: (after.redisMicros - before.redisMicros!) / count }),
     };
   };
 }

@@ -47,18 +47,31 @@ export function judge({ targets }: Group, results: Result[]): string[][] {
 }
 
 export function section(key: string, group: Group, results: Result[]): string {
-  const figures = results.map(({ name, platform, cpuMicros, perSecond, p99, rss }) => [
+  const showsRedis = results.some(({ redisMicros }) => redisMicros);
+  const figures = results.map(({ name, platform, cpuMicros, perSecond, p99, rss, redisMicros }) => [
     name,
     name.startsWith('mcp-lite') ? 'no Nest' : platform,
     number(cpuMicros),
     number(perSecond),
     number(p99, 1),
     number(rss / 2 ** 20),
+    ...(showsRedis ? [number(redisMicros)] : []),
   ]);
   const verdicts = judge(group, results);
   return [
     `### ${group.title} (\`${key}\`)`,
-    table([['case', 'platform', 'CPU µs', 'requests/s', 'p99 ms', 'RSS MiB'], ...figures]),
+    table([
+      [
+        'case',
+        'platform',
+        'CPU µs',
+        'requests/s',
+        'p99 ms',
+        'RSS MiB',
+        ...(showsRedis ? ['Redis CPU µs'] : []),
+      ],
+      ...figures,
+    ]),
     ...(verdicts.length
       ? [table([['target', 'platform', 'measured', 'at most', 'verdict'], ...verdicts])]
       : []),

@@ -11,6 +11,8 @@ export interface Request {
   signed?: boolean;
   /** The answer is checked as bytes, not as JSON. */
   isBinary?: boolean;
+  /** Makes this a request that is sent once, and gives the one to measure from its answer. */
+  next?(answer: unknown): Request;
   /** Throws unless these two successive answers are right. */
   check(first: unknown, second: unknown): void;
 }
@@ -68,10 +70,10 @@ export type Era = 2025 | 2026;
 export function rpc<Result>(
   era: Era,
   method: string,
-  params: { name?: string; uri?: string; arguments?: unknown; _meta?: object },
+  params: { name?: string; uri?: string; taskId?: string; arguments?: unknown; _meta?: object },
   check: Check<Result>,
 ): Request {
-  const name = params.name ?? params.uri;
+  const name = params.name ?? params.uri ?? params.taskId;
   const modern = era === 2026;
   const _meta = modern ? { ...MODERN_META, ...params._meta } : params._meta;
   return {

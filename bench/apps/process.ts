@@ -4,13 +4,18 @@ import type { Setting, Started, Usage } from './spec.js';
 
 const setting = JSON.parse(process.argv[2]!) as Setting;
 const { start } = (await import(`./${setting.app}.js`)) as { start: (setting: Setting) => Promise<Started> };
-const { token, redisTrips } = await start(setting);
+const { token, redisTrips, redisMicros } = await start(setting);
 const inspector = new Session();
 
 const commands = {
-  usage(): Usage {
+  async usage(): Promise<Usage> {
     const { user, system } = process.cpuUsage();
-    return { cpuMicros: user + system, rss: process.memoryUsage.rss(), redisTrips: redisTrips?.() ?? 0 };
+    return {
+      cpuMicros: user + system,
+      rss: process.memoryUsage.rss(),
+      redisTrips: redisTrips?.() ?? 0,
+      redisMicros: await redisMicros?.(),
+    };
   },
   async startProfile() {
     inspector.connect();
@@ -29,4 +34,4 @@ export type Commands = typeof commands;
 
 process.on('message', async (name: keyof Commands) => process.send!(await commands[name]()));
 process.on('disconnect', () => process.exit());
-process.send!({ token, ...commands.usage() });
+process.send!({ token, ...(await commands.usage()) });

@@ -3,7 +3,17 @@ export type Platform = 'express' | 'fastify';
 /** One server process. */
 export interface Spec {
   /** The file in this folder that starts it. */
-  app: 'nest' | 'ours' | 'ours-catalog' | 'whole-app' | 'ours-whole-app' | 'rekog' | 'sdk' | 'lite' | 'typed';
+  app:
+    | 'nest'
+    | 'ours'
+    | 'ours-catalog'
+    | 'ours-tasks'
+    | 'whole-app'
+    | 'ours-whole-app'
+    | 'rekog'
+    | 'sdk'
+    | 'lite'
+    | 'typed';
   platform: Platform;
   tools: number;
   /** What guards the MCP endpoint. */
@@ -13,6 +23,8 @@ export interface Spec {
   extras?: boolean;
   /** Turns on `toolSearch` and `maxResultChars`. */
   fitsContext?: boolean;
+  /** Puts tasks on BullMQ, and runs this many at once. */
+  concurrency?: number;
   /** The path of a file of tools, to serve in place of the cars' tools. */
   catalog?: string;
   /** How many DTO classes the app has that no tool uses. */
@@ -28,10 +40,13 @@ export interface Started {
   /** A bearer token that the server accepts. */
   token?: string;
   redisTrips?: () => number;
+  /** The CPU that Redis itself has used. */
+  redisMicros?: () => Promise<number>;
 }
 
 export interface Usage {
   cpuMicros: number;
   rss: number;
   redisTrips: number;
+  redisMicros?: number;
 }

@@ -63,10 +63,9 @@ function summaryOf(taskId: string, state: TaskState) {
     lastUpdatedAt: new Date(updatedAt).toISOString(),
     ttlMs: expiresAt - createdAt,
     // A tenth of its age, so that a long task is polled seldom and a short one is not kept waiting.
-    pollIntervalMs: Math.min(
-      Math.max(Math.round((Date.now() - createdAt) / 10), FIRST_POLL_MS),
-      SLOWEST_POLL_MS,
-    ),
+    pollIntervalMs: end
+      ? undefined
+      : Math.min(Math.max(Math.round((Date.now() - createdAt) / 10), FIRST_POLL_MS), SLOWEST_POLL_MS),
   };
 }
 
