@@ -1,12 +1,11 @@
 import { type Caller, callerIdOf } from '../auth/caller.js';
 import type { Channel } from '../http/channel.js';
-import { logger, logUnexpected } from '../utils/logger.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpCallEvent } from '../mcp.options.js';
 import { quote } from '../protocol/answer.js';
-import { hasCredentialFormat } from '../redaction/secret-names.js';
-import type { JsonObject } from '../schema/model/types.js';
 import { withoutToken } from '../redaction/scrub.js';
+import type { JsonObject } from '../schema/model/types.js';
+import { logger, logUnexpected } from '../utils/logger.js';
 import type { Operation, ServerRuntime } from './operation.js';
 
 /** Records how a call ended. It never throws. */
@@ -19,7 +18,10 @@ function withoutTokenIn<T>(value: T, token: string | undefined): T {
   return cleared === json ? value : (JSON.parse(cleared) as T);
 }
 
-const CREDENTIAL_NAME = /key|token|auth|secret|session|cookie|user(?!-agent)/i;
+const WHOLE_JWT = /^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]{20,}$/;
+/** What clients and proxies send with any request. An app may identify a caller by any other header or parameter. */
+const NO_CREDENTIAL =
+  /^(?::|accept|content-|mcp-|sec-|x-b3-|(?:authorization|host|user-agent|connection|origin|referer|priority|pragma|cache-control|transfer-encoding|traceparent|tracestate|baggage|via|forwarded|x-forwarded-(?:for|host|port|proto|scheme)|x-real-ip|x-request-id|x-amzn-trace-id|toolsets|readonly|search)$)/;
 
 /**
  * The bearer token, where it is certainly a credential. A caller who is known by something else can send any text as
@@ -30,12 +32,9 @@ function verifiedToken(
   user: unknown,
   caller?: Caller,
 ): string | undefined {
-  if (!bearerToken || caller?.oauth || hasCredentialFormat(bearerToken)) return bearerToken;
+  if (!bearerToken || caller?.oauth || WHOLE_JWT.test(bearerToken)) return bearerToken;
   const names = Object.keys({ ...(caller?.ownHeaders ?? request.headers), ...(request.query as object) });
-  const hasOther = names.some(
-    (name) => !/^(authorization|:authority)$/.test(name) && CREDENTIAL_NAME.test(name),
-  );
-  return user && !hasOther ? bearerToken : undefined;
+  return user && names.every((name) => NO_CREDENTIAL.test(name)) ? bearerToken : undefined;
 }
 
 const warned = new WeakSet<ServerRuntime>();

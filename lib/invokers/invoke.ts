@@ -1,3 +1,4 @@
+import type { NestInterceptor } from '@nestjs/common';
 import {
   fromEvent,
   isObservable,
@@ -16,7 +17,8 @@ import { isScopedFactory } from '../nest/nest-app.js';
 import { intercept, markRejectedByPipes } from '../nest/nest-internals.js';
 import { parameterValues } from '../parameters/binding.js';
 import { contentIn, isContent, unwrapped } from '../results/envelope.js';
-import { isSequence, streamsIn } from '../results/streams.js';
+import { forEachStream, isSequence } from '../results/streams.js';
+import { muteErrors } from '../utils/streams.js';
 
 /** Later subscribers get the first run's last value, or its error. */
 const ONCE = {
@@ -32,7 +34,15 @@ const NOT_RUN_AGAIN =
 
 /** Must run as soon as a value is there: a stream may fail before it is read, or never be read at all. */
 function trackStreams(call: Call, value: unknown): void {
-  streamsIn(value)?.forEach((stream) => call.streams.add(stream));
+  forEachStream(value, (stream, isOwned) => (isOwned ? call.streams.add(stream) : muteErrors(stream)));
+}
+
+/** Shows `track` what the next interceptor gives this one, which may drop or delay it. */
+function withTracking(interceptor: NestInterceptor, track: (value: unknown) => void): NestInterceptor {
+  return {
+    intercept: (context, next) =>
+      interceptor.intercept(context, { handle: () => next.handle().pipe(tap(track)) }),
+  };
 }
 
 async function callMethod(call: Call, handlerContext: HandlerContext, host: object): Promise<unknown> {
@@ -105,9 +115,12 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
     return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;
   }
 
-  const chain = [];
-  for (const interceptor of pipeline.interceptors)
-    chain.push(interceptor.instance ?? (await handlerContext.scope.get(interceptor)));
+  const track = (value: unknown): void => trackStreams(call, value);
+  const chain: NestInterceptor[] = [];
+  for (const interceptor of pipeline.interceptors) {
+    const instance = interceptor.instance ?? (await handlerContext.scope.get(interceptor));
+    chain.push(chain.length === pipeline.interceptors.length - 1 ? instance : withTracking(instance, track));
+  }
   let returned: unknown;
   let run: Promise<unknown> | undefined;
   let refusedRetry: Error | undefined;
@@ -120,10 +133,9 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
       throw (refusedRetry = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
     return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
   });
-  const value = await lastValueFrom(
-    (values as Observable<unknown>).pipe(tap((emitted) => trackStreams(call, emitted))),
-    { defaultValue: undefined },
-  );
+  const value = await lastValueFrom((values as Observable<unknown>).pipe(tap(track)), {
+    defaultValue: undefined,
+  });
   // The interceptor may have fallen back on the first run's value.
   if (refusedRetry) throw refusedRetry;
   if (isContent(returned)) return contentIn(value, returned) ?? value;

@@ -1,23 +1,30 @@
+import { type PairRole, secrecyOfValue } from './pairs.js';
 import { REDACTED, type Redactor } from './redactor.js';
+import { type Secrecy, stricter } from './secrecy.js';
 
 const unquoted = (cell: string): string =>
   cell.startsWith('"') ? cell.slice(1, -1).replaceAll('""', '"') : cell;
 
-/** Redacts the columns of a CSV or TSV text by the names in its first line. */
+/** Redacts the columns of a CSV or TSV text by the names in its first line, and a `value` by an earlier `key` in its row. */
 export function redactCsv(text: string, redactor: Redactor): string {
   const separator = /[,;\t]/.exec(text)?.[0] ?? ',';
   const cells = new RegExp(`("[^"]*(?:""[^"]*)*"|[^${separator}\\r\\n]*)(${separator}|\\r\\n?|\\n|)`, 'y');
-  const columns: ReturnType<Redactor['secrecyOf']>[] = [];
+  const columns: (Secrecy | undefined)[] = [];
+  const roles: (PairRole | undefined)[] = [];
   let isHeader = true;
   let column = 0;
+  let given: Secrecy | undefined;
   let redacted = '';
   let copiedTo = 0;
   while (cells.lastIndex < text.length) {
     const { 1: cell = '', 2: ending, index } = cells.exec(text)!;
     const value = unquoted(cell);
-    if (isHeader) columns.push(redactor.secrecyOf(value));
-    else if (!/^(?:true|false|null)$/i.test(value)) {
-      const secrecy = columns[column];
+    if (isHeader) {
+      columns.push(redactor.secrecyOf(value));
+      roles.push(redactor.pairRoleOf(value));
+    } else if (!/^(?:true|false|null)$/i.test(value)) {
+      given = stricter(given, redactor.secrecyGivenBy(roles[column], value));
+      const secrecy = roles[column] === 'value' ? secrecyOfValue(columns[column], given) : columns[column];
       const isNumber = /^\d+$/.test(value);
       const shown = isNumber && !secrecy?.hidesNumber(Number(value)) ? value : redactor.text(value, secrecy);
       if (shown !== value) {
@@ -27,7 +34,7 @@ export function redactCsv(text: string, redactor: Redactor): string {
       }
     }
     if (ending === separator) column++;
-    else if (ending !== '') [isHeader, column] = [false, 0];
+    else if (ending !== '') [isHeader, column, given] = [false, 0, undefined];
   }
   return redacted + text.slice(copiedTo);
 }

@@ -1,8 +1,9 @@
+import { type PairRole, secrecyOfValue } from './pairs.js';
 import type { Redactor } from './redactor.js';
-import type { Secrecy } from './secret-names.js';
+import { type Secrecy, secrecyOfItems, stricter } from './secrecy.js';
 
-const [QUOTE, BACKSLASH, COLON, MINUS, ZERO, NINE, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] =
-  Buffer.from('"\\:-09{}[]') as unknown as number[];
+const [QUOTE, BACKSLASH, COLON, MINUS, ZERO, NINE, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, T] =
+  Buffer.from('"\\:-09{}[]t') as unknown as number[];
 const NUMBER = /-?[\d.eE+-]*/y;
 
 /** The index of the quote that closes the string at `start`, or the text's length where it was cut off. */
@@ -20,15 +21,32 @@ function unescaped(body: string, hasEscapes: boolean): string {
   }
 }
 
+/** An object or a list that has been opened. */
+interface Container {
+  start: number;
+  inside: Secrecy | undefined;
+  hasPairValue: boolean;
+}
+
 /**
  * Redacts JSON text without parsing it, so that all else stays as it was written: a 64-bit id, the spacing, a repeated
  * key. It also reads JSON lines and JSON that was cut off, at any depth.
+ *
+ * @param knownPairs From a first pass: by where each pair starts, the secrecy of its value.
  */
-export function redactJsonText(text: string, redactor: Redactor, depth: number): string {
-  const enclosing: (Secrecy | undefined)[] = [];
-  /** What applies inside the innermost object or list, and to the next value. */
-  let inside: Secrecy | undefined;
+export function redactJsonText(
+  text: string,
+  redactor: Redactor,
+  depth: number,
+  knownPairs?: Map<number, Secrecy>,
+): string {
+  const enclosing: Container[] = [];
+  let container: Container = { start: -1, inside: undefined, hasPairValue: false };
+  let pairs = knownPairs;
+  let hasNameAfterValue = false;
+  /** Those of the next value. */
   let secrecy: Secrecy | undefined;
+  let role: PairRole | undefined;
   const hasEscapes = text.includes('\\');
   // JSON inside a string needs escapes, and a URL needs slashes.
   const isNested = hasEscapes || text.includes('//');
@@ -39,19 +57,31 @@ export function redactJsonText(text: string, redactor: Redactor, depth: number):
     const code = text.charCodeAt(at);
     const start = at;
     let replacement: string | undefined;
+    let given: Secrecy | undefined;
     if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
-      enclosing.push(inside);
-      secrecy = inside = secrecy?.inside;
+      enclosing.push(container);
+      secrecy = code === OPEN_ARRAY ? secrecyOfItems(secrecy) : secrecy?.inside;
+      container = { start, inside: secrecy, hasPairValue: false };
+      role = undefined;
     } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
-      secrecy = inside = enclosing.pop();
+      container = enclosing.pop() ?? { start, inside: undefined, hasPairValue: false };
+      secrecy = container.inside;
+      role = undefined;
     } else if (code === QUOTE) {
       at = endOfString(text, start);
       let next = at + 1;
       while (text.charCodeAt(next) <= 32) next++;
       if (text.charCodeAt(next) === COLON) {
-        secrecy = redactor.secrecyOf(unescaped(text.slice(start + 1, at), hasEscapes), inside);
-      } else if (secrecy || isNested) {
+        const name = unescaped(text.slice(start + 1, at), hasEscapes);
+        secrecy = redactor.secrecyOf(name, container.inside);
+        role = redactor.pairRoleOf(name);
+        if (role === 'value') {
+          container.hasPairValue = true;
+          secrecy = secrecyOfValue(secrecy, pairs?.get(container.start));
+        }
+      } else if (secrecy || isNested || role) {
         const value = unescaped(text.slice(start + 1, at), hasEscapes);
+        given = redactor.secrecyGivenBy(role, value);
         const shown = redactor.text(value, secrecy, depth + 1);
         if (shown !== value) replacement = shown;
       }
@@ -61,10 +91,16 @@ export function redactJsonText(text: string, redactor: Redactor, depth: number):
       at += digits.length - 1;
       const shown = redactor.number(Number(digits), secrecy);
       if (typeof shown === 'string') replacement = shown;
+    } else if (role === 'flag' && code === T) given = redactor.secrecyGivenBy(role, true);
+    if (given && !knownPairs) {
+      pairs ??= new Map();
+      pairs.set(container.start, stricter(pairs.get(container.start), given)!);
+      hasNameAfterValue ||= container.hasPairValue;
     }
     if (replacement === undefined) continue;
     redacted += text.slice(copiedTo, start) + JSON.stringify(replacement);
     copiedTo = at + 1;
   }
+  if (hasNameAfterValue) return redactJsonText(text, redactor, depth, pairs);
   return copiedTo === 0 ? text : redacted + text.slice(copiedTo);
 }

@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { isRecord } from '../utils/values.js';
 import { redactJsonText } from './json-text.js';
-import { isDescriptive, REVEALED, SECRET, type Secrecy, secrecyOfWords, wordsOf } from './secret-names.js';
+import { type PairRole, pairRoleOf, secrecyAsPair, secrecyOfValue } from './pairs.js';
+import { REVEALED, type Secrecy, secrecyOfItems, SECRET, stricter } from './secrecy.js';
+import { foldName, isDescriptive, mayNameSecret, secrecyOfWords, wordsOf } from './secret-names.js';
 
 export const REDACTED = '[redacted]';
 
@@ -9,6 +11,8 @@ export const REDACTED = '[redacted]';
 const MIN_SEARCHED_LENGTH = 8;
 /** JSON in a string in JSON in a string: each level costs another pass. */
 const MAX_TEXT_DEPTH = 8;
+/** Anything longer in a pair's `name` is prose. */
+const MAX_NAME_LENGTH = 100;
 const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*[[{"])/;
 /** A port is followed by a query or another host, either of which may have an `@`. */
 const URL_PASSWORD = /(:\/\/[^\s/:"]*:)(?!\d+[?#,;])[^\s/"]+(?=@)/g;
@@ -20,11 +24,6 @@ const LAST_LETTERS = 'sdtnySDTNY';
 /** What validation says of a field, in place of its value: `incorrectPassword`, `must be longer`. */
 const FAULT =
   /\b(?:incorrect[oa]?|inv[aá]lid[eoa]?|wrong|required|must|should|cannot|not|too|weak|missing|empty|expired|mismatch|exists|already|at least)\b/;
-
-/** One spelling for `apiKey`, `API_KEY` and `api-key`. */
-export function foldName(name: string): string {
-  return name.replace(/[^\p{L}\p{N}]+/gu, '').toLowerCase();
-}
 
 /** A digit or a symbol inside a word makes it a password, such as `wrong-pass1`, and no message. */
 const readsAsFault = (text: string): boolean =>
@@ -40,18 +39,29 @@ function mayHaveSecretInUrl(text: string): boolean {
 interface NameInfo {
   secrecy: Secrecy | undefined;
   isDescriptive: boolean;
+  pairRole: PairRole | undefined;
 }
 
 /** Hides secrets by the names of their fields, under one pair of `redact` and `reveal` lists. */
 export class Redactor {
   private readonly names = new LRUCache<string, NameInfo>({ max: 2048 });
+  /** A name's secrecy and its role in a pair are asked for one after the other. */
+  private lastName: string | undefined;
+  private lastInfo: NameInfo | undefined;
   private errorRedactor: Redactor | undefined;
+  /** Finds the names in `redact` and `reveal`, in any spelling. */
+  private readonly listedStem: RegExp | undefined;
+  /** The keys of the last pair, and those that may name its value. Rows are alike. */
+  private lastPair = { keys: [] as string[], naming: [] as [string, PairRole][] };
 
   constructor(
     private readonly redact: readonly string[],
     private readonly reveal: readonly string[],
     private readonly keepsFaults = false,
-  ) {}
+  ) {
+    const stems = [...redact, ...reveal].map((name) => Array.from(foldName(name)).join('[\\W_]*'));
+    this.listedStem = stems.length > 0 ? new RegExp(stems.join('|'), 'i') : undefined;
+  }
 
   /** For the body of an error, where `{ password: 'tooShort' }` is a message. */
   get forErrors(): Redactor {
@@ -60,14 +70,66 @@ export class Redactor {
 
   /** @param inherited The `inside` of the secrecy of the object that has this field. */
   secrecyOf(name: string, inherited?: Secrecy): Secrecy | undefined {
+    const info = this.infoOf(name);
+    const { secrecy } = info;
+    if (!inherited || info.isDescriptive || secrecy === REVEALED || secrecy === SECRET) return secrecy;
+    return inherited === SECRET || !secrecy?.inside ? inherited : secrecy;
+  }
+
+  pairRoleOf(name: string): PairRole | undefined {
+    return this.infoOf(name).pairRole;
+  }
+
+  /** What one field of a pair says of the pair's value. */
+  secrecyGivenBy(role: PairRole | undefined, content: unknown): Secrecy | undefined {
+    if (role === 'flag') return content === true ? secrecyAsPair(SECRET, '', role) : undefined;
+    if (!role || role === 'value' || typeof content !== 'string' || content.length > MAX_NAME_LENGTH)
+      return undefined;
+    // The names are data, so there may be too many to remember.
+    if (!mayNameSecret(content) && !this.listedStem?.test(content)) return undefined;
+    const secrecy = this.secrecyOf(content);
+    return secrecy && secrecy !== REVEALED ? secrecyAsPair(secrecy, content, role) : secrecy;
+  }
+
+  /** What the other fields of a pair say of its value. */
+  secrecyOfPair(pair: Record<string, unknown>, keys: string[]): Secrecy | undefined {
+    const last = this.lastPair.keys;
+    let isAlike = last.length === keys.length;
+    for (let index = 0; isAlike && index < keys.length; index++) isAlike = keys[index] === last[index];
+    if (!isAlike) {
+      const naming = keys.flatMap((key): [string, PairRole][] => {
+        const role = this.pairRoleOf(key);
+        return role && role !== 'value' ? [[key, role]] : [];
+      });
+      this.lastPair = { keys, naming };
+    }
+    let given: Secrecy | undefined;
+    for (const [key, role] of this.lastPair.naming)
+      given = stricter(given, this.secrecyGivenBy(role, pair[key]));
+    return given;
+  }
+
+  /** The secrecy of each field of a plain object, in the order of its keys. */
+  fieldsOf(record: Record<string, unknown>, inherited?: Secrecy): [string, Secrecy | undefined][] {
+    const keys = Object.keys(record);
+    let pair: { given: Secrecy | undefined } | undefined;
+    return keys.map((name) => {
+      const own = this.secrecyOf(name, inherited);
+      if (this.pairRoleOf(name) !== 'value') return [name, own];
+      pair ??= { given: this.secrecyOfPair(record, keys) };
+      return [name, secrecyOfValue(own, pair.given)];
+    });
+  }
+
+  private infoOf(name: string): NameInfo {
+    if (name === this.lastName) return this.lastInfo!;
     let info = this.names.get(name);
     if (!info) {
       info = this.classify(name);
       if (name.length <= 64) this.names.set(name, info);
     }
-    const { secrecy } = info;
-    if (!inherited || info.isDescriptive || secrecy === REVEALED || secrecy === SECRET) return secrecy;
-    return inherited === SECRET || !secrecy?.inside ? inherited : secrecy;
+    this.lastName = name;
+    return (this.lastInfo = info);
   }
 
   private classify(name: string): NameInfo {
@@ -76,7 +138,11 @@ export class Redactor {
     const isNamed = (listed: string): boolean => foldName(listed) === folded;
     const isAdded = (listed: string): boolean => isNamed(listed) || words.endsWith(` ${wordsOf(listed)}`);
     const secrecy = this.redact.some(isAdded) ? SECRET : secrecyOfWords(words);
-    return { secrecy: this.reveal.some(isNamed) ? REVEALED : secrecy, isDescriptive: isDescriptive(words) };
+    return {
+      secrecy: this.reveal.some(isNamed) ? REVEALED : secrecy,
+      isDescriptive: isDescriptive(words),
+      pairRole: pairRoleOf(words),
+    };
   }
 
   hides(text: string, secrecy: Secrecy | undefined): boolean {
@@ -119,12 +185,11 @@ export class Redactor {
   json(value: unknown, secrecy?: Secrecy): unknown {
     if (typeof value === 'string') return this.text(value, secrecy);
     if (typeof value === 'number') return this.number(value, secrecy);
-    const inside = secrecy?.inside;
-    if (Array.isArray(value)) return value.map((item) => this.json(item, inside));
+    if (Array.isArray(value)) return value.map((item) => this.json(item, secrecyOfItems(secrecy)));
     if (!isRecord(value)) return value;
     // The spread makes `__proto__` an own key, so that assigning to it is safe.
     const copy = { ...value };
-    for (const name of Object.keys(copy)) copy[name] = this.json(copy[name], this.secrecyOf(name, inside));
+    for (const [name, own] of this.fieldsOf(value, secrecy?.inside)) copy[name] = this.json(copy[name], own);
     return copy;
   }
 }

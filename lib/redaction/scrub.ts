@@ -1,6 +1,6 @@
 import { isPlainRecord } from '../utils/values.js';
 import { REDACTED, type Redactor } from './redactor.js';
-import { SECRET, type Secrecy } from './secret-names.js';
+import { type Secrecy, secrecyOfItems, SECRET } from './secrecy.js';
 
 /** Anything shorter is no secret, and would turn up inside ordinary words. */
 const MIN_SECRET_LENGTH = 8;
@@ -31,10 +31,10 @@ function collectSecrets(value: unknown, redactor: Redactor, found: SecretsByEndi
     const ending = value.slice(-MIN_SECRET_LENGTH);
     found.set(ending, (found.get(ending) ?? new Set<string>()).add(value));
   } else if (Array.isArray(value)) {
-    for (const item of value) collectSecrets(item, redactor, found, secrecy?.inside);
+    for (const item of value) collectSecrets(item, redactor, found, secrecyOfItems(secrecy));
   } else if (isPlainRecord(value)) {
-    for (const name in value)
-      collectSecrets(value[name], redactor, found, redactor.secrecyOf(name, secrecy?.inside));
+    for (const [name, own] of redactor.fieldsOf(value, secrecy?.inside))
+      collectSecrets(value[name], redactor, found, own);
   }
 }
 

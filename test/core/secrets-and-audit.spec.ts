@@ -248,6 +248,19 @@ describe('onCall', () => {
     },
   );
 
+  test.each([
+    ['x-client', 'account-67890'],
+    ['x-api-key', 'sk-0000000000000000/../payroll'],
+    ['x-api-key', 'eyJa.b./payroll'],
+  ])('gets the argument that a caller known by %s repeats as a bearer token: %s', async (header, name) => {
+    const { call, events } = await start({
+      auth: ({ headers }: any) => headers[header] && { user: { id: 1 } },
+    });
+    produce = () => undefined;
+    await call('anything', { name }, { headers: { [header]: 'k', authorization: `Bearer ${name}` } });
+    expect(events).toMatchObject([{ outcome: 'OK', arguments: { name } }]);
+  });
+
   test('gets the arguments as they were before the method changed them', async () => {
     const { call, events } = await start();
     produce = (_input, context) => void (context.request.body.name = 'changed');

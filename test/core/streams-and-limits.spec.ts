@@ -19,6 +19,10 @@ let produce: () => unknown;
 let intercept: (values: Observable<unknown>) => Observable<unknown>;
 const interceptor = { intercept: (_context: unknown, next: CallHandler) => intercept(next.handle()) };
 
+const opener = {
+  intercept: (_context: unknown, next: CallHandler) => next.handle().pipe(map(() => produce())),
+};
+
 @Injectable()
 class Tools {
   @McpTool({ description: 'Gives anything.' })
@@ -56,6 +60,11 @@ class Routes {
   intercepted() {
     return produce();
   }
+
+  @Get('relayed')
+  @UseInterceptors(interceptor, opener)
+  @McpTool({ description: 'Gives what its inner interceptor makes.' })
+  relayed() {}
 
   @Get('piped')
   @McpTool({ description: 'Pipes a stream to its response.' })
@@ -245,6 +254,33 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         await until(() => stream.closed);
       },
     );
+
+    it.each(['intercepted', 'relayed'])(
+      'does no harm where streams deep in a value are dropped: %s',
+      async (tool) => {
+        const streams: Readable[] = [];
+        const open = () => streams[streams.push(missingFile()) - 1];
+        const make = () => ({
+          rows: Array(1000).fill({ a: {} }),
+          data: { files: Array.from({ length: 100 }, () => ({ file: { body: open() } })) },
+        });
+        intercept = (values) =>
+          values.pipe(
+            delay(30),
+            map(() => 'withheld'),
+          );
+        expect((await call(tool, make)).text).toBe('withheld');
+        await until(() => streams.every((stream) => stream.closed));
+      },
+    );
+
+    it("does not make the call close the app's own connection, which a result only refers to", async () => {
+      const socket = new PassThrough();
+      intercept = map(({ id }: any) => ({ id }));
+      expect((await call('intercepted', () => ({ id: 1, socket }))).data).toEqual({ id: 1 });
+      expect((await call('route', () => ({ id: 1, socket }))).text).toMatch(/^INTERNAL_ERROR/);
+      expect(socket.destroyed).toBe(false);
+    });
 
     it.each([missingFile, endless])('does no harm where the stream comes after TIMEOUT: %p', async (open) => {
       let stream: Readable | undefined;

@@ -1,4 +1,6 @@
 import fc from 'fast-check';
+import { z } from 'zod';
+import { redactCsv } from '../../lib/redaction/csv.js';
 import { redactorFor } from '../../lib/redaction/redactor.js';
 import { shaped } from '../schema/plans.js';
 
@@ -86,6 +88,92 @@ describe('a field', () => {
   });
 });
 
+describe('a field whose name may as well mean an id', () => {
+  const LONG = 'q7Zk2Lw9Xv4Tn8Rb5Hc3Jm6Pd1Fs0Ya';
+  const HEX = '8f3a1c9e7b2d4e60a5c7d9b1f2e3a4c6';
+
+  it.each([
+    ['key', `ak_live_${HEX}`],
+    ['roomKey', LONG],
+    ['appKey', '3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c'],
+    ['code', LONG],
+    ['phoneCode', '482913'],
+    ['seed', 'orbit canvas lemon tunnel pride velvet acid mango river solar tiger wheat'],
+    ['SECRET_KEY_BASE', HEX],
+    ['webhookUrl', 'https://hooks.slack.com/services/T0/B0/x'],
+  ])('is hidden where %s is %s', (name, value) => {
+    expect(redacted({ [name]: value, a: { [name]: [value] } })).toEqual({
+      [name]: MARK,
+      a: { [name]: [MARK] },
+    });
+  });
+
+  it.each<object>([
+    { key: 'getUserByIdAndOrganisationV2Handler', sortKey: HEX, storageKey: LONG, appKey: 'google-sheets' },
+    { key: `uploads/${LONG}`, pageKey: '3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c', parentsKey: HEX.slice(8) },
+    { key: 'sk-learn-for-complete-beginners', stripeKey: 'billing', clientKeyId: LONG, publicKey: LONG },
+    {
+      code: 'const a1 = B2 + c3 * D4 / e5 - F6;',
+      zipCode: '94107',
+      phoneCode: '+49',
+      codeHash: HEX,
+      hash: HEX,
+    },
+    { seed: 482913, phrase: 'Good morning', tokenAddress: LONG, webhookUrl: 'https://a.example/hook' },
+  ])('passes: %j', (value) => {
+    expect(redacted(value)).toEqual(value);
+  });
+});
+
+describe('a pair', () => {
+  it.each<[object, object]>([
+    [{ key: 'SMTP_PASSWORD', value: 'x' }, { value: MARK }],
+    [{ value: 'Basic eDp5', name: 'Authorization' }, { value: MARK }],
+    [{ Key: 'admin.pin', Value: 1234 }, { Value: MARK }],
+    [{ setting_key: 'mailgunApiKey', values: ['x'] }, { values: [MARK] }],
+    [{ op: 'replace', path: '/user/password', value: 'x' }, { value: MARK }],
+    [
+      { oldValue: 'x', field: 'password', newValue: 'y' },
+      { oldValue: MARK, newValue: MARK },
+    ],
+    [{ name: 'FOO', value: 'x', isSecret: true }, { value: MARK }],
+    [{ key: 'credentials', value: { user: 'u', pass: 'x' } }, { value: { user: 'u', pass: MARK } }],
+  ])('has the value hidden that it names as a secret: %j', (pair, hidden) => {
+    const other = { key: 'SMTP_HOST', value: 'mail.example' };
+    expect(redacted({ rows: [pair, other, pair] })).toEqual({
+      rows: [{ ...pair, ...hidden }, other, { ...pair, ...hidden }],
+    });
+  });
+
+  it.each<object>([
+    { label: 'API key', value: 'api_key' },
+    { name: 'password', value: 4200 },
+    { key: 'token', value: 'ETH' },
+    { key: 'PASSWORD_MIN_LENGTH', value: '12', isSecret: false },
+    { name: 'password', rules: { value: 'strong' } },
+  ])('that has no secret passes: %j', (pair) => {
+    expect(redacted(pair)).toEqual(pair);
+  });
+
+  it('fits a declared output, and is hidden even where that drops its name', () => {
+    const output = z.object({ rows: z.array(z.object({ value: z.string(), maxValue: z.number() })) });
+    expect(shaped(output, { rows: [{ key: 'password', value: 'x', maxValue: 9 }] })).toEqual({
+      rows: [{ value: MARK, maxValue: 9 }],
+    });
+  });
+
+  it('follows redact and reveal', () => {
+    const rows = ['customer_SSN', 'API-KEY'].map((key) => ({ key, value: 'x' }));
+    expect(redactorFor(['ssn'], ['apiKey']).json(rows)).toMatchObject([{ value: MARK }, { value: 'x' }]);
+  });
+
+  it('is hidden in a CSV file', () => {
+    expect(redactCsv('key,value\nDB_PASSWORD,x\nDB_HOST,y', redactor)).toBe(
+      `key,value\nDB_PASSWORD,${MARK}\nDB_HOST,y`,
+    );
+  });
+});
+
 describe('JSON text', () => {
   it.each([
     [
@@ -108,13 +196,14 @@ describe('JSON text', () => {
       'id',
       'name',
       'value',
+      'isSecret',
       '__proto__',
     );
     const values = [
       fc.string(),
       fc.integer(),
       fc.boolean(),
-      fc.constantFrom(null, RANDOM, 'a://b:c@d', '{"pin":1}'),
+      fc.constantFrom(null, RANDOM, 'API_KEY', 'token', 'hash', 'a://b:c@d', '{"pin":1}'),
     ];
     fc.assert(
       fc.property(fc.object({ key, values, maxDepth: 4 }), (value) => void redacted(value)),
@@ -122,7 +211,7 @@ describe('JSON text', () => {
     );
   });
 
-  it.each(['{"', '[', '"\\', '://a:', '?a', '://', 'a://?key=', ' '])(
+  it.each(['{"', '{"value":0,"name":"pin","a":', '[', '"\\', '://a:', '?a', '://', 'a://?key=', ' '])(
     'made of %s is searched in linear time',
     (unit) => {
       for (const opening of ['{"a":', 'a://@='])

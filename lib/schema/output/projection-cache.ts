@@ -1,9 +1,9 @@
-import type { DtoOutput } from './dto-output.js';
+import type { Redactor } from '../../redaction/redactor.js';
+import { type Secrecy, stricter } from '../../redaction/secrecy.js';
 import { cached } from '../model/json.js';
 import { ANY_SHAPE, Shape } from '../model/shape.js';
 import type { Class } from '../model/types.js';
-import type { Redactor } from '../../redaction/redactor.js';
-import type { Secrecy } from '../../redaction/secret-names.js';
+import type { DtoOutput } from './dto-output.js';
 
 /** What becomes of one key of a result. */
 interface Step {
@@ -17,6 +17,8 @@ interface Step {
   typedAs: Class | undefined;
   transform: ReturnType<DtoOutput['outputTransform']>;
   secrecy: Secrecy | undefined;
+  /** Whether another field may name it, as in `{ key, value }`. */
+  isPairValue: boolean;
   required: boolean;
 }
 
@@ -88,11 +90,10 @@ export class ProjectionCache {
           target && !converted && (inferred || field === ANY_SHAPE)
             ? output.plainClass(target, property)
             : undefined,
+        isPairValue: redactor?.pairRoleOf(key) === 'value',
         secrecy:
           redactor &&
-          (redactor.secrecyOf(key) ??
-            redactor.secrecyOf(name) ??
-            redactor.secrecyOf(field?.property ?? property)),
+          [key, name, field?.property ?? property].map((known) => redactor.secrecyOf(known)).reduce(stricter),
       };
     };
     return {

@@ -1,15 +1,16 @@
 import { Stream } from 'node:stream';
 import { types } from 'node:util';
-import { closeStream } from '../../utils/streams.js';
+import { secrecyOfValue } from '../../redaction/pairs.js';
+import { REDACTED, type Redactor } from '../../redaction/redactor.js';
+import { type Secrecy, secrecyOfItems } from '../../redaction/secrecy.js';
+import { closeStream, isShared, muteErrors } from '../../utils/streams.js';
 import { isPlainRecord } from '../../utils/values.js';
 import { ARRAY, kindOf, OBJECT, setOwn, STRING } from '../model/json.js';
-import { ownedBy, REMEMBERED_KEYS, type Layout, type ProjectionCache } from './projection-cache.js';
 import { Findings } from '../model/problems.js';
-import { REDACTED, type Redactor } from '../../redaction/redactor.js';
-import type { Secrecy } from '../../redaction/secret-names.js';
 import { ANY_SHAPE, chooseVariant, type Shape } from '../model/shape.js';
 import type { Class, JsonObject } from '../model/types.js';
 import { mustBe } from '../model/wording.js';
+import { type Layout, ownedBy, type ProjectionCache, REMEMBERED_KEYS } from './projection-cache.js';
 
 /** A cycle always gets deeper than this, so shallower values are spared the search for one. */
 const UNCHECKED_DEPTH = 16;
@@ -81,7 +82,7 @@ export class Projection extends Findings {
       }
       if (typeof json === 'object' && json !== null) {
         if (json.constructor === Object || Array.isArray(json) || !types.isBoxedPrimitive(json)) {
-          return this.projectContainer(shape, json, value as object, secrecy?.inside, place);
+          return this.projectContainer(shape, json, value as object, secrecy, place);
         }
         json = json.valueOf();
       }
@@ -114,7 +115,7 @@ export class Projection extends Findings {
     declared: Shape,
     value: object,
     original: object,
-    inherited: Secrecy | undefined,
+    secrecy: Secrecy | undefined,
     place: Place,
   ): unknown {
     const { ancestors, path } = this;
@@ -126,7 +127,8 @@ export class Projection extends Findings {
       if (value instanceof Stream) {
         // The walk goes on, so that every stream is closed.
         this.hasStream = true;
-        closeStream(value);
+        if (isShared(value)) muteErrors(value);
+        else closeStream(value);
         return undefined;
       }
       if (!this.options.isRoute) json = entriesOf(value);
@@ -144,8 +146,8 @@ export class Projection extends Findings {
     if (place !== undefined) path.push(place);
     if (declared.loose) this.tolerance++;
     const copy = isArray
-      ? this.projectItems(shape, json as unknown[], inherited, json !== original)
-      : this.projectFields(shape, json as JsonObject, original, inherited);
+      ? this.projectItems(shape, json as unknown[], secrecyOfItems(secrecy), json !== original)
+      : this.projectFields(shape, json as JsonObject, original, secrecy?.inside);
     if (declared.loose) this.tolerance--;
     if (place !== undefined) path.pop();
     ancestors.pop();
@@ -199,6 +201,7 @@ export class Projection extends Findings {
     // While only values change, a clone is patched, which costs far less than a copy key by key.
     let patched = source;
     let missing = shape.required.length;
+    let pair: Secrecy | undefined | null = null;
 
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index] as string;
@@ -211,7 +214,12 @@ export class Projection extends Findings {
       const value = name === undefined ? undefined : source[key];
       let typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
       if (step.transform && !this.options.isRoute) typed = step.transform(value, source);
-      const secrecy = inherited ? (this.redactor!.secrecyOf(key, inherited) ?? step.secrecy) : step.secrecy;
+      let secrecy = inherited ? (this.redactor!.secrecyOf(key, inherited) ?? step.secrecy) : step.secrecy;
+      // A value that is declared a number is a measure, and could not take the mark.
+      if (step.isPairValue && (typeof typed !== 'number' || step.shape.kinds & STRING)) {
+        if (pair === null) pair = this.redactor!.secrecyOfPair(source, keys);
+        secrecy = secrecyOfValue(secrecy, pair);
+      }
       const json = this.project(step.shape, typed, secrecy, key, step.label);
       if (!copy && name !== key) copy = copyOf(patched, keys, index);
       else if (!copy && json !== value)

@@ -1,6 +1,6 @@
-import { isRecord } from '../../utils/values.js';
 import type { Redactor } from '../../redaction/redactor.js';
-import type { Secrecy } from '../../redaction/secret-names.js';
+import { type Secrecy, stricter } from '../../redaction/secrecy.js';
+import { isRecord } from '../../utils/values.js';
 import {
   ANY_KIND,
   cached,
@@ -18,9 +18,9 @@ import {
   ANYTHING,
   flatten,
   otherFields,
+  type SchemaNode,
   sentences,
   withNotes,
-  type SchemaNode,
 } from '../model/schema-node.js';
 import { findTag, kindsOf } from '../model/shape.js';
 import { list } from '../model/wording.js';
@@ -102,7 +102,10 @@ export function promisedTypes(
     const values = inside || kinds === NULL ? undefined : allowedValues(node);
     const others = otherFields(node);
     const field = (child: SchemaNode, name: string): SchemaNode => {
-      const own = redactor?.secrecyOf(name, inside) ?? redactor?.secrecyOf(child.$notes?.property ?? name);
+      const own = stricter(
+        redactor?.secrecyOf(name, inside),
+        redactor?.secrecyOf(child.$notes?.property ?? name),
+      );
       if (name === tag && !own?.inside) {
         const { type, $notes } = cutOne(flatten(child), undefined);
         return { type, description: child.description, enum: allowedValues(child), $notes };

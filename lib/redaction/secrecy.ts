@@ -1,0 +1,65 @@
+import {
+  hasCredentialFormat,
+  isAnyText,
+  isMoreThanSlug,
+  looksLikeCredential,
+  looksLikeOneTimeCode,
+  looksLikeSeed,
+  mayBeCredential,
+} from './secret-values.js';
+
+/** Which values are hidden under one kind of field name. Booleans and `null` never are. */
+export interface Secrecy {
+  hidesText(this: void, text: string): boolean;
+  hidesNumber(this: void, value: number | bigint): boolean;
+  /** What applies to those fields of an object that do more than describe it. Only a name that means a secret has it. */
+  readonly inside: Secrecy | undefined;
+}
+
+export const never = (): boolean => false;
+
+/** The same text is hidden at any depth. */
+export function nested(
+  hidesText: Secrecy['hidesText'],
+  hidesNumber: Secrecy['hidesNumber'] = never,
+): Secrecy {
+  const secrecy = { hidesText, hidesNumber, inside: undefined as Secrecy | undefined };
+  return (secrecy.inside = secrecy);
+}
+
+const byValue = (hidesText: Secrecy['hidesText']): Secrecy => ({
+  hidesText,
+  hidesNumber: never,
+  inside: undefined,
+});
+
+/** `password`: any value. */
+export const SECRET = nested(isAnyText, () => true);
+/** `apiKeys`: a number is their count. */
+export const SECRETS: Secrecy = { hidesText: isAnyText, hidesNumber: never, inside: SECRET };
+/** `tokens`: also currencies, words and their counts. */
+export const TOKENS = nested(mayBeCredential);
+/** `token`: the same, but six digits may be a one-time code. */
+export const TOKEN: Secrecy = {
+  hidesText: mayBeCredential,
+  hidesNumber: (value) => value >= 1e5,
+  inside: TOKENS,
+};
+/** `appKey`: a secret, or the name of an app. */
+export const UNLESS_SLUG = nested(isMoreThanSlug);
+/** `walletKey`, `code`: as often a name or an id. */
+export const IF_RANDOM = byValue(looksLikeCredential);
+/** `seed`, `phrase`. */
+export const IF_SEED = byValue(looksLikeSeed);
+/** `phoneCode`: sent to a phone, or dialled before its number. */
+export const IF_ONE_TIME_CODE = byValue(looksLikeOneTimeCode);
+/** `fileKey`, `hash`: ids and checksums are random too. */
+export const IF_KNOWN_FORMAT = byValue(hasCredentialFormat);
+/** A name in `reveal`. Its text is not searched either. */
+export const REVEALED = byValue(never);
+
+export const secrecyOfItems = (list: Secrecy | undefined): Secrecy | undefined => list?.inside ?? list;
+
+/** The first, unless it leaves the decision to the value and there is a second. */
+export const stricter = (first: Secrecy | undefined, second: Secrecy | undefined): Secrecy | undefined =>
+  first?.inside || first === REVEALED || !second?.inside ? (first ?? second) : second;
