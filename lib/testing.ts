@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { Client, type ClientOptions, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { INestApplication } from '@nestjs/common';
 import { McpService } from './mcp.service.js';
+import { cached } from './utils/values.js';
 
 /**
  * What `createMcpTestClient` takes.
@@ -21,6 +22,9 @@ export interface McpTestClientOptions {
   client?: ClientOptions;
 }
 
+/** Several clients may be asked for at once, and an app listens only once. */
+const starts = new WeakMap<INestApplication, Promise<unknown>>();
+
 /**
  * Connects the official client to an app. An app that is not listening yet is started on a free loopback port,
  * and `app.close()` ends both.
@@ -36,8 +40,9 @@ export async function createMcpTestClient(
   const { headers, server, path = app.get(McpService).path } = options;
   if (path.includes(':server') && !server)
     throw new Error('This app has several MCP servers. Say which with `server`.');
-  await listening(app);
-  const { address, family, port } = (app.getHttpServer() as Server).address() as AddressInfo;
+  const http = app.getHttpServer() as Server;
+  if (!http.listening) await cached(starts, app, () => app.listen(0, '127.0.0.1'));
+  const { address, family, port } = http.address() as AddressInfo;
   const host =
     address === '::' || address === '0.0.0.0' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
   const url = new URL(path.replace(':server', server ?? ''), `http://${host}:${port}`);
@@ -47,13 +52,4 @@ export async function createMcpTestClient(
   );
   await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
   return client;
-}
-
-const starts = new WeakMap<INestApplication, Promise<unknown>>();
-
-/** Several clients may be asked for at once, and an app listens only once. */
-async function listening(app: INestApplication): Promise<void> {
-  if ((app.getHttpServer() as Server).listening) return;
-  if (!starts.has(app)) starts.set(app, app.listen(0, '127.0.0.1'));
-  await starts.get(app);
 }

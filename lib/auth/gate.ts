@@ -2,7 +2,7 @@ import { HttpException, UnauthorizedException } from '@nestjs/common';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { runFilters } from '../enhancers/filters.js';
 import { forbidden, type Guard, type GuardStep, passesGuards } from '../enhancers/guards.js';
-import { HandlerContext, serviceContext } from '../enhancers/handler-context.js';
+import { type HandlerContext, requestContext, serviceContext } from '../enhancers/handler-context.js';
 import { endpointView } from '../enhancers/request-view.js';
 import type { Channel } from '../http/channel.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
@@ -11,7 +11,6 @@ import type { McpAuthOptions, McpServerOptions } from '../mcp.options.js';
 import { globalsOf, resolveIn } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 import { nestMetadata } from '../nest/nest-internals.js';
-import { RequestScope } from '../nest/request-scope.js';
 import { Refusal } from '../protocol/answer.js';
 import { replaceCredential } from './act-as.js';
 import { appMetadata, mayRestrict } from './app-metadata.js';
@@ -178,7 +177,7 @@ export class Gate {
   }
 
   private contextOf({ request, response }: Channel): HandlerContext {
-    return new HandlerContext(request, new RequestScope(this.app, request, false), { response });
+    return requestContext(this.app, request, { response });
   }
 
   private async requireOwnGuards(caller: Caller, context: HandlerContext, target: Target): Promise<void> {

@@ -2,11 +2,10 @@ import { IncomingMessage, ServerResponse } from 'node:http';
 import { Socket } from 'node:net';
 import { HttpException } from '@nestjs/common';
 import { type Guard, passesGuards } from '../enhancers/guards.js';
-import { HandlerContext } from '../enhancers/handler-context.js';
+import { requestContext } from '../enhancers/handler-context.js';
 import { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
-import { RequestScope } from '../nest/request-scope.js';
 
 /** What guards did with a request that has no credential. */
 export interface StrangerVerdict {
@@ -69,7 +68,7 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
   const request = strangerRequest(raw, read);
   const recording = new Recording(raw, ServerResponse.prototype);
   const response = strangerResponse(recording);
-  const handlerContext = new HandlerContext(request, new RequestScope(app, request, false), { response });
+  const handlerContext = requestContext(app, request, { response });
   const answered = recording.settled(ANSWER_WITHIN_MS).then((hasEnded) => (hasEnded ? false : undefined));
   let undecided: StrangerVerdict | undefined;
   try {

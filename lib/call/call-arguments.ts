@@ -1,8 +1,9 @@
 import { REDACTED } from '../redaction/redactor.js';
 import { Findings } from '../schema/model/problems.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
-import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
 import { resolveAliases } from '../schema/portable/argument-aliases.js';
+import { pickBy } from '../utils/values.js';
+import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
 
 export interface CallArguments {
   /** Repaired, so that the guards and the method see the same values. */
@@ -14,9 +15,7 @@ export interface CallArguments {
 
 /** A person fills in a prompt's arguments in a form, which sends a field that was left alone as empty text. */
 function withoutBlanks(sent: JsonObject, required: string[] = []): JsonObject {
-  return Object.fromEntries(
-    Object.entries(sent).filter(([name, value]) => value !== '' || required.includes(name)),
-  );
+  return pickBy(sent, (value, name) => value !== '' || required.includes(name));
 }
 
 function repaired({ kind, pipeline, keyed, info }: Operation, sent: JsonObject): CallArguments {

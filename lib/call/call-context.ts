@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { ClientCapabilities } from '@modelcontextprotocol/server';
 import { permissionsOf } from '../auth/caller.js';
+import { sendLog, sendProgress } from '../interaction/notifications.js';
+import { capabilitiesOf, Questions } from '../interaction/questions.js';
 import { McpContext } from '../mcp-context.js';
 import type { McpRequest } from '../mcp-request.js';
 import { isScalar, isThenable } from '../utils/values.js';
 import type { Call } from './call.js';
-import { sendLog, sendProgress } from '../interaction/notifications.js';
-import { capabilitiesOf, Questions } from '../interaction/questions.js';
 
 function sessionIdOf({ operation: { session = '*' }, args }: Call): string {
   if (typeof session === 'string') {
@@ -96,6 +96,6 @@ export class CallContext extends McpContext {
   #asker(): Questions {
     if (this.#call.stage === 'waiting')
       throw new Error('A guard cannot ask the client for input. Ask from the method.');
-    return (this.#call.questions ??= new Questions(this.#call)) as Questions;
+    return (this.#call.questions ??= new Questions(this.#call));
   }
 }

@@ -5,6 +5,7 @@ import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import type { Lease } from '../idempotency/key-lease.js';
 import { keepAlive, type Progress, QUIET_MS } from '../interaction/notifications.js';
+import type { Questions } from '../interaction/questions.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
@@ -40,13 +41,6 @@ export interface CallRequest {
   instead?(this: void, call: Call): Awaitable<Answer | undefined>;
   /** Reworks a successful answer. An idempotency key has stored the answer as it was. */
   after?(this: void, answer: Answer): Awaitable<Answer>;
-}
-
-/** What the method has asked of the client. */
-export interface Asking {
-  /** Whether a question is open, so that the method was stopped at it. */
-  readonly hasStopped: boolean;
-  answer(): Promise<Answer>;
 }
 
 export const CANCELLED: Failure = {
@@ -89,7 +83,7 @@ export class Call implements ResultContext {
   /** Whether that request is not the one that the endpoint authenticated. */
   hasOwnRequest = false;
   lease?: Lease;
-  questions?: Asking;
+  questions?: Questions;
   pagingHeaders?: Record<string, string>;
   /** The last that was sent. */
   progress?: Progress;

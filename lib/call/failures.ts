@@ -1,17 +1,19 @@
 import { BadRequestException, HttpException } from '@nestjs/common';
 import { codeOfStatus, httpRefusal } from '../auth/refusals.js';
-import type { Recording } from '../http/recording.js';
-import { logUnexpected } from '../utils/logger.js';
-import { McpToolError } from '../mcp-tool.error.js';
 import { runFilters } from '../enhancers/filters.js';
-import { describeError, isClientError, messageOf } from '../enhancers/http-error.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
+import { describeError, isClientError, messageOf } from '../enhancers/http-error.js';
+import type { Recording } from '../http/recording.js';
+import type { Questions } from '../interaction/questions.js';
+import { McpToolError } from '../mcp-tool.error.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
+import { plainData } from '../results/content.js';
+import { invalidArguments } from '../results/presenter.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Problem } from '../schema/model/types.js';
 import { ResultTooLarge } from '../schema/output/projection.js';
-import { type Asking, type Call, CallIsOver } from './call.js';
-import { plainData } from '../results/content.js';
+import { logUnexpected } from '../utils/logger.js';
+import { type Call, CallIsOver } from './call.js';
 
 export const INTERNAL_ERROR = 'INTERNAL_ERROR';
 const INTERRUPTED = { code: INTERNAL_ERROR, message: 'The call was interrupted.', status: 499 };
@@ -112,7 +114,7 @@ function answerToToolError(call: Call, { code, message }: McpToolError): Answer 
 }
 
 /** The answer of a call that stopped at a question, whatever the app's code then made of the error. */
-export function answerToQuestions(call: Call, questions: Asking): Promise<Answer> {
+export function answerToQuestions(call: Call, questions: Questions): Promise<Answer> {
   return questions
     .answer()
     .catch((fault: unknown) =>
@@ -138,9 +140,7 @@ export async function answerToError(
   const filtered = await runFilters(filters, error, handlerContext, handler).catch((fault: unknown) => {
     logUnexpected(`An exception filter of ${handler.label}`, fault, (text) => call.scrubText(text));
   });
-  if (error instanceof InvalidArguments) {
-    return call.failed({ code: 'INVALID_ARGUMENTS', message: error.description, status: 400 });
-  }
+  if (error instanceof InvalidArguments) return call.failed(invalidArguments(error.description));
   // A filter that answers errors with 200 or a redirect does not make them results.
   const status = filtered ? handlerContext.recording!.raw.statusCode : 0;
   if (status >= 400)

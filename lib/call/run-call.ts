@@ -90,7 +90,7 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
     if (heldRefusal) throw heldRefusal;
     // Before the interceptors: a cache must not answer a call from which an unknown filter was removed.
     if (call.problems.length > 0 && operation.kind !== 'completion')
-      throw await invalidArguments(call, handlerContext);
+      throw await argumentsError(call, handlerContext);
     if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);
     answer =
       (instead && (await instead(call))) ||
@@ -137,7 +137,7 @@ async function authorize(call: Call, handlerContext: HandlerContext): Promise<vo
 }
 
 /** What repair found, with all else that is wrong, so that a model can correct its call in one try. */
-async function invalidArguments(
+async function argumentsError(
   { problems, operation, args }: Call,
   handlerContext: HandlerContext,
 ): Promise<Error> {

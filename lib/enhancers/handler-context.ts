@@ -67,6 +67,16 @@ export class HandlerContext {
   }
 }
 
+/** For a request that has passed the app's middleware itself: the endpoint's, or a route's. */
+export function requestContext(
+  app: NestApp,
+  request: McpRequest,
+  response: HandlerResponse,
+  durable = false,
+): HandlerContext {
+  return new HandlerContext(request, new RequestScope(app, request, durable), response);
+}
+
 export interface ServiceContextOptions {
   args: JsonObject;
   durable?: boolean;

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import type { McpRequest } from '../mcp-request.js';
 import { ErrorCode, Refusal, refuse } from '../protocol/answer.js';
 import { parseJson } from '../protocol/parse-json.js';
-import { readUpload } from './read-stream.js';
+import { readStream } from './read-stream.js';
 
 const JSON_MEDIA_TYPE = /^\s*application\/json\s*(;[^,]*)?$/i;
 
@@ -68,7 +68,7 @@ export function readBody(request: Request, stream: Readable, limit: number, done
   const declared = Number(request.headers['content-length'] ?? limit);
   if (declared > limit) return finish(tooLarge(limit));
 
-  readUpload(stream, declared, limit, (body) => {
+  readStream(stream, declared, limit, (body) => {
     if (typeof body !== 'string') return finish(parseInto(request, () => body, limit));
     if (body === 'too large') return finish(tooLarge(limit));
     finish(body === 'stalled' ? stalled() : refuse(400, ErrorCode.parse, 'The body could not be read.'));

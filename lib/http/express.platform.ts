@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpServer } from '@nestjs/common';
 import { isIdleAdapterHook } from '../nest/nest-internals.js';
 import { isScalar } from '../utils/values.js';
-import { type Interceptor, JSON_TYPE, type Platform, type RequestListener } from './platform.js';
+import { type EarlyHandler, JSON_TYPE, type Platform, type RequestListener } from './platform.js';
 
 type Request = IncomingMessage & { _body?: boolean; baseUrl?: string; app?: ExpressApp };
 
@@ -58,9 +58,9 @@ function pathInParent({ mountpath }: ExpressApp): string | undefined {
 }
 
 /** A parent's middleware is the app's too, so the request is intercepted there, whenever the app is mounted. */
-function interceptIn(app: ExpressApp, path: string, interceptor: Interceptor): void {
+function receiveFirstIn(app: ExpressApp, path: string, handler: EarlyHandler): void {
   app.post(path, (request, response, next) =>
-    interceptor(request, response, () => {
+    handler(request, response, () => {
       // Later parsers skip a request that has ended, has no length, or (body-parser 1) has this mark.
       request._body = true;
       if (!request.readableEnded) {
@@ -71,12 +71,12 @@ function interceptIn(app: ExpressApp, path: string, interceptor: Interceptor): v
     }),
   );
   runLastLayerFirst(app);
-  const interceptInParent = (): void => {
+  const receiveFirstInParent = (): void => {
     const prefix = pathInParent(app);
-    if (app.parent && prefix !== undefined) interceptIn(app.parent, prefix + path, interceptor);
+    if (app.parent && prefix !== undefined) receiveFirstIn(app.parent, prefix + path, handler);
   };
-  app.on('mount', interceptInParent);
-  interceptInParent();
+  app.on('mount', receiveFirstInParent);
+  receiveFirstInParent();
 }
 
 function hasMiddlewareFor({ router: { stack } }: ExpressApp, adapter: HttpServer, path: string): boolean {
@@ -101,7 +101,7 @@ export function expressPlatform(instance: unknown, adapter: HttpServer): Platfor
     rawRequest: (request) => request as IncomingMessage,
     rawResponse: (response) => response as ServerResponse,
     prototypes: () => app,
-    intercept: (path, interceptor) => interceptIn(app, (endpointPath = path), interceptor),
+    receiveFirst: (path, handler) => receiveFirstIn(app, (endpointPath = path), handler),
 
     hasMiddleware() {
       const layers = app.router.stack.length;

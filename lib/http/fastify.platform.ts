@@ -130,14 +130,14 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
     rawResponse: (response) => (response as Reply).raw,
     prototypes: () => ({ request: IncomingMessage.prototype, response: ServerResponse.prototype }),
 
-    intercept(path, interceptor) {
+    receiveFirst(path, handler) {
       const onRequest = (request: Request, reply: Reply, done: () => void): void => {
         internalRequestOf(request)?.prepare?.(request);
         const { config, preParsing } = routeOf(request);
         if (config.url !== path || request.method !== 'POST') return done();
         if (preParsing && preParsing.length > 1 && preParsing[0] !== replayBody)
           preParsing.unshift(replayBody);
-        interceptor(request, reply, done);
+        handler(request, reply, done);
       };
       for (const hook of [onRequest, hideBody, restoreHeaders]) OWN_HOOKS.add(hook);
       // `addHook` can only put a hook last.

@@ -2,7 +2,7 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import type { McpRequest } from '../mcp-request.js';
 
 /** Receives a POST to the endpoint before any of the app's middleware. `next` lets it into the app. */
-export type Interceptor = (request: McpRequest, response: object, next: () => void) => void;
+export type EarlyHandler = (request: McpRequest, response: object, next: () => void) => void;
 
 /** Hands a request to the app. */
 export type RequestListener = (request: IncomingMessage, response: ServerResponse) => void;
@@ -15,8 +15,8 @@ export interface Platform {
   rawResponse(response: object): ServerResponse;
   /** The prototypes that the platform wants on Node's request and response. */
   prototypes(): { request: object; response: object };
-  /** Gives `interceptor` the POSTs to `path` first, and keeps the app's body parsers from them. */
-  intercept(path: string, interceptor: Interceptor): void;
+  /** Gives `handler` the POSTs to `path` first, and keeps the app's body parsers from them. */
+  receiveFirst(path: string, handler: EarlyHandler): void;
   /** False only where it is certain that none of the app's middleware or hooks match the endpoint. */
   hasMiddleware(): boolean;
   /** Keeps an intercepted request out of the app for good. Gives the URL and the listener for a copy of it. */

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 
-export type UploadFault = 'too large' | 'stalled' | 'broken';
+export type ReadFault = 'too large' | 'stalled' | 'broken';
 
 /** A body up to this size is read at once. It costs no more than its socket's own buffers. */
 const SMALL_BYTES = 64 * 1024;
@@ -47,7 +47,7 @@ class Upload {
     /** What it reserves if it proves large. */
     readonly room: number,
     private readonly maxBytes: number,
-    private readonly done: (body: Buffer | UploadFault) => void,
+    private readonly done: (body: Buffer | ReadFault) => void,
   ) {}
 
   receive(chunk: Buffer): void {
@@ -77,7 +77,7 @@ class Upload {
       this.end('stalled');
   }
 
-  end(fault?: UploadFault): void {
+  end(fault?: ReadFault): void {
     if (!uploads.delete(this)) return;
     const { chunks } = this;
     this.chunks = [];
@@ -94,11 +94,11 @@ class Upload {
  * Reads a request's body, before anyone has been authenticated. So the memory of all uploads together is bounded, and
  * one that stalls is given up.
  */
-export function readUpload(
+export function readStream(
   stream: Readable,
   expectedBytes: number,
   maxBytes: number,
-  done: (body: Buffer | UploadFault) => void,
+  done: (body: Buffer | ReadFault) => void,
 ): void {
   const upload = new Upload(
     stream,

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE_MS } from '../utils/durations.js';
 
-const RETRY_FOR_MS = 10 * 60_000;
+const RETRY_FOR_MS = 10 * MINUTE_MS;
 const PAUSE_MS = 200;
 const BATCH_SIZE = 100;
 const MAX_WRITES = 10_000;

@@ -1,7 +1,7 @@
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/server';
 import { planArguments } from '../schema/input/arguments-plan.js';
 import type { Checked, Class, JsonObject, JsonSchema } from '../schema/model/types.js';
-import type { Awaitable } from '../utils/values.js';
+import { type Awaitable, cached } from '../utils/values.js';
 
 export interface Form {
   schema: ElicitRequestFormParams['requestedSchema'];
@@ -47,9 +47,7 @@ function formField(form: Class, name: string, schema: JsonSchema): JsonSchema {
   };
 }
 
-export function formOf(declared: Class): Form {
-  const known = forms.get(declared);
-  if (known) return known;
+function compileForm(declared: Class): Form {
   const plan = planArguments([{ kind: 'object', source: 'arguments', label: declared.name, declared }], {
     unknownArguments: 'strip',
   });
@@ -58,7 +56,7 @@ export function formOf(declared: Class): Form {
     name,
     formField(declared, name, schema),
   ]);
-  const form: Form = {
+  return {
     schema: {
       type: 'object',
       properties: Object.fromEntries(fields) as Form['schema']['properties'],
@@ -69,6 +67,6 @@ export function formOf(declared: Class): Form {
       return problems.length > 0 ? { ok: false, problems } : plan.parameters[0]!.validate(value);
     },
   };
-  forms.set(declared, form);
-  return form;
 }
+
+export const formOf = (declared: Class): Form => cached(forms, declared, compileForm);

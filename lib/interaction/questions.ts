@@ -4,15 +4,15 @@ import type {
   CreateMessageResult,
   Root,
 } from '@modelcontextprotocol/server';
+import type { Call } from '../call/call.js';
 import type { McpElicitation } from '../mcp-context.js';
 import { McpToolError } from '../mcp-tool.error.js';
-import { type Answer, ErrorCode, errorAnswer, members } from '../protocol/answer.js';
+import { type Answer, errorAnswer, ErrorCode, members } from '../protocol/answer.js';
 import { META, MODERN_REVISION } from '../protocol/revisions.js';
 import { sdk } from '../protocol/sdk.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Class, JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
-import type { Asking, Call } from '../call/call.js';
 import { formOf } from './elicitation-form.js';
 import { digestOf, stateCodec, type Transcript } from './request-state.js';
 
@@ -49,7 +49,7 @@ function specTest<T>(
  * What a call asks of its client. No state is kept: the method stops at an open question, the client calls again
  * with the answer and the signed transcript, and the method runs anew up to there.
  */
-export class Questions implements Asking {
+export class Questions {
   /** Where it is set, the method waits at a question for what this gives, and is not stopped. */
   waitFor?: (key: string, question: Question) => Promise<unknown>;
   private readonly open = new Map<string, Question>();

@@ -8,6 +8,7 @@ import { type InternalRequest, sendInternalRequest } from '../http/internal-requ
 import type { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
+import { defineValue } from '../utils/values.js';
 
 export type OwnRequest = Omit<InternalRequest, 'socket' | 'prepare' | 'arrive' | 'answered'>;
 
@@ -42,11 +43,6 @@ function pinUser({ caller, server: { options } }: Call): (request: McpRequest) =
   };
 }
 
-function unpinUser({ caller }: Call, request: McpRequest): void {
-  const value = (caller.user = request.user as unknown);
-  Object.defineProperty(request, 'user', { value, writable: true, configurable: true, enumerable: true });
-}
-
 /** Sessions and the caller's own cookies stay up to date. A stand-in is never handed a login of the app. */
 function cookiesFor({ caller, channel, request, server }: Call, { raw }: Recording): string[] {
   const isStandIn = caller.oauth || caller.ownHeaders || (caller.user && server.gate.auth.replaces);
@@ -74,8 +70,10 @@ export function withOwnRequest(
         pin?.(request);
       },
       arrive(context, recording) {
-        if (pin) unpinUser(call, context.getArgByIndex<McpRequest>(0));
-        if (pin && !caller.user) platform.end(context.getArgByIndex(1), 401);
+        const [request, response] = context.getArgs<[McpRequest, object]>();
+        // From here on, guards may set the user as they like.
+        if (pin) defineValue(request, 'user', (caller.user = request.user));
+        if (pin && !caller.user) platform.end(response, 401);
         else resolve(onArrival(context, recording));
         return true;
       },

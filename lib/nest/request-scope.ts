@@ -1,5 +1,5 @@
 import { type ContextId, REQUEST } from '@nestjs/core';
-import type { Awaitable } from '../utils/values.js';
+import { type Awaitable, cached } from '../utils/values.js';
 import { allProviders, type NestApp, type Provided } from './nest-app.js';
 import { claimContextId, contextIdOf, dependenciesOf, loadScoped, type Wrapper } from './nest-internals.js';
 
@@ -15,14 +15,10 @@ function readsRequest(wrapper: Wrapper, seen = new Set<Wrapper>()): boolean {
 
 /** The tokens of request-scoped providers that never see `REQUEST`, such as a tenant holder that middleware fills. */
 function stateHolders(app: NestApp): Set<unknown> {
-  let tokens = stateHoldersByApp.get(app);
-  if (!tokens) {
-    const scoped = allProviders(app).filter((wrapper) => !wrapper.isDependencyTreeStatic());
-    tokens = new Set(scoped.map((wrapper) => wrapper.token));
-    for (const wrapper of scoped)
-      if (wrapper.isTransient || readsRequest(wrapper)) tokens.delete(wrapper.token);
-    stateHoldersByApp.set(app, tokens);
-  }
+  const scoped = allProviders(app).filter((wrapper) => !wrapper.isDependencyTreeStatic());
+  const tokens = new Set(scoped.map((wrapper) => wrapper.token));
+  for (const wrapper of scoped)
+    if (wrapper.isTransient || readsRequest(wrapper)) tokens.delete(wrapper.token);
   return tokens;
 }
 
@@ -59,7 +55,7 @@ export class RequestScope {
 
   /** What the endpoint's middleware and authentication stored for the request must reach the method. */
   private shareStateHolders(id: ContextId, outer: ContextId): void {
-    const shared = stateHolders(this.app);
+    const shared = cached(stateHoldersByApp, this.app, stateHolders);
     const ownParent = id.getParent?.bind(id);
     id.getParent = (info) =>
       shared.has(info.token) ? (outer.getParent?.(info) ?? outer) : (ownParent?.(info) ?? id);

@@ -4,14 +4,14 @@ import { BootError } from '../utils/boot-error.js';
 import { globalEnhancers } from './nest-internals.js';
 
 /** Serves the request and says so, or leaves it to Nest. */
-export type Claimant = (context: ExecutionContext) => boolean;
+export type TakeoverHandler = (context: ExecutionContext) => boolean;
 
 /**
  * The first global guard. It takes the endpoint's requests, and a tool's own request to its route, away from Nest
  * before any of the app's enhancers has run, so that each of them runs once, around the tool's method.
  */
 export class TakeoverGuard implements CanActivate {
-  private readonly claimants: Claimant[] = [];
+  private readonly handlers: TakeoverHandler[] = [];
   private readonly paths = new Set<string>();
 
   static of(config: ApplicationConfig): TakeoverGuard {
@@ -20,12 +20,12 @@ export class TakeoverGuard implements CanActivate {
     return guards[0] as TakeoverGuard;
   }
 
-  add(path: string, claimant: Claimant): void {
+  add(path: string, handler: TakeoverHandler): void {
     if (this.paths.has(path)) {
       throw new BootError(`Two McpModules serve ${path}. Import it once, or give each a path of its own.`);
     }
     this.paths.add(path);
-    this.claimants.push(claimant);
+    this.handlers.push(handler);
   }
 
   assertFirst(config: ApplicationConfig): void {
@@ -38,9 +38,9 @@ export class TakeoverGuard implements CanActivate {
 
   canActivate(context: ExecutionContext): true | Promise<never> {
     if (context.getType() !== 'http') return true;
-    for (const claim of this.claimants) {
+    for (const takesOver of this.handlers) {
       // Nest must not go on. Nothing holds this promise, so it is collected with the request.
-      if (claim(context)) return new Promise(() => undefined);
+      if (takesOver(context)) return new Promise(() => undefined);
     }
     return true;
   }

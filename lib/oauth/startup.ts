@@ -1,5 +1,6 @@
 import type { HttpServer } from '@nestjs/common';
 import type { OAuthGate, OAuthHost } from '../mcp-oauth.js';
+import { cached } from '../utils/values.js';
 import { publishResource, resourceGate, type TokenSource } from './protected-resource.js';
 import { publicAddress } from './public-address.js';
 import type { ResourceOptions } from './resource-options.js';
@@ -28,8 +29,7 @@ export function issuerStart(
   }
 
   return async (server) => {
-    const app = apps.get(server.httpAdapter) ?? mountFor(server);
-    apps.set(server.httpAdapter, app);
+    const app = cached(apps, server.httpAdapter, () => mountFor(server));
     const source = await app.source;
     app.servers.push(server);
     app.serverUrls.push(publicAddress(options.resource, server).url);

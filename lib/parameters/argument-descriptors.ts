@@ -6,7 +6,7 @@ import type { Class, DeclaredSchema } from '../schema/model/types.js';
 import { isListType } from '../schema/typescript/typescript-type.js';
 import { namedArgumentDescriptor, pathOnlyDescriptor } from './named-argument.js';
 import { type InputParameter, isErased, type Piped } from './parameters.js';
-import { heldSchema, validationSettings } from './pipes.js';
+import { schemaOfPipe, validationSettings } from './pipes.js';
 import { swaggerParameter, swaggerType } from './swagger.js';
 import { untypedError, writtenObject } from './written-types.js';
 
@@ -60,7 +60,7 @@ function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredS
   return (
     schema ??
     [validationSettings(allPipes)?.expectedType, !written && type].find(isDtoClass) ??
-    holders.map(heldSchema).findLast(Boolean) ??
+    holders.map(schemaOfPipe).findLast(Boolean) ??
     [documented].find(isDtoClass) ??
     written
   );

@@ -15,9 +15,9 @@ import {
 } from './argument-descriptors.js';
 import { argumentResolvers, otherResolver, type ParameterResolver } from './parameter-resolvers.js';
 import { type InputParameter, type Parameter, parametersOf, type Piped } from './parameters.js';
-import { checkPipePackages, heldSchema, type Pipe } from './pipes.js';
-import { headerDescriptor } from './route/header-arguments.js';
+import { checkPipePackages, type Pipe, schemaOfPipe } from './pipes.js';
 import type { Form } from './route/form-arguments.js';
+import { headerDescriptor } from './route/header-arguments.js';
 import { routeArguments, type RouteArguments } from './route/route-arguments.js';
 import { uncheckedParameters } from './written-types.js';
 
@@ -112,7 +112,7 @@ export async function bindParameters(
   const inputs = parameters.filter((parameter) => parameter.kind === 'input');
   await loadZod3Converter([
     options.input,
-    ...inputs.flatMap(({ type, schema, allPipes }) => [type, schema, ...allPipes.map(heldSchema)]),
+    ...inputs.flatMap(({ type, schema, allPipes }) => [type, schema, ...allPipes.map(schemaOfPipe)]),
   ]);
   const declared = argumentDescriptors(handler, inputs, options);
   const { descriptors, form, textType } = await withRouteArguments(

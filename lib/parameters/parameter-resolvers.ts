@@ -5,7 +5,7 @@ import { isDtoClass } from '../schema/dto/type-node.js';
 import type { ArgumentPlan, ArgumentsPlan } from '../schema/input/argument-types.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isTypeScriptType } from '../schema/typescript/typescript-type.js';
-import { andThen, isRecord } from '../utils/values.js';
+import { andThen, isRecord, pickBy } from '../utils/values.js';
 import type { BoundDescriptor } from './argument-descriptors.js';
 import { accepted, argumentConversion, type Conversion, piped } from './conversion.js';
 import type { InputParameter, Parameter, Piped } from './parameters.js';
@@ -37,8 +37,7 @@ function fromRequest({ source, name }: InputParameter): ParameterResolver['read'
 
 function without(read: ParameterResolver['read'], names: string[]): ParameterResolver['read'] {
   if (names.length === 0) return read;
-  return (...from) =>
-    Object.fromEntries(Object.entries(read(...from) as JsonObject).filter(([name]) => !names.includes(name)));
+  return (...from) => pickBy(read(...from) as JsonObject, (_value, name) => !names.includes(name));
 }
 
 /** For a descriptor that no parameter takes. */

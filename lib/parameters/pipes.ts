@@ -70,7 +70,7 @@ export function validationSettings(pipes: Pipe[]): (PipeSettings & { expectedTyp
 }
 
 /** The schema that a pipe was built with, as in `new ZodValidationPipe(schema)`. */
-export function heldSchema({ instance }: Pipe): DeclaredSchema | undefined {
+export function schemaOfPipe({ instance }: Pipe): DeclaredSchema | undefined {
   const { schema, schemaOrDto, zodSchema } = (instance ?? {}) as JsonObject;
   return [schema, schemaOrDto, zodSchema].find(isStandard);
 }
@@ -104,7 +104,7 @@ export function validatesBy(
   if (isValidatorClass(declared)) {
     return descendsFrom(type, nest.ValidationPipe) && validatedClass(pipe, metadata) === declared;
   }
-  const held = heldSchema(pipe);
+  const held = schemaOfPipe(pipe);
   if (held) return held === declared;
   if (descendsFrom(type, SchemaPipe)) return metadata.schema === declared;
   // The pipe of `nestjs-zod` has this field even when it was given no schema.

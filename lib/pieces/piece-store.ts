@@ -1,17 +1,15 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import type { Quota } from '../store/quota.js';
+import { MINUTE_MS } from '../utils/durations.js';
+import { decrypt, encrypt } from '../utils/encryption.js';
 import { sha256 } from '../utils/sha256.js';
 import type { LinkedPiece } from './present-pieces.js';
 import type { Reader } from './reader.js';
 
-const TTL_MS = 10 * 60_000;
+const TTL_MS = 10 * MINUTE_MS;
 const WRITES_AT_ONCE = 32;
-const CIPHER = 'aes-128-gcm';
-/** A key encrypts one text only, so the nonce may be fixed. */
-const NONCE = Buffer.alloc(12);
-const TAG_BYTES = 16;
 
 /** The call whose result was kept, for its guards to see again. */
 export interface KeptCall {
@@ -21,19 +19,6 @@ export interface KeptCall {
 }
 
 const keyOf = (id: string, part: number | 'call'): string => `pieces:v1:${sha256(id)}:${part}`;
-
-// Arguments may have a password. The cursor is their key, and the store never sees it.
-function encrypt(text: string, id: string): string {
-  const cipher = createCipheriv(CIPHER, Buffer.from(id, 'base64url'), NONCE);
-  return Buffer.concat([cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString('base64');
-}
-
-function decrypt(sealed: string, id: string): string {
-  const bytes = Buffer.from(sealed, 'base64');
-  const decipher = createDecipheriv(CIPHER, Buffer.from(id, 'base64url'), NONCE);
-  decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
-  return Buffer.concat([decipher.update(bytes.subarray(0, -TAG_BYTES)), decipher.final()]).toString();
-}
 
 /** Keeps each piece under a key of its own, so that reading one costs the same for any size of result. */
 export class PieceStore {
@@ -46,6 +31,7 @@ export class PieceStore {
   async keep(call: KeptCall, pieces: LinkedPiece[], owner: Reader['owner']): Promise<string | undefined> {
     const id = randomBytes(16).toString('base64url');
     const records = pieces.map((piece) => [keyOf(id, piece.position[0]!), JSON.stringify(piece)] as const);
+    // The arguments may include a password. The id is their key, and only the cursor has it.
     records.push([keyOf(id, 'call'), encrypt(JSON.stringify(call), id)]);
     const bytes = records.reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(value), 0);
     const reservation = await this.quota.reserve(owner, bytes);

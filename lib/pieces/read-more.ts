@@ -4,16 +4,10 @@ import { runCall } from '../call/run-call.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
-import type { Failure } from '../results/presenter.js';
+import { type Failure, invalidArguments } from '../results/presenter.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { JsonObject } from '../schema/model/types.js';
-import {
-  FIELDS_SCHEMA,
-  invalidArguments,
-  readFields,
-  refusedCall,
-  unknownArgument,
-} from '../server/built-in-tools.js';
+import { FIELDS_SCHEMA, readFields, refusedCall, unknownArgument } from '../server/built-in-tools.js';
 import type { CallRunner, CallTarget } from '../server/call-target.js';
 import { withViewer } from '../server/viewer.js';
 import { logUnexpected } from '../utils/logger.js';

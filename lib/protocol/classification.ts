@@ -1,4 +1,5 @@
 import type { classifyInboundRequest } from '@modelcontextprotocol/server';
+import { LRUCache } from 'lru-cache';
 import { isRecord } from '../utils/values.js';
 import { LEGACY_REVISIONS, META, MODERN_REVISION } from './revisions.js';
 import { sdk } from './sdk.js';
@@ -8,12 +9,11 @@ type Classification =
   | { kind: 'legacy' }
   | { kind: 'modern'; revision: string | undefined };
 
-const MAX_REMEMBERED = 1000;
 const MAX_ENVELOPE_LENGTH = 1024;
 
 const PROTOCOL_KEY = 'io.modelcontextprotocol/';
 
-const accepted = new Map<string, Classification>();
+const accepted = new LRUCache<string, Classification>({ max: 1000 });
 
 const isIdentifier = (value: unknown): boolean => typeof value === 'string' || Number.isSafeInteger(value);
 
@@ -82,9 +82,9 @@ function envelopeOf(
   const { _meta: meta = {} } = params;
   if (!isRecord(meta) || !(meta.progressToken === undefined || isIdentifier(meta.progressToken)))
     return undefined;
-  const judged: unknown[] = [version, methodHeader, method];
-  for (const key in meta) if (key.startsWith(PROTOCOL_KEY)) judged.push(key, meta[key]);
-  const envelope = JSON.stringify(judged);
+  const parts: unknown[] = [version, methodHeader, method];
+  for (const key in meta) if (key.startsWith(PROTOCOL_KEY)) parts.push(key, meta[key]);
+  const envelope = JSON.stringify(parts);
   return envelope.length <= MAX_ENVELOPE_LENGTH ? envelope : undefined;
 }
 
@@ -111,7 +111,7 @@ export function classify(
   if (verdict.kind === 'reject') return verdict;
   const era: Classification =
     verdict.kind === 'modern' ? { kind: 'modern', revision: verdict.classification.revision } : LEGACY;
-  if (accepted.size >= MAX_REMEMBERED) accepted.clear();
+
   if (envelope) accepted.set(envelope, era);
   return era;
 }

@@ -4,7 +4,7 @@ import { type Answer, ErrorCode, quote, refuse } from './answer.js';
 import { classify } from './classification.js';
 import { headerMismatch } from './mirrored-headers.js';
 import { parseJson } from './parse-json.js';
-import { LEGACY_REVISIONS, MODERN_REVISION, REVISIONS } from './revisions.js';
+import { LEGACY_REVISIONS, META, MODERN_REVISION, REVISIONS } from './revisions.js';
 
 export interface Message {
   /** Absent where nothing is to be answered: a notification, or a client's response. */
@@ -76,7 +76,7 @@ export function uncheckedMessage(body: unknown): Message | undefined {
     method,
     params,
     meta,
-    modern: 'io.modelcontextprotocol/protocolVersion' in meta,
+    modern: META.protocolVersion in meta,
   };
 }
 

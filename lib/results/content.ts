@@ -13,7 +13,7 @@ type FileSource = Buffer | StreamableFile | Readable;
 /** A file that has been read: redacted `text`, or else its bytes as a base64 `blob`. */
 export type File = { mimeType: string | undefined; name: string } & ({ text: string } | { blob: string });
 
-const UNKNOWN_TYPE = 'application/octet-stream';
+export const UNKNOWN_TYPE = 'application/octet-stream';
 const TEXT_TYPE = /^text\/|[/+-](?:json|jsonl|ndjson|xml|yaml|toml|csv|sql|javascript|graphql|sh)\s*(?:;|$)/i;
 const TABLE_TYPE = /csv|tab-separated/i;
 

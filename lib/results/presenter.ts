@@ -12,6 +12,12 @@ export interface Failure {
   status: number;
 }
 
+export const invalidArguments = (message: string): Failure => ({
+  code: 'INVALID_ARGUMENTS',
+  message,
+  status: 400,
+});
+
 /** What presenting a result needs to know of its call. */
 export interface ResultContext {
   readonly modern: boolean;

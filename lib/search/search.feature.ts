@@ -7,16 +7,11 @@ import { CALL_READ_TOOL, CALL_WRITE_TOOL, SEARCH_TOOLS } from '../registry/names
 import type { Listed } from '../registry/registry.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
+import { invalidArguments } from '../results/presenter.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { MAX_LISTED_TOOLS, MAX_RESULT_CHARS } from '../schema/portable/client-limits.js';
-import {
-  assertNamesAreFree,
-  invalidArguments,
-  readFields,
-  refusedCall,
-  unknownArgument,
-} from '../server/built-in-tools.js';
+import { assertNamesAreFree, readFields, refusedCall, unknownArgument } from '../server/built-in-tools.js';
 import type { CallTarget } from '../server/call-target.js';
 import type { Feature } from '../server/mcp-server.js';
 import type { RpcMethod } from '../server/rpc-methods.js';

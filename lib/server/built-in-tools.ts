@@ -1,5 +1,5 @@
 import type { Registry } from '../registry/registry.js';
-import type { Failure } from '../results/presenter.js';
+import { type Failure, invalidArguments } from '../results/presenter.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { unknownField } from '../schema/model/wording.js';
@@ -15,12 +15,6 @@ export const FIELDS_SCHEMA = {
   items: { type: 'string' },
   description: 'Keep only these fields of each row, such as ["id", "owner.name"]',
 };
-
-export const invalidArguments = (message: string): Failure => ({
-  code: 'INVALID_ARGUMENTS',
-  message,
-  status: 400,
-});
 
 /** A tool error, which a model reads and can correct. */
 export const refusedCall = (name: string, failure: Failure): CallTarget => ({

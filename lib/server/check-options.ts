@@ -18,7 +18,7 @@ import {
   type Rule,
   TEXT,
 } from '../utils/option-rules.js';
-import { isRecord } from '../utils/values.js';
+import { isRecord, withoutUndefined } from '../utils/values.js';
 
 function isOrigin(value: unknown): boolean {
   if (typeof value !== 'string' || value === '') return false;
@@ -175,8 +175,8 @@ function optionsByServer(options: McpOptions, path: string): Map<string, McpServ
       if (!/^\w[\w.-]*$/.test(key))
         throw new Error(`the server "${key}" needs a name of letters, digits, "_", "-" and ".".`);
       checkServer(own, SERVER_RULES, `servers.${key}.`);
-      const given = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
-      return [key, { ...options, ...given, redact: [...(options.redact ?? []), ...(own.redact ?? [])] }];
+      const redact = [...(options.redact ?? []), ...(own.redact ?? [])];
+      return [key, { ...options, ...withoutUndefined(own), redact }];
     }),
   );
 }

@@ -1,15 +1,17 @@
 import type { Operation } from '../call/operation.js';
 import type { McpRequest } from '../mcp-request.js';
-import { setQuery } from '../invokers/route/route-query.js';
 import type { JsonObject } from '../schema/model/types.js';
+import { defineValue, pickBy } from '../utils/values.js';
 
 /** Takes the named parameters out of the endpoint's query, so that only the tools that declare them see them. */
 export function takeForwarded(request: McpRequest, names: string[]): JsonObject | undefined {
-  const entries = Object.entries((request.query ?? {}) as JsonObject);
-  const forwarded = entries.filter(([name]) => names.includes(name));
-  if (forwarded.length === 0) return undefined;
-  setQuery(request, Object.fromEntries(entries.filter(([name]) => !names.includes(name))));
-  return Object.fromEntries(forwarded);
+  const query = (request.query ?? {}) as JsonObject;
+  const forwarded = pickBy(query, (_value, name) => names.includes(name));
+  if (Object.keys(forwarded).length === 0) return undefined;
+  // Express parses the query anew on each read, and has no setter for it.
+  const rest = pickBy(query, (_value, name) => !names.includes(name));
+  defineValue(request, 'query', rest);
+  return forwarded;
 }
 
 export function withForwarded(
@@ -19,8 +21,5 @@ export function withForwarded(
 ): JsonObject {
   if (kind !== 'tool') return args;
   const { properties } = pipeline.binding.plan.schema;
-  return {
-    ...args,
-    ...Object.fromEntries(Object.entries(forwarded).filter(([name]) => Object.hasOwn(properties, name))),
-  };
+  return { ...args, ...pickBy(forwarded, (_value, name) => Object.hasOwn(properties, name)) };
 }

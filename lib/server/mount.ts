@@ -65,7 +65,7 @@ export class Mount {
     const isNamed = this.options.servers !== undefined;
     const endpoint = new Endpoint(platform, this.servers, { path, controller, instance, isNamed });
     guard.add(path, (context) => endpoint.claim(context));
-    platform.intercept(path, (request, response, next) => endpoint.receive(request, response, next));
+    platform.receiveFirst(path, (request, response, next) => endpoint.receive(request, response, next));
     overrideVersion(app.config, (request) => internalRequestOf(request)?.version);
     this.http = { platform, guard };
     for (const [key, options] of this.optionsByServer) {

@@ -2,12 +2,11 @@ import { ForbiddenException } from '@nestjs/common';
 import type { Gate } from '../auth/gate.js';
 import { httpRefusal } from '../auth/refusals.js';
 import type { Viewer } from '../call/list-guards.js';
-import { HandlerContext } from '../enhancers/handler-context.js';
+import { type HandlerContext, requestContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import { sendInternalRequest } from '../http/internal-request.js';
 import { secondRequestTo } from '../invokers/own-request.js';
 import type { McpRequest } from '../mcp-request.js';
-import { RequestScope } from '../nest/request-scope.js';
 import type { Answer } from '../protocol/answer.js';
 
 /**
@@ -35,10 +34,7 @@ export async function withViewer(
       arrive(context, recording) {
         const [request, response] = context.getArgs<[McpRequest, object]>();
         request.user ??= caller.user;
-        const own = new HandlerContext(request, new RequestScope(gate.app, request, false), {
-          response,
-          recording,
-        });
+        const own = requestContext(gate.app, request, { response, recording });
         let status = 403;
         admit(own)
           .then((given) => ((status = given.status), given))

@@ -54,3 +54,14 @@ export interface SharedStore extends McpStore {
 export interface SizedStore extends McpStore {
   [CAPACITY]?(): Capacity | undefined;
 }
+
+/** Writes only if the key still has `expected`, or is still free where that is `undefined`. Returns whether it did. */
+export async function writeIfUnchanged(
+  store: McpStore,
+  key: string,
+  expected: string | undefined,
+  next: { value: string; ttlMs: number },
+): Promise<boolean> {
+  if (expected !== undefined) return store.swap(key, expected, next);
+  return (await store.add(key, next.value, next.ttlMs)) === undefined;
+}

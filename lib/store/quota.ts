@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { checkOptions, POSITIVE } from '../utils/option-rules.js';
 import { sha256 } from '../utils/sha256.js';
+import { cached, withoutUndefined } from '../utils/values.js';
 import { CAPACITY, type SizedStore } from './mcp-store.js';
 import { Usage } from './usage.js';
 
@@ -51,20 +52,17 @@ function limitsOf(store: SizedStore, given: StoreLimits) {
 
 export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota {
   checkOptions(options, { callerBytes: POSITIVE, totalBytes: POSITIVE }, 'storeLimits.');
-  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  const given = withoutUndefined(options);
   const isLocal = store[CAPACITY]?.()?.isLocal;
   // Bounded by size and not by `max`, which would allocate every slot at boot.
-  const usages = counts.get(store) ?? new LRUCache({ maxSize: MAX_COUNTS, sizeCalculation: () => 1 });
-  counts.set(store, usages);
-
-  function usageOf(name: string): Usage {
-    let usage = usages.get(name);
-    if (!usage) {
-      usage = new Usage(isLocal ? undefined : { store, key: `usage:v1:${sha256(name)}` });
-      usages.set(name, usage);
-    }
-    return usage;
-  }
+  const usages = cached(
+    counts,
+    store,
+    () => new LRUCache<string, Usage>({ maxSize: MAX_COUNTS, sizeCalculation: () => 1 }),
+  );
+  const newUsage = (name: string): Usage =>
+    new Usage(isLocal ? undefined : { store, key: `usage:v1:${sha256(name)}` });
+  const usageOf = (name: string): Usage => cached(usages, name, newUsage);
 
   return {
     async reserve({ id, account }, wanted = 0) {

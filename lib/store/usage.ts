@@ -1,6 +1,6 @@
 import { parseJsonOrKeep } from '../utils/values.js';
 import { wholeTtl, withStoreTimeout } from './limits.js';
-import type { McpStore } from './mcp-store.js';
+import { type McpStore, writeIfUnchanged } from './mcp-store.js';
 
 /** Bytes by the time at which they expire. Stored as a JSON list of pairs. */
 type Amounts = Map<number, number>;
@@ -93,11 +93,7 @@ export class Usage {
       value: JSON.stringify([...sum]),
       ttlMs: wholeTtl(Math.max(0, ...sum.keys()) - Date.now()),
     };
-    const isWritten =
-      expected === undefined
-        ? (await store.add(key, next.value, next.ttlMs)) === undefined
-        : await store.swap(key, expected, next);
-    if (!isWritten) return false;
+    if (!(await writeIfUnchanged(store, key, expected, next))) return false;
     this.stored = sum;
     merge(
       this.unwritten,

@@ -1,4 +1,3 @@
-import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
 import type { Stage } from '../call/call.js';
 import type { Progress } from '../interaction/notifications.js';
 import type { Question, SavedQuestions } from '../interaction/questions.js';
@@ -6,6 +5,7 @@ import type { Transcript } from '../interaction/request-state.js';
 import type { Reader } from '../pieces/reader.js';
 import type { Answer } from '../protocol/answer.js';
 import type { JsonObject } from '../schema/model/types.js';
+import { decrypt, encrypt } from '../utils/encryption.js';
 import { sha256 } from '../utils/sha256.js';
 
 // The stored form of a task. Tasks outlive a release, so another layout needs another `KEY_PREFIX`.
@@ -86,22 +86,9 @@ export function decodeState(text: string): TaskState {
   return state;
 }
 
-const [IV_BYTES, TAG_BYTES] = [12, 16];
-const cipherKeyOf = (id: string): Buffer => hash('sha256', `task call ${id}`, 'buffer');
-
 /** Arguments may be secrets, and guards need them unredacted. So the id, which the store lacks, encrypts them. */
-export function encodeCall(id: string, call: TaskCall): string {
-  const iv = randomBytes(IV_BYTES);
-  const cipher = createCipheriv('aes-256-gcm', cipherKeyOf(id), iv);
-  const parts = [iv, cipher.update(JSON.stringify(call)), cipher.final(), cipher.getAuthTag()];
-  return Buffer.concat(parts).toString('base64');
-}
+export const encodeCall = (id: string, call: TaskCall): string =>
+  encrypt(JSON.stringify(call), `task call ${id}`);
 
-export function decodeCall(id: string, text: string): TaskCall {
-  const bytes = Buffer.from(text, 'base64');
-  const decipher = createDecipheriv('aes-256-gcm', cipherKeyOf(id), bytes.subarray(0, IV_BYTES));
-  decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
-  const json = decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)).toString();
-  decipher.final();
-  return JSON.parse(json) as TaskCall;
-}
+export const decodeCall = (id: string, text: string): TaskCall =>
+  JSON.parse(decrypt(text, `task call ${id}`)) as TaskCall;

@@ -56,7 +56,7 @@ export class TaskRun implements LocalRun, Running {
 
   /** From here on the method waits at a question, which the client finds by polling. */
   askThroughTask(): void {
-    const questions = (this.call.questions ??= new Questions(this.call)) as Questions;
+    const questions = (this.call.questions ??= new Questions(this.call));
     questions.waitFor = (key, question) => this.ask(key, question);
   }
 

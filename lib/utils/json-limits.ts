@@ -54,7 +54,7 @@ export class JsonLimits {
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
 
 /** Whether a value is made of at most `limit` values, itself among them. It stops counting there. */
-export function holdsAtMost(value: unknown, limit: number): boolean {
+export function hasAtMost(value: unknown, limit: number): boolean {
   let left = limit;
   const fits = (item: unknown): boolean => {
     if (left-- <= 0) return false;

@@ -47,10 +47,15 @@ export function lineage(start: object): object[] {
   return parent === null ? [] : [start, ...lineage(parent)];
 }
 
+/** Makes an ordinary property, in place of any getter or setter of that name. */
+export function defineValue(target: object, key: string, value: unknown): void {
+  Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 /** Assigns, without letting the key `__proto__` reach the prototype. */
 export function setOwn(target: Record<string, unknown>, key: string, value: unknown): void {
   if (key !== '__proto__') target[key] = value;
-  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+  else defineValue(target, key, value);
 }
 
 export function mapValues<From, To>(
@@ -61,6 +66,18 @@ export function mapValues<From, To>(
   for (const key of Object.keys(record)) setOwn(mapped, key, map(record[key] as From, key));
   return mapped;
 }
+
+/** A copy with only the fields that pass the test. */
+export function pickBy<T>(
+  record: Record<string, T>,
+  test: (value: T, key: string) => boolean,
+): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).filter(([key, value]) => test(value, key)));
+}
+
+/** A copy that, when spread, overrides no default with `undefined`. */
+export const withoutUndefined = <T extends object>(options: T): Partial<T> =>
+  pickBy(options as Record<string, unknown>, (value) => value !== undefined) as Partial<T>;
 
 /** Runs the app's own code for a hint, where a failure only means that there is none. */
 export function attempt<T>(run: () => T): T | undefined {
@@ -83,7 +100,7 @@ export function copyJson(value: unknown): unknown {
 
 /** Gets the value of a key from a `Map`, a `WeakMap` or an LRU cache, and makes it the first time. */
 export function cached<Key, Value>(
-  cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  cache: { get(key: Key): Value | undefined; set(key: Key, value: NoInfer<Value>): unknown },
   key: Key,
   make: (key: Key) => Value,
 ): Value {

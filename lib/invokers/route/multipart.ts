@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { lookup } from 'mime-types';
+import { UNKNOWN_TYPE } from '../../results/content.js';
 import type { Problem } from '../../schema/model/types.js';
 import { isRecord, isScalar } from '../../utils/values.js';
 
@@ -55,10 +56,7 @@ export function formFile(
   const isBinary = typeof given.base64 === 'string' && !given.text;
   const content = isBinary ? fromBase64(given.base64 as string) : Buffer.from(given.text as string);
   if (!content) return refuse('must be base64', '.base64');
-  const type =
-    (mimeType as string | undefined) ||
-    lookup(name) ||
-    (isBinary ? 'application/octet-stream' : 'text/plain');
+  const type = (mimeType as string | undefined) || lookup(name) || (isBinary ? UNKNOWN_TYPE : 'text/plain');
   return { field, name, mimeType: type, content };
 }
 

@@ -1,7 +1,7 @@
 import { maxHeaderSize } from 'node:http';
 import { rememberJson } from '../../schema/input/url-values.js';
 import type { JsonObject } from '../../schema/model/types.js';
-import { isRecord, isScalar } from '../../utils/values.js';
+import { defineValue, isRecord, isScalar } from '../../utils/values.js';
 
 /** A value as a query string can hold it: all text, and no null. */
 export type QueryValue = string | QueryValue[] | { [name: string]: QueryValue };
@@ -74,11 +74,6 @@ function reshaped(parsed: unknown, sent: QueryValue | undefined): unknown {
   return Object.fromEntries(Object.entries(parsed).map(([name, held]) => [name, reshaped(held, sent[name])]));
 }
 
-/** Express parses the query anew on each read, and has no setter for it. */
-export function setQuery(request: object, value: JsonObject): void {
-  Object.defineProperty(request, 'query', { value, writable: true, enumerable: true, configurable: true });
-}
-
 /**
  * Gives back the shapes that a query string loses: a list of one or of none, and an object where the app's parser
  * reads no brackets. Dropping them would widen the query.
@@ -94,5 +89,6 @@ export function restoreShapes(request: { query?: JsonObject }, sent: JsonObject)
     else if (unread.length > 0) query[name] = value;
   }
   rememberJson(query, sent);
-  setQuery(request, query);
+  // Express parses the query anew on each read, and has no setter for it.
+  defineValue(request, 'query', query);
 }

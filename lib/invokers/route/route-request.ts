@@ -28,7 +28,7 @@ export interface RouteRequest {
 export type RequestBuilder = (args: JsonObject, problems: Problem[]) => RouteRequest;
 
 /** Where an argument goes, and under which name. One argument may go to several places. */
-interface Target {
+interface Destination {
   place: ArgumentSource;
   name: string;
   encoding?: Encoding;
@@ -57,7 +57,7 @@ function joined(value: unknown, delimiter: string, path: string, problems: Probl
 
 function addFiles(
   { files }: Sorted,
-  { name }: Target,
+  { name }: Destination,
   isNamed: boolean,
   value: unknown,
   path: string,
@@ -72,12 +72,18 @@ function addFiles(
   });
 }
 
-function add(sorted: Sorted, target: Target, value: unknown, path: string, problems: Problem[]): void {
-  const { place, name, encoding } = target;
+function add(
+  sorted: Sorted,
+  destination: Destination,
+  value: unknown,
+  path: string,
+  problems: Problem[],
+): void {
+  const { place, name, encoding } = destination;
   let entries: [string, unknown][] = [[name, value]];
   switch (encoding?.as) {
     case 'file':
-      return addFiles(sorted, target, encoding.isNamed, value, path, problems);
+      return addFiles(sorted, destination, encoding.isNamed, value, path, problems);
     case 'header':
       if (isScalar(value) && HEADER_VALUE.test(String(value)) && String(value).length <= maxHeaderSize)
         (sorted.headers ??= {})[name] = String(value);
@@ -148,12 +154,12 @@ function plainBody({ fields, whole }: Sorted, textType: string | undefined): Req
 }
 
 /** Where each argument goes, and where those go that no descriptor names. */
-function targetsOf(
+function destinationsOf(
   route: Route,
   { descriptors, plan, inputs }: Binding,
-): [Map<string, Target[]>, ArgumentSource | undefined] {
+): [Map<string, Destination[]>, ArgumentSource | undefined] {
   const inPath = new Set(route.path.parameters.map(({ name }) => name));
-  const targets = new Map([...inPath].map((name): [string, Target[]] => [name, []]));
+  const destinations = new Map([...inPath].map((name): [string, Destination[]] => [name, []]));
   let openPlace: ArgumentSource | undefined;
   descriptors.forEach(({ descriptor: { source, kind }, encoding }, at) => {
     const { names, renamed, open } = plan.parameters[at]!;
@@ -164,23 +170,23 @@ function targetsOf(
     for (const name of names) {
       if (inPath.has(name) && (isInput || place === 'param')) continue;
       const named = isInput ? inputs.find((input) => input.name === name) : undefined;
-      const known = cached(targets, renamed.get(name) ?? name, () => []);
+      const known = cached(destinations, renamed.get(name) ?? name, () => []);
       if (!known.some((other) => other.place === place))
         known.push({ place: named?.source ?? place, name, encoding });
     }
   });
-  return [targets, openPlace];
+  return [destinations, openPlace];
 }
 
 /** Sorts the flat arguments back into the route's path, query, headers and body. */
 export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: boolean): RequestBuilder {
   const { inputs, form, textType } = binding;
-  const [targets, openPlace] = targetsOf(route, binding);
+  const [destinations, openPlace] = destinationsOf(route, binding);
   const hasBody =
     form !== undefined ||
     openPlace === 'body' ||
     inputs.some(({ source }) => source === 'body') ||
-    [...targets.values()].some((known) => known.some(({ place }) => place === 'body'));
+    [...destinations.values()].some((known) => known.some(({ place }) => place === 'body'));
   if (hasBody && !readsBodyOfGet && (route.verb === 'GET' || route.verb === 'HEAD')) {
     throw new Error(`this platform reads no body of a ${route.verb}. Take the arguments with @Query().`);
   }
@@ -188,11 +194,11 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
   return (args, problems) => {
     const sorted: Sorted = { query: [], fields: {}, files: [] };
     for (const [name, value] of Object.entries(args)) {
-      const known = targets.get(name) ?? (openPlace ? [{ place: openPlace, name }] : []);
+      const known = destinations.get(name) ?? (openPlace ? [{ place: openPlace, name }] : []);
       // A `@Param()` DTO may have fields that this path does not.
       if (known.length === 1 && known[0]!.place === 'param')
         problems.push({ path: name, message: 'is not an argument' });
-      for (const target of known) add(sorted, target, value, name, problems);
+      for (const destination of known) add(sorted, destination, value, name, problems);
     }
     const query = queryOf(sorted.query);
     const url = route.path.fill(args, problems) + (query?.text ?? '');

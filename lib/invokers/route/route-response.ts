@@ -3,10 +3,12 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
 import { type Call, CallIsOver } from '../../call/call.js';
 import type { Recording } from '../../http/recording.js';
+import { UNKNOWN_TYPE } from '../../results/content.js';
 import { ResultTooLarge } from '../../schema/output/projection.js';
-import { isRecord, isScalar, parseJsonOrKeep } from '../../utils/values.js';
+import { cached, isRecord, isScalar, parseJsonOrKeep } from '../../utils/values.js';
 import type { Route } from './route.js';
 
 /** What Express's response and Fastify's reply share, and the method of each that renders a template. */
@@ -21,7 +23,6 @@ interface PlatformResponse {
 const PAGING_HEADER =
   /^(link|location|content-(range|location)|x-(count|limit))$|\b(total|totalcount|pages?|pagination|paging|cursor|offset|continuation|has-(more|next))\b/;
 const NOT_PAGING = /rate-?limit|time|duration/;
-const UNKNOWN_TYPE = 'application/octet-stream';
 const UNSAFE_INTEGER = /[:,[]\s*-?(\d{17}|9\d{15})/;
 
 const valueOf = ({ value }: Route['responseHeaders'][number]): string =>
@@ -32,16 +33,9 @@ export function setDeclaredHeaders(route: Route, response: object): void {
     (response as PlatformResponse).header(header.name, valueOf(header));
 }
 
-const verdicts = new Map<string, boolean>();
-
-function isPagingHeader(name: string): boolean {
-  let verdict = verdicts.get(name);
-  if (verdict === undefined) {
-    verdict = PAGING_HEADER.test(name) && !NOT_PAGING.test(name);
-    if (verdicts.size < 1000) verdicts.set(name, verdict);
-  }
-  return verdict;
-}
+const pagingNames = new LRUCache<string, boolean>({ max: 1000 });
+const matchesPaging = (name: string): boolean => PAGING_HEADER.test(name) && !NOT_PAGING.test(name);
+const isPagingHeader = (name: string): boolean => cached(pagingNames, name, matchesPaging);
 
 /** The headers that say where the next page, or what was created, can be found. */
 export function pagingHeaders(route: Route, response: object): Record<string, string> | undefined {

@@ -3,12 +3,12 @@ import type { ExecutionContext } from '@nestjs/common';
 import type { Call } from '../../call/call.js';
 import { unexpected } from '../../call/failures.js';
 import type { Invoker } from '../../call/operation.js';
-import { HandlerContext } from '../../enhancers/handler-context.js';
+import { type HandlerContext, requestContext } from '../../enhancers/handler-context.js';
 import type { Recording } from '../../http/recording.js';
 import type { McpRequest } from '../../mcp-request.js';
-import { RequestScope } from '../../nest/request-scope.js';
 import type { Answer } from '../../protocol/answer.js';
 import { isContent } from '../../results/envelope.js';
+import { invalidArguments } from '../../results/presenter.js';
 import { describeProblems } from '../../schema/model/problems.js';
 import type { JsonObject, Problem } from '../../schema/model/types.js';
 import { invoke } from '../invoke.js';
@@ -59,8 +59,7 @@ async function refuseUnroutable(
   await server.gate.checkEndpoint(channel, caller, server.gate.guards.global, handlerContext);
   const request = handlerContext?.request ?? channel.request;
   await server.listGuards.assertListed(operation, { channel, caller, request });
-  const message = describeProblems([...problems, ...call.problems]);
-  return call.failed({ code: 'INVALID_ARGUMENTS', message, status: 400 });
+  return call.failed(invalidArguments(describeProblems([...problems, ...call.problems])));
 }
 
 /** Controllers that inherit a route share its function, so the class counts too. */
@@ -107,11 +106,11 @@ export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoke
     run: (handlerContext: HandlerContext) => Promise<Answer>,
   ): Promise<Answer> {
     const [request, response] = arrival.getArgs<[McpRequest, object]>();
-    const scope = new RequestScope(call.server.app, request, call.operation.pipeline.durable);
-    const handlerContext = new HandlerContext(request, scope, { response, recording });
+    const { durable, binding } = call.operation.pipeline;
+    const handlerContext = requestContext(call.server.app, request, { response, recording }, durable);
     const problem = misrouting(call, route, arrival, request);
     // A form is parsed later, by an interceptor or by the method.
-    const isUnread = body && request.body === undefined && !call.operation.pipeline.binding.form;
+    const isUnread = body && request.body === undefined && !binding.form;
     const unread = !problem && isUnread ? refuseUnreadBody(call) : undefined;
     if (problem || unread) {
       try {

@@ -1,8 +1,8 @@
 import { ServiceUnavailableException } from '@nestjs/common';
 import type { AdapterPayload } from 'oidc-provider';
+import { type McpStore, writeIfUnchanged } from '../../store/mcp-store.js';
 import { logUnexpected } from '../../utils/logger.js';
 import { sha256 } from '../../utils/sha256.js';
-import type { McpStore } from '../../store/mcp-store.js';
 
 export interface Expiring {
   /** Milliseconds since the epoch. */
@@ -63,12 +63,7 @@ export class Records<T extends Expiring> {
       const record = change(this.#parse(current));
       if (!record) return undefined;
       const next = { value: JSON.stringify(record), ttlMs: remainingMs(record) };
-      const written = await this.#run(async (store) =>
-        current === undefined
-          ? (await store.add(key, next.value, next.ttlMs)) === undefined
-          : store.swap(key, current, next),
-      );
-      if (written) return record;
+      if (await this.#run((store) => writeIfUnchanged(store, key, current, next))) return record;
     }
   }
 

@@ -6,6 +6,7 @@ import { DocumentedSchema } from '../../schema/input/documented-schema.js';
 import { flatObject } from '../../schema/model/flat-object.js';
 import { type SchemaNode, withNotes } from '../../schema/model/schema-node.js';
 import type { DeclaredSchema } from '../../schema/model/types.js';
+import { pickBy } from '../../utils/values.js';
 import type { BoundDescriptor } from '../argument-descriptors.js';
 import type { Parameter, Piped } from '../parameters.js';
 import { fieldsRead } from './request-reads.js';
@@ -49,7 +50,7 @@ export function fieldsDescriptor(
   const isKept = (name: string): boolean => !omitted.includes(name);
   const kept = object && {
     ...object,
-    properties: Object.fromEntries(Object.entries(object.properties ?? {}).filter(([name]) => isKept(name))),
+    properties: pickBy(object.properties ?? {}, (_field, name) => isKept(name)),
     required: object.required?.filter(isKept),
   };
   return {

@@ -21,6 +21,9 @@ export interface Discriminator {
 
 export type TransformFn = (params: TransformFnParams) => unknown;
 
+/** A property's `@Transform`s as one function of its value and its object. */
+export type Apply = (value: unknown, source: object) => unknown;
+
 interface Scope {
   groups?: string[];
   since?: number;
@@ -143,6 +146,17 @@ export class TransformerView {
         groups?.length ? this.executor.checkGroups(options?.groups) : !options?.groups?.length,
       )
       .map(({ transformFn }) => transformFn);
+  }
+
+  /** Runs transforms in turn, with the parameters that class-transformer gives them. Returns undefined for none. */
+  chain(transforms: TransformFn[], key: string): Apply | undefined {
+    if (transforms.length === 0) return undefined;
+    const { direction: type, options } = this;
+    return (initial, obj) => {
+      let value = initial;
+      for (const transform of transforms) value = transform({ value, key, obj, type, options });
+      return value;
+    };
   }
 
   /** The library's own conversion, for what is not JSON. */

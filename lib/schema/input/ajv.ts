@@ -1,7 +1,7 @@
 import { Ajv, type FuncKeywordDefinition, type Options } from 'ajv';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { holdsAtMost } from '../../utils/json-limits.js';
+import { hasAtMost } from '../../utils/json-limits.js';
 import { cached, canonicalJson, isRecord } from '../../utils/values.js';
 import { link } from '../model/link.js';
 import type { Findings } from '../model/problems.js';
@@ -90,7 +90,7 @@ export function compileJsonSchema(document: JsonSchema): (value: unknown, findin
   return (value, findings) => {
     const errors = untilFirstFault(value);
     if (!errors) return;
-    const isCheap = !isRecursive && holdsAtMost(value, MAX_EXPLAINED_VALUES);
+    const isCheap = !isRecursive && hasAtMost(value, MAX_EXPLAINED_VALUES);
     report((isCheap && (thorough ??= compile(document, true))(value)) || errors, value, findings);
   };
 }

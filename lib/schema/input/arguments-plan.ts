@@ -1,8 +1,9 @@
+import { explainAt } from '../../utils/boot-error.js';
 import { publish } from '../model/publish.js';
 import { merge, otherFields, type SchemaNode, sentences, withNotes } from '../model/schema-node.js';
 import { type Shape, shapeOf } from '../model/shape.js';
 import type { ArgumentDescriptor, ArgumentsOptions, ArgumentsPlan } from './argument-types.js';
-import { type CompiledDescriptor, compileDescriptor, prepareDescriptor } from './compiled-descriptor.js';
+import { type CompiledDescriptor, compileDescriptor } from './compiled-descriptor.js';
 import { isUrlSource } from './dto/dto-input.js';
 import { Repair } from './repair.js';
 import { areDifferentPlaces, renamedFields, sharedField, withArgumentNames } from './shared-names.js';
@@ -125,8 +126,8 @@ export function planArguments(
       warnings.map((warning) => `${descriptor.label}: ${warning}`),
     ),
     async prepare() {
-      for (const descriptor of descriptors)
-        if (descriptor.validators.length > 0) await prepareDescriptor(descriptor);
+      for (const { descriptor, validators } of descriptors)
+        for (const { prepare } of validators) await explainAt(descriptor.label, prepare);
     },
     repair(args, readOnly = true) {
       const repair = new Repair(unknownArguments);

@@ -1,3 +1,4 @@
+import { checkAt } from '../../utils/boot-error.js';
 import { cached, copyJson, isRecord, mapValues } from '../../utils/values.js';
 import { isBuiltInType } from '../dto/type-node.js';
 import { flatObject } from '../model/flat-object.js';
@@ -138,26 +139,11 @@ function defaultOf(checked: Checked | Promise<Checked>): Checked | Promise<Check
   return checked.ok ? checked : { ok: true, value: undefined };
 }
 
-const faultIn = ({ label }: ArgumentDescriptor, cause: unknown): Error =>
-  new Error(`${label}: ${(cause as Error).message}`, { cause });
-
 const compiledDescriptors = new WeakMap<ArgumentDescriptor, CompiledDescriptor>();
 
 /** A descriptor is compiled once, though it may be asked for its names before it is planned. */
 export function compileDescriptor(descriptor: ArgumentDescriptor): CompiledDescriptor {
-  try {
-    return cached(compiledDescriptors, descriptor, () =>
-      descriptor.kind === 'object' ? compileObject(descriptor) : compileValue(descriptor),
-    );
-  } catch (cause) {
-    throw faultIn(descriptor, cause);
-  }
-}
-
-export async function prepareDescriptor({ descriptor, validators }: CompiledDescriptor): Promise<void> {
-  try {
-    for (const validator of validators) await validator.prepare();
-  } catch (cause) {
-    throw faultIn(descriptor, cause);
-  }
+  const compile = (): CompiledDescriptor =>
+    descriptor.kind === 'object' ? compileObject(descriptor) : compileValue(descriptor);
+  return cached(compiledDescriptors, descriptor, () => checkAt(descriptor.label, compile));
 }

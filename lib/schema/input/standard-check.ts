@@ -1,6 +1,6 @@
 // A Standard Schema has no way to stop early, and its library keeps about a kilobyte for each fault that it finds.
 // So a value with faults enough to fill the heap is refused before the library is asked.
-import { holdsAtMost } from '../../utils/json-limits.js';
+import { hasAtMost } from '../../utils/json-limits.js';
 import { cached, copyJson } from '../../utils/values.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
 import { publish } from '../model/publish.js';
@@ -19,7 +19,7 @@ const VALUES_LEFT_TO_LIBRARY = 50_000;
 const VALUES_VALIDATED_WHOLE = 65_000;
 const MAX_ISSUES = 10_000;
 
-export const isHuge = (value: unknown): boolean => !holdsAtMost(value, VALUES_LEFT_TO_LIBRARY);
+export const isHuge = (value: unknown): boolean => !hasAtMost(value, VALUES_LEFT_TO_LIBRARY);
 
 const validators = new WeakMap<SchemaNode, JsonSchemaValidator>();
 
@@ -63,7 +63,7 @@ export function checkStandard(
     repair.objectsUntilCounting = OBJECTS_LEFT_TO_LIBRARY;
     const value = repair.coerce(shapeOf(node), copyJson(sent));
     if (repair.missing > MAX_PROBLEMS) return repair.verdict(value);
-    return huge && !holdsAtMost(value, VALUES_VALIDATED_WHOLE)
+    return huge && !hasAtMost(value, VALUES_VALIDATED_WHOLE)
       ? checkInSlices(schema, value, path)
       : runStandardSchema(schema, value, new Findings(path));
   };

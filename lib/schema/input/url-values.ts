@@ -1,4 +1,4 @@
-import { isRecord, isScalar, mapValues } from '../../utils/values.js';
+import { isRecord, isScalar, mapValues, pickBy } from '../../utils/values.js';
 
 const sentAs = new WeakMap<object, unknown>();
 
@@ -20,7 +20,7 @@ function withJsonTypes(received: unknown, sent: unknown): unknown {
     return items.length === given.length ? sent.map((item) => (item === null ? null : items[next++])) : items;
   }
   if (!isRecord(sent) || !isRecord(received)) return received;
-  const nulls = Object.fromEntries(Object.entries(sent).filter(([, field]) => field === null));
+  const nulls = pickBy(sent, (field) => field === null);
   return { ...nulls, ...mapValues(received, (field, name) => withJsonTypes(field, sent[name])) };
 }
 

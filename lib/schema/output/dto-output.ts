@@ -6,6 +6,7 @@ import { type Field, fieldsOfClass, isDecorated } from '../dto/fields.js';
 import { isConditional, verdictOn } from '../dto/presence.js';
 import { annotations } from '../dto/swagger-node.js';
 import {
+  type Apply,
   discriminatorOf,
   fixedType,
   TransformerView,
@@ -72,13 +73,10 @@ export class DtoOutput {
   }
 
   /** The `@Transform`s that are `toPlainOnly`, such as a mask. Any other may have been written for input. */
-  outputTransform(target: Class, key: string): ((value: unknown, obj: object) => unknown) | undefined {
+  outputTransform(target: Class, key: string): Apply | undefined {
     const forInput = this.inputTransformer.transforms(target, key);
     const transforms = this.transformer.transforms(target, key).filter((one) => !forInput.includes(one));
-    if (transforms.length === 0) return undefined;
-    const { direction: type, options } = this.transformer;
-    return (initial, obj) =>
-      transforms.reduce((value, run) => run({ value, key, obj, type, options }), initial);
+    return this.transformer.chain(transforms, key);
   }
 
   propertyOf(target: Class, wireName: string): string {

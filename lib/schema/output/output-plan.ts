@@ -1,4 +1,5 @@
 import type { Redactor } from '../../redaction/redactor.js';
+import { checkAt } from '../../utils/boot-error.js';
 import { attempt, cached, isPlainRecord, isRecord } from '../../utils/values.js';
 import { fieldsOfClass, isDecorated } from '../dto/fields.js';
 import { isDtoClass, typeNode } from '../dto/type-node.js';
@@ -69,7 +70,7 @@ function read(declared: unknown, output: DtoOutput): SchemaNode {
   );
 }
 
-interface Promised {
+interface OutputSchemas {
   /** What the method's value is validated against. */
   value: SchemaNode;
   /** The same, as clients receive it. */
@@ -78,9 +79,9 @@ interface Promised {
   isList: boolean;
 }
 
-const promises = new WeakMap<SchemaNode, Promised>();
+const schemasByNode = new WeakMap<SchemaNode, OutputSchemas>();
 
-function advertise(value: SchemaNode, inferred: boolean): Promised {
+function advertise(value: SchemaNode, inferred: boolean): OutputSchemas {
   const isList = alternatives(value).every(
     (variant) => (kindsOf(variant) & ~NULL) === ARRAY || variant.type === 'null',
   );
@@ -98,13 +99,13 @@ function advertise(value: SchemaNode, inferred: boolean): Promised {
   return { value, advertised, schema, isList };
 }
 
-function promise(
+function compileSchemas(
   declared: unknown,
   output: DtoOutput,
   { redactor, inferred = false }: OutputOptions,
-): Promised {
+): OutputSchemas {
   const value = promisedTypes(read(declared, output), redactor, inferred);
-  return cached(promises, value, () => advertise(value, inferred));
+  return cached(schemasByNode, value, () => advertise(value, inferred));
 }
 
 /** Whether the projection is empty because the value is a wrapper, such as `{ data }`, around the declared object. */
@@ -117,21 +118,21 @@ function isEnvelope({ owner, others }: Shape, value: unknown, json: unknown): bo
 }
 
 /** Whether a type that was only found says enough to be advertised. */
-function isTelling(declared: unknown): boolean {
+function hasKnownFields(declared: unknown): boolean {
   const [item] = [declared].flat();
   if (typeof item !== 'function' || asStandardSchema(item)) return true;
   return isDtoClass(item) && isDecorated(item);
 }
 
-function tryPromise(declared: unknown, output: DtoOutput, options: OutputOptions): Promised | undefined {
+function schemasIfAny(
+  declared: unknown,
+  output: DtoOutput,
+  options: OutputOptions,
+): OutputSchemas | undefined {
   if (declared === undefined) return undefined;
-  if (options.inferred)
-    return isTelling(declared) ? attempt(() => promise(declared, output, options)) : undefined;
-  try {
-    return promise(declared, output, options);
-  } catch (cause) {
-    throw new Error(`output: ${(cause as Error).message}`, { cause });
-  }
+  const compile = (): OutputSchemas => compileSchemas(declared, output, options);
+  if (!options.inferred) return checkAt('output', compile);
+  return hasKnownFields(declared) ? attempt(compile) : undefined;
 }
 
 function resultOf(json: unknown, maxResultBytes: number): ShapedResult {
@@ -143,7 +144,7 @@ function resultOf(json: unknown, maxResultBytes: number): ShapedResult {
 
 /** The shape that a value is validated against, since a list may come bare or as `{ items }`. */
 function shapeFor(
-  { advertised, schema, isList, value: node }: Promised,
+  { advertised, schema, isList, value: node }: OutputSchemas,
   value: unknown,
   inferred: boolean,
 ): Shape {
@@ -165,19 +166,19 @@ export function planOutput(
 ): OutputPlan {
   const { inferred = false, maxResultBytes = Infinity, isRoute = false } = options;
   const output = dtoOutput(options.serializeOptions);
-  const promised = tryPromise(declared, output, options);
-  let layouts: ProjectionCache | undefined;
+  const schemas = schemasIfAny(declared, output, options);
+  let cache: ProjectionCache | undefined;
 
   return {
-    schema: promised?.schema,
+    schema: schemas?.schema,
     shape(value) {
-      layouts ??= new ProjectionCache(output, options.redactor, inferred);
-      const shape = promised ? shapeFor(promised, value, inferred) : ANY_SHAPE;
-      const projection = new Projection(layouts, { maxResultBytes, isRoute });
+      cache ??= new ProjectionCache(output, options.redactor, inferred);
+      const shape = schemas ? shapeFor(schemas, value, inferred) : ANY_SHAPE;
+      const projection = new Projection(cache, { maxResultBytes, isRoute });
       const json = projection.run(shape, value);
-      if (promised && (typeof json !== 'object' || json === null))
-        projection.add(promised.isList ? 'must be an array' : 'must be an object');
-      else if (promised && !inferred && isEnvelope(shape, value, json))
+      if (schemas && (typeof json !== 'object' || json === null))
+        projection.add(schemas.isList ? 'must be an array' : 'must be an object');
+      else if (schemas && !inferred && isEnvelope(shape, value, json))
         projection.add('has none of the declared fields');
 
       const { problems } = projection;

@@ -2,11 +2,10 @@ import { isCredentialHeader } from '../../auth/act-as.js';
 import { permissionsOfUser } from '../../auth/caller.js';
 import { requireOwner } from '../../auth/owner.js';
 import type { Call } from '../../call/call.js';
-import type { Questions } from '../../interaction/questions.js';
 import { globalsOf } from '../../nest/enhancers.js';
 import type { NestApp } from '../../nest/nest-app.js';
+import { META } from '../../protocol/revisions.js';
 import type { QueuedCall } from '../task-record.js';
-import { CAPABILITIES_KEY } from '../task-wire.js';
 
 /** They describe a connection or a body that the worker does not have. A `referer` may have a token in its query. */
 const NOT_STORED = /^(:|content-|mcp-param-|(connection|keep-alive|transfer-encoding|referer)$)/;
@@ -41,10 +40,10 @@ export async function queuedCallOf(call: Call, isAwaited: boolean): Promise<Queu
     userPermissions: await permissionsOfUser(options, request.user, request),
     headers: withoutCredentials(call),
     ip: (request as { ip?: string }).ip,
-    meta: { [CAPABILITIES_KEY]: message.meta[CAPABILITIES_KEY], ...Object.fromEntries(trace) },
+    meta: { [META.clientCapabilities]: message.meta[META.clientCapabilities], ...Object.fromEntries(trace) },
     modern: message.modern,
     globals: globalNames(server.app),
-    transcript: (call.questions as Questions | undefined)?.transcript,
+    transcript: call.questions?.transcript,
     isAwaited,
   };
 }

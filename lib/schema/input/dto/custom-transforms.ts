@@ -1,27 +1,10 @@
 import { types } from 'node:util';
-import type { TransformFnParams } from 'class-transformer';
 import { attempt, isScalar } from '../../../utils/values.js';
-import type { TransformerView, TransformFn } from '../../dto/transformer-metadata.js';
+import type { Apply } from '../../dto/transformer-metadata.js';
 import { BOOLEAN, kindOf, NULL } from '../../model/json.js';
 import type { Shape } from '../../model/shape.js';
 import type { JsonObject } from '../../model/types.js';
 import { mustBe } from '../../model/wording.js';
-
-export type Apply = (value: unknown, source: JsonObject) => unknown;
-
-/** Runs a property's `@Transform`s in turn, with the parameters that class-transformer gives them. */
-export function chain(
-  transforms: TransformFn[],
-  key: string,
-  { direction, options }: TransformerView,
-): Apply {
-  return (initial, obj) => {
-    let value = initial;
-    for (const transform of transforms)
-      value = transform({ value, key, obj, type: direction, options } as TransformFnParams);
-    return value;
-  };
-}
 
 /** One field's value on its way through the field's transforms. */
 export interface TransformInput {

@@ -1,17 +1,17 @@
-import { ANY_SHAPE, shapeOf, type Shape } from '../../model/shape.js';
-import type { Class } from '../../model/types.js';
-import { chain, type Apply } from './custom-transforms.js';
-import type { DtoInput } from './dto-input.js';
-import type { InputField } from './input-field.js';
-import { isComputed, classChain, metadataOf } from '../../dto/reflection.js';
+import { classChain, isComputed, metadataOf } from '../../dto/reflection.js';
 import {
+  type Apply,
   discriminatorOf,
+  type Exposure,
   isDynamic,
+  type TypeMetadata,
   typeMetadataOf,
   Untyped,
-  type Exposure,
-  type TypeMetadata,
 } from '../../dto/transformer-metadata.js';
+import { ANY_SHAPE, type Shape, shapeOf } from '../../model/shape.js';
+import type { Class } from '../../model/types.js';
+import type { DtoInput } from './dto-input.js';
+import type { InputField } from './input-field.js';
 
 /** What becomes of one key of a plain object. */
 export interface Step {
@@ -77,9 +77,9 @@ export function stepFor(
   if (field?.computed || isComputed(classChain(target), property) || property in Object.prototype)
     return null;
   const metadata = typeMetadataOf(target, property);
-  const transforms = transformer.transforms(target, property);
+
   if (known) step.shape = shapeOf(known.node());
-  if (transforms.length > 0) step.apply = chain(transforms, property, transformer);
+  step.apply = transformer.chain(transformer.transforms(target, property), property);
   step.nested = step.apply !== undefined && field?.rules.nested === true;
   step.checked = Boolean(field?.rules.checks.some(({ name }) => name !== 'isNotEmpty'));
   // Under a pipe, a rule of the app's own was written for the string that REST gives it.

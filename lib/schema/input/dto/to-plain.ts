@@ -2,6 +2,7 @@ import { TransformationType } from 'class-transformer';
 import { cached, isPlainRecord, isRecord } from '../../../utils/values.js';
 import { fieldsOfClass } from '../../dto/fields.js';
 import {
+  type Apply,
   discriminatorOf,
   type Exposure,
   TransformerView,
@@ -11,7 +12,6 @@ import {
 } from '../../dto/transformer-metadata.js';
 import type { Class, JsonObject } from '../../model/types.js';
 import { isPrimitiveType, toPrimitive } from '../scalars.js';
-import { type Apply, chain } from './custom-transforms.js';
 
 interface Step {
   name: string;
@@ -32,8 +32,7 @@ export function plainMaker(options: JsonObject | undefined): (instance: unknown)
 
   const stepOf = (target: Class, exposure: Exposure, key: string): Step | null => {
     if (key === '__proto__' || key === 'constructor' || !exposure.admits(key)) return null;
-    const transforms = view.transforms(target, key);
-    const apply = transforms.length > 0 ? chain(transforms, key, view) : undefined;
+    const apply = view.chain(view.transforms(target, key), key);
     return { name: view.wireName(target, key), metadata: typeMetadataOf(target, key), apply };
   };
 
