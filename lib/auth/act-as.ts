@@ -13,7 +13,7 @@ function credentialsIn(name: string, value: string): string[] {
   return isCredentialHeader(name) ? [value.replace(/^\w+ +/, '')] : [];
 }
 
-/** Puts the headers that `actAs` gave in place of the caller's credential, and gives the caller's own headers. */
+/** Replaces the caller's credential with the headers that `actAs` returned. Returns the original headers. */
 export function replaceCredential({ request, credentials }: Channel, given: unknown): IncomingHttpHeaders {
   const entries = isRecord(given) ? Object.entries(given) : [];
   if (

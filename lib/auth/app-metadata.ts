@@ -23,7 +23,7 @@ export function appMetadata({ type, method, key: name }: Target): MetadataEntry[
 export const isFlag = ([, value]: MetadataEntry): boolean =>
   value === true || (isPlainRecord(value) && Object.keys(value).length === 0);
 
-/** Whether a guard could refuse a caller by it. A throttler's settings and flags such as `@Public()` refuse nobody. */
+/** Whether a guard could use this metadata to refuse a caller. Throttler settings and `@Public()` refuse nobody. */
 export function mayRestrict(entry: MetadataEntry): boolean {
   const key = String(entry[0] as string);
   const isExemption = isFlag(entry) && /public|skip|exempt|allow|anonym|ignore|optional/i.test(key);

@@ -8,7 +8,7 @@ import { andThen, type Awaitable } from '../utils/values.js';
 export interface Caller {
   /** Absent unless the endpoint itself set `request.user`. */
   user?: unknown;
-  /** Whether what `user` holds also bounds any other user that a later guard puts in its place. */
+  /** Whether the permissions of `user` also limit any user that a later guard sets in its place. */
   bounds?: boolean;
   /** The permissions that came with the credential, in place of `permissionsOf`. */
   granted?: readonly string[];
@@ -22,7 +22,7 @@ export interface Caller {
 export const NOBODY: Caller = {};
 const NONE: readonly string[] = Object.freeze([]);
 
-/** Anything but a list holds nothing: `'admin:read'.includes('admin')` would be true. */
+/** Anything but a list grants nothing: `'admin:read'.includes('admin')` would be true. */
 export function asPermissions(held: unknown): readonly string[] {
   return Array.isArray(held) ? (held as string[]) : held instanceof Set ? [...(held as Set<string>)] : NONE;
 }
@@ -47,7 +47,7 @@ export function permissionsOf(
   if (!caller.bounds) return permissionsOfUser(options, user, request);
   const own = caller.granted ?? permissionsOfUser(options, caller.user, request);
   if (user === caller.user) return own;
-  // After `actAs` it is the same person as the app's login knows them, which may be without any permissions field.
+  // After `actAs`, the app's login has loaded the same person, perhaps without a `permissions` field.
   const isSilent =
     !options.permissionsOf && (user as { permissions?: unknown } | null)?.permissions === undefined;
   if (caller.ownHeaders && isSilent) return own;
@@ -60,7 +60,7 @@ function givenId({ callerIdOf }: McpServerOptions, request: McpRequest): unknown
   const user = request.user as Record<string, unknown> | undefined;
   if (!callerIdOf) return user?.id ?? user?.sub ?? user?.userId;
   if (user) return callerIdOf(user, request);
-  // An app without users may name its callers by the request. One with users has written `user.id`, which throws here.
+  // An app without users may identify callers by the request. In an app with users, `user.id` throws here.
   try {
     return callerIdOf(user, request);
   } catch {
@@ -70,7 +70,7 @@ function givenId({ callerIdOf }: McpServerOptions, request: McpRequest): unknown
 
 export function callerIdOf(options: McpServerOptions, request: McpRequest): string | undefined {
   const id = givenId(options, request);
-  // An ObjectId writes itself as its digits; other objects would all be "[object Object]".
+  // An ObjectId's JSON is its digits. As strings, all other objects would be "[object Object]".
   const written: unknown = typeof id === 'object' ? (id as { toJSON?(): unknown } | null)?.toJSON?.() : id;
   const isId =
     (typeof written === 'string' && written !== '') ||

@@ -30,23 +30,23 @@ export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
   return typeof auth === 'function' ? { authenticate: auth } : auth || {};
 }
 
-/** It would count every call against the endpoint's one quota. `@nestjs/throttler` is optional, so a method names it. */
+/** Recognizes `ThrottlerGuard` by one of its methods, since `@nestjs/throttler` is optional. */
 export const isThrottler = ({ instance, type }: Guard): boolean =>
   'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);
 
-/** Whether an issuer's `userOf` stands in for the app's login, and may have written to a store that middleware made. */
+/** Whether an OAuth issuer's `userOf` must run again in the method's request, to fill that request's async stores. */
 export const mustRepeatUserOf = ({ bearerToken, platform }: Channel, caller: Caller): boolean =>
   Boolean(caller.oauth && bearerToken && !caller.ownHeaders) && platform.hasMiddleware();
 
-/** Decides who reaches one server's endpoint. Each refusal is thrown as a finished answer. */
+/** The authentication of one server's endpoint: `auth`, and the global guards. It refuses by throwing a `Refusal`. */
 export class Gate {
   /** Whether the endpoint has authentication of its own. */
   readonly authenticates: boolean;
   /** Whether anything is left to check after a method's own guards. */
   readonly checksAfterGuards: boolean;
-  /** Whether `auth` says nothing, so that only the app's own guards keep strangers out. */
+  /** Whether `auth` is omitted, so that only the app's own guards keep anonymous callers out. */
   readonly isOmitted: boolean;
-  /** The global guards that could be enforcing one of `endpointDecorators`, and so judge the endpoint on a call too. */
+  /** The global guards that could be enforcing one of `endpointDecorators`. A call runs them on the endpoint too. */
   readonly enforcingEndpoint: Guard[];
   readonly auth: McpAuthOptions;
   readonly standIn: StandIn;
@@ -105,15 +105,15 @@ export class Gate {
   }
 
   /**
-   * Runs `auth` again on a method's request. Nothing else brings all that it leaves behind to the method: fields, and
-   * entries in the objects and async stores that this request's middleware made.
+   * Runs `auth` again on a method's own request. Copying `user` would not do: a login may also set other fields, or
+   * write to the objects and async stores that this request's middleware made.
    */
   async authenticateAgain(channel: Channel, caller: Caller, handlerContext: HandlerContext): Promise<void> {
     const headers = caller.oauth ? undefined : caller.ownHeaders;
     const view = endpointView(handlerContext.request, channel.request, headers);
     handlerContext.scope.open();
     if (mustRepeatUserOf(channel, caller)) await caller.oauth!.reload(view);
-    // A login may return early for a request that has a user.
+    // A login may skip its work if the request already has a user.
     if (!caller.oauth) view.user = caller.userBefore;
     await this.requireOwnGuards(caller, handlerContext.withRequest(view), this.repeatedEndpoint);
     if (!caller.oauth && this.auth.authenticate) view.user = (await this.byFunction(view)).user;
@@ -130,8 +130,8 @@ export class Gate {
   }
 
   /**
-   * The endpoint's checks that may need a user whom only the app's guards identify. `ownRequest` is given where the
-   * method has a request of its own.
+   * Runs `first`, the guards of `endpointDecorators`, and `auth.permissions`. These come late, since they may need a
+   * user whom only the app's guards identify. `ownRequest` is given if the method has a request of its own.
    */
   async checkEndpoint(
     channel: Channel,
@@ -165,8 +165,8 @@ export class Gate {
   }
 
   /**
-   * Shows the global guards a request that was refused before it reached them, and gives the error of one that limits
-   * its rate. Otherwise keys could be guessed without limit.
+   * Runs the global guards for a request that failed authentication, and returns the error if one answers 429. Without
+   * this a throttler would never count failed logins, and keys could be guessed without limit.
    */
   async rateLimitOf(handlerContext: HandlerContext, target: Target): Promise<HttpException | undefined> {
     if (this.guards.global.length === 0) return undefined;

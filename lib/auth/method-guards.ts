@@ -14,7 +14,7 @@ export type MethodGuards = (
   hasOwnRequest: boolean,
 ) => (Guard | GuardStep)[];
 
-/** Runs one of `auth.guards` in its place among the method's. A login may return early for a request that has a user. */
+/** Runs one of `auth.guards` among the method's, without the endpoint's user, for whom a login may skip its work. */
 function asFirstLogin(guard: Guard, caller: Caller): GuardStep {
   return async (handlerContext, target) => {
     const { request } = handlerContext;
@@ -68,10 +68,10 @@ export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): Met
 
   const kept = guards.filter((guard) => !standIn.isReplaced(guard));
   const missing = own.filter((_guard, at) => !kept.some((other) => isNamed(other, auth.guards![at])));
-  // A guard that found a flag on the endpoint may have checked nothing there.
+  // A guard may have skipped its checks at the endpoint because of a flag there, such as `@Public()`.
   const isDecorated = appMetadata(handler).length > 0 || appMetadata(endpoint).some(isFlag);
   const enforcing = isDecorated ? missing.filter((guard) => !standIn.isLoginOnly(guard)) : [];
-  // The app's login comes after the guards before it, and overwrites what they have set.
+  // `auth` runs at the position of the login that it replaces, since a login overwrites what earlier guards have set.
   const loginAt = Math.max(
     0,
     guards.findIndex((guard) => standIn.isReplaced(guard)),

@@ -36,11 +36,11 @@ function asId(value: unknown): string | undefined {
   if (typeof value === 'string') return value || undefined;
   if (typeof value === 'number' || typeof value === 'bigint') return String(value);
   if (typeof value !== 'object' || value === null) return undefined;
-  // Reading a lazy relation starts a query, whose failure must not reach the process.
+  // Reading a lazy relation starts a query, whose failure must not become an unhandled rejection.
   if (isThenable(value)) return void value.then(undefined, () => {});
   const entity = value as Fields & { toJSON?(): unknown };
   const id = [entity.id, entity.uuid, entity.slug].find((field) => field && typeof field !== 'object');
-  // An ObjectId writes itself as its digits.
+  // An ObjectId's JSON is its digits.
   const written = id ?? entity.toJSON?.();
   if (typeof written !== 'object' && written !== undefined) return asId(written);
   return asId(entity._id === entity ? undefined : (entity._id ?? entity.name));
@@ -60,7 +60,7 @@ function hostName(header: unknown): string | undefined {
   return name && name !== 'localhost' && !isIP(name) ? name : undefined;
 }
 
-/** What names the tenant: first in the user, then in the request. */
+/** The values that identify the tenant: those from the user, and those from the request. */
 function tenantParts({ tenantOf }: McpServerOptions, request: McpRequest): [unknown[], unknown[]] {
   if (tenantOf) return [[asId(tenantOf(request.user, request))], []];
   const { headers } = request;
@@ -72,7 +72,7 @@ function tenantParts({ tenantOf }: McpServerOptions, request: McpRequest): [unkn
   ];
 }
 
-/** The owner of what a request stores or signs. Gives `undefined` for a caller without an id. */
+/** The owner of what a request stores or signs. Returns undefined for a caller without an id. */
 export function ownerOf(options: McpServerOptions, request: McpRequest): Owner | undefined {
   const callerId = callerIdOf(options, request);
   if (callerId === undefined) return undefined;

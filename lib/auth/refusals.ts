@@ -28,9 +28,9 @@ export function httpRefusal(
   };
 }
 
-/** Whether `held` reaches something that needs `required`. */
+/** Whether the permissions `held` are enough for something that needs `required`. */
 export function isPermitted(caller: Caller, held: readonly string[], required: readonly string[]): boolean {
-  // No one consented to a tool that names no permission, unless by the default scope.
+  // An OAuth caller reaches a tool without permissions only through the default scope.
   if (required.length === 0) return caller.oauth?.holdsDefaultScope ?? true;
   return required.every((name) => held.includes(name));
 }

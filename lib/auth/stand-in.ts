@@ -16,7 +16,7 @@ function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller
   });
 }
 
-/** What is skipped where the endpoint's authentication stands in for a login: by `replaces`, or by an OAuth token. */
+/** Decides which of the app's guards are skipped, because `auth.replaces` names them or the caller has an OAuth token. */
 export class StandIn {
   /** Whether a caller may come without the credential that the app's own login knows. */
   readonly isInUse: boolean;
@@ -39,19 +39,19 @@ export class StandIn {
     return (this.auth.guards ?? []).some((named) => isNamed(guard, named));
   }
 
-  /** Whether a caller whom the endpoint has identified does not meet this guard as a REST client does. */
+  /** Whether this guard, or its Passport strategy, is skipped for a caller whom the endpoint has authenticated. */
   isReplaced(guard: Guard): boolean {
     return this.skipOf(guard) !== 'nothing';
   }
 
-  /** A method's or the endpoint's guards, as this caller meets them. */
+  /** A method's or the endpoint's guards, without the logins that are skipped for this caller. */
   inPlaceOf(guards: Guard[], caller: Caller): (Guard | GuardStep)[] {
     if (!this.auth.replaces || !caller.user) return guards;
     const hasPassed = (guard: Guard): boolean => !caller.oauth && this.isOwn(guard) && this.isReplaced(guard);
     return steps(guards, (guard) => (hasPassed(guard) ? 'guard' : this.skipOf(guard)), caller);
   }
 
-  /** `auth.guards`, or some of them, as a caller with an OAuth token meets them. */
+  /** `auth.guards`, or some of them, without the logins that are skipped for a caller with an OAuth token. */
   pastOwnGuards(caller: Caller, guards = this.ownGuards): (Guard | GuardStep)[] {
     return steps(guards, (guard) => this.skipForToken(guard), caller);
   }
@@ -59,7 +59,7 @@ export class StandIn {
   /** Throws where a guard that is skipped whole could be enforcing one of the target's decorators. */
   assertSkipsOnlyLogins(guards: Guard[], target: Target, isEndpoint = false): void {
     const { oauth } = this.auth;
-    // Whoever has no OAuth token has passed `auth.guards`, and meets them again at the method.
+    // Without OAuth, one of `auth.guards` is not really skipped: it runs at the endpoint and against the method.
     const replaced = guards.filter(
       (guard) => this.skipOf(guard) === 'guard' && (oauth || !this.isOwn(guard)),
     );

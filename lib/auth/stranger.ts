@@ -9,7 +9,7 @@ import type { NestApp, Target } from '../nest/nest-app.js';
 
 /** What guards did with a request that has no credential. */
 export interface StrangerVerdict {
-  /** `unknown` where a guard failed, hung or wanted something else, such as the app's middleware or a tenant's name. */
+  /** `unknown` if a guard threw, hung or needed something else, such as the app's middleware or a tenant header. */
   outcome: 'admitted' | 'refused' | 'unknown';
   /** The guard that did not admit it. */
   guard?: Guard;
@@ -35,7 +35,7 @@ interface Reads {
 const noting = <T extends object>(held: T, read: Set<unknown>): T =>
   new Proxy(held, { get: (_held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
 
-/** It has what both platforms and their usual middleware put on a request, and notes the fields that are read. */
+/** A fake request with no credential. It has the fields that both platforms set, and records which ones are read. */
 function strangerRequest(raw: IncomingMessage, read: Reads): McpRequest {
   const nothing = (): undefined => undefined;
   const header = (name: string): void => void read.headers.add(name);
@@ -87,7 +87,7 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
         read.headers.size > 0 && [...read.headers].every((name) => OPEN_HEADER.test(String(name)));
       const isRefusal = (status === 401 || status === 403) && !isOpen;
       const readsCredential = reads(CREDENTIAL_FIELDS) && !isOpen;
-      // After a guard that did not decide, another may refuse only for want of what that one leaves behind.
+      // After an undecided guard, a later one may refuse only because the first did not set the user.
       if (isRefusal && (isLogin || !undecided))
         return { outcome: 'refused', guard, isLogin, readsCredential };
       undecided ??= { outcome: 'unknown', guard, isLogin: isLogin && !isOpen, readsCredential };
@@ -99,7 +99,7 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
   }
 }
 
-/** Runs guards on a request without a credential. Nothing else tells a login from a throttler. */
+/** Runs guards on a request without a credential, which is the only way to tell a login from a throttler. */
 export async function askAsStranger(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
   if (guards.length === 0) return { outcome: 'admitted' };
   // In an async context of its own: a guard's `enterWith()` would otherwise pass from the boot into every request.

@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 
-/** What a decorator noted about one method. */
+/** What `@McpTool`, `@McpResource` or `@McpPrompt` stored about one method. */
 export interface Declaration<Options = unknown> {
   kind: 'tool' | 'resource' | 'prompt';
   key: string | symbol;

@@ -12,7 +12,7 @@ const PERMISSIONS = 'mcp:permissions';
  * reserve(input: ReserveDto) { … }
  */
 export function McpPermissions(...names: string[]): ClassDecorator & MethodDecorator {
-  // An empty list is noted as one missing name, so that the boot refuses it.
+  // An empty list is stored as one empty name, so that the boot refuses it.
   return (target: object, key?: string | symbol) =>
     append(PERMISSIONS, names.length ? names : [''], target, key);
 }

@@ -15,7 +15,7 @@ function catches(filter: Filter, error: unknown): boolean {
   return caught.length === 0 || caught.some((kind) => error instanceof kind);
 }
 
-/** Lets the filter that Nest would choose answer to the scene's recording, and says whether it did. */
+/** Runs the exception filter that Nest would choose, and returns whether it wrote a response. */
 export async function runFilters(
   filters: Filter[],
   error: unknown,

@@ -7,11 +7,11 @@ import type { HandlerContext } from './handler-context.js';
 
 export type Guard = Enhancer<CanActivate>;
 
-/** Whether it is the class or the instance that an option names. */
+/** Whether an option's `reference` is this guard's class or instance. */
 export const isNamed = (guard: Guard, reference: unknown): boolean =>
   guard.type === reference || guard.instance === reference;
 
-/** Stands among a method's guards, where the endpoint runs one in another way. */
+/** A function that runs in place of a guard, such as a Passport guard without its strategy. */
 export type GuardStep = (handlerContext: HandlerContext, target: Target) => Promise<boolean>;
 
 export async function verdictOf(returned: unknown): Promise<boolean> {
@@ -19,7 +19,7 @@ export async function verdictOf(returned: unknown): Promise<boolean> {
   return Boolean(isObservable(verdict) ? await lastValueFrom(verdict, { defaultValue: false }) : verdict);
 }
 
-/** Starts one guard. It gives `true`, or what `verdictOf` takes. */
+/** Calls one guard. Pass any result but `true` to `verdictOf`, which awaits a promise or an Observable. */
 export function activate(guard: Guard | GuardStep, handlerContext: HandlerContext, target: Target): unknown {
   if (typeof guard === 'function') return guard(handlerContext, target);
   const context = handlerContext.contextFor(target);

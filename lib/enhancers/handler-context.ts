@@ -10,7 +10,7 @@ import type { JsonObject } from '../schema/model/types.js';
 import { argumentsView } from './request-view.js';
 
 export interface HandlerResponse {
-  /** Of the platform's own kind. */
+  /** Express's response or Fastify's reply. */
   response: object;
   /** Absent where `response` is the endpoint's real one. */
   recording?: Recording;
@@ -54,8 +54,8 @@ export class HandlerContext {
   }
 
   /**
-   * Ends the recording, so that the app's middleware and listeners see how the call went. Gives a promise where they
-   * take time to end it.
+   * Ends the recorded response with the call's status, so that the app's middleware and listeners see how the call
+   * went. Returns a promise if they end it asynchronously.
    */
   end(platform: Platform, status: number): Promise<boolean> | undefined {
     const { recording } = this;
@@ -85,12 +85,12 @@ export interface ServiceContextOptions {
   onEnd?: (recording: Recording) => void;
 }
 
-/** For a method without a route: a view of the endpoint's request that has the arguments in place of the message. */
+/** The context of a service method: a proxy of the endpoint's request, with the arguments in place of the message. */
 export function serviceContext(
   app: NestApp,
   { platform, request: real, response }: Pick<Channel, 'platform' | 'request' | 'response'>,
   { args, durable = false, mcp, onEnd }: ServiceContextOptions,
-  /** Where the request was sent for this call alone, its own response records already. */
+  /** Given if the request is an internal one, whose response is a recording already. */
   own?: Recording,
 ): HandlerContext {
   const request = argumentsView(real, args, mcp, () => handlerContext.response);

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { isRecord } from '../utils/values.js';
 
-/** The sentence in an error's body, in the shapes that Nest, Fastify, RFC 9457 and common filters give it. */
+/** The message in an error's body, in the shapes that Nest, Fastify, RFC 9457 and common filters use. */
 export function messageOf(body: unknown, depth = 0): string | undefined {
   if (typeof body === 'string') return body || undefined;
   if (depth > 3) return undefined;
@@ -17,7 +17,7 @@ export function messageOf(body: unknown, depth = 0): string | undefined {
   for (const field of ['message', 'detail', 'errors', 'error', 'title']) {
     const message = messageOf(body[field], depth + 1);
     if (message) return message;
-    // An object that maps fields to their faults says more than the status's name after it would.
+    // Stop at a map of field errors: a later field would only give the status's name.
     if (isRecord(body[field]) || Array.isArray(body[field])) return undefined;
   }
   return undefined;
@@ -35,7 +35,7 @@ const BOILERPLATE = new Set([
   'stack',
 ]);
 
-/** An error's sentence, followed by the JSON of the fields that say more. */
+/** An error's message, followed by the JSON of any fields that add to it. */
 export function describeError(body: unknown, status: number): string {
   const statusName = STATUS_CODES[status] ?? 'Refused';
   const message = messageOf(body);

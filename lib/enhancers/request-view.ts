@@ -30,7 +30,7 @@ interface Overlay extends Fields {
   [FALLBACK]?: Fields;
 }
 
-/** Lists of scalars are there too, as a query string gives them: a guard that checks `query.ids` must find them. */
+/** The arguments as a URL would give them. Lists are included, since a guard that checks `query.ids` must find them. */
 function asUrlValues(args: JsonObject): JsonObject {
   const values: JsonObject = {};
   for (const [name, value] of Object.entries(args)) {
@@ -101,8 +101,8 @@ export function requestWith(request: McpRequest, fields: Partial<McpRequest>): M
 }
 
 /**
- * A method's request as the endpoint's guards know it: with the endpoint's URL, body and headers, and with what
- * middleware for the endpoint alone has set. What they write lands on the method's request.
+ * A method's request as `auth.guards` expect it: with the endpoint's URL, body and headers, and the fields that the
+ * endpoint's middleware has set. Writes go to the method's request.
  */
 export function endpointView(
   request: McpRequest,

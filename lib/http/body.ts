@@ -6,7 +6,7 @@ import { readStream } from './read-stream.js';
 
 const JSON_MEDIA_TYPE = /^\s*application\/json\s*(;[^,]*)?$/i;
 
-// Beside the request, not on it: Express's requests share no shape, so each new field on one is slow.
+// A WeakMap and not a field: Express's requests share no hidden class, so adding a field to one is slow.
 const bodies = new WeakMap<object, Refusal | Buffer>();
 
 type Request = McpRequest & { rawBody?: Buffer };
@@ -54,8 +54,8 @@ function bytesOf(body: unknown): Buffer {
 }
 
 /**
- * Parses the body into `request.body`. A fault waits for the route, so that the app's middleware, CORS among it,
- * still sees the request.
+ * Parses the body into `request.body`. An error is kept and reported only at the route, so that the app's middleware,
+ * such as CORS, still runs for the request.
  */
 export function readBody(request: Request, stream: Readable, limit: number, done: () => void): void {
   const finish = (body: Refusal | Buffer): void => {
@@ -82,7 +82,7 @@ export function adoptBody(copy: Request, original: Request): void {
   copy.rawBody = original.rawBody;
 }
 
-/** Its bytes or its fault. `undefined` where it was not read, as when middleware rewrote the URL to the endpoint's. */
+/** The body's bytes, or why it was refused. Undefined if it was not read, as when middleware rewrote the URL. */
 export function bodyOf(request: Request): Refusal | Buffer | undefined {
   return bodies.get(request);
 }

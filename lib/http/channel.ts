@@ -12,13 +12,13 @@ export interface Channel {
   readonly bearerToken: string | undefined;
   /** The credentials that no answer or log may repeat: the caller's token, and what `actAs` gave. */
   readonly credentials: string[];
-  /** Whether the endpoint's request can end before the client has its answer. */
+  /** Whether the app received only a copy of the client's request, which can end before the client has its answer. */
   readonly isDetached: boolean;
   readonly clientLeft: boolean;
   onClientLeft(listener: () => void): void;
-  /** For notifications. Gives nothing where the client cannot take them. */
+  /** The stream for notifications. Undefined if the client cannot receive them. */
   stream(): EventStream | undefined;
-  /** Ends the endpoint's request, so that its middleware frees what it took, and then runs `next` outside it. */
+  /** Ends the endpoint's request, so that its middleware releases its resources, and then runs `next` outside it. */
   afterRequest<T>(next: () => Promise<T>): Promise<T>;
   /** Adds `Set-Cookie` values to the answer of a detached channel, in place of earlier ones of the same name. */
   setCookies(cookies: string[]): void;

@@ -38,8 +38,8 @@ export function endpointController(path: string): Type<EndpointController> {
 }
 
 /**
- * The class and method that guards see for the endpoint. Each server has its own, for its own decorators. A throttler
- * counts by the method's name.
+ * The class and method that guards see for the endpoint. Each server gets new ones, for its `endpointDecorators`. A
+ * throttler counts by the method's name, so `repeat` is a second name for guards that run twice in one call.
  */
 export function decoratedEndpoint(
   decorators: MethodDecorator[],

@@ -26,7 +26,7 @@ export class EventStream {
     this.newestProgress = this.offer(event(json)) ? undefined : json;
   }
 
-  /** A sign of life, which clients ignore. */
+  /** A keep-alive, which clients ignore. */
   comment(): void {
     this.offer(':\n\n');
   }

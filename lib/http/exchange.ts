@@ -23,12 +23,12 @@ export interface Detachment {
   scope?: AsyncResource;
 }
 
-/** Gives the client what the app answered to the copy of its request. */
+/** Sends the client the response that the app wrote to the copy of its request. */
 export function relay({ raw, chunks }: Recording, client: ServerResponse): void {
   if (!client.headersSent) client.writeHead(raw.statusCode, raw.getHeaders()).end(Buffer.concat(chunks));
 }
 
-/** Sends `sent` in the head, while middleware reads `status` from the response and rolls back by it. */
+/** Sends the status `sent` to the client, while middleware reads `status` from the response and can roll back. */
 function maskStatus(raw: ServerResponse, status: number, sent: number): void {
   const writeHead = raw.writeHead.bind(raw) as (...args: unknown[]) => ServerResponse;
   raw.writeHead = (given: number, ...rest: unknown[]) => {
@@ -70,7 +70,7 @@ export class Exchange implements Channel {
     return this.detachment !== undefined;
   }
 
-  /** A client that has its answer is free to go, though its call may go on. */
+  /** Whether the client disconnected before it had its answer. */
   get clientLeft(): boolean {
     if (this.answered) return false;
     return this.client.destroyed || this.platform.rawRequest(this.request).socket?.destroyed;
@@ -171,7 +171,7 @@ export class Exchange implements Channel {
     this.platform.send(this.response, isMasked ? appStatus : status, answer.headers, this.serialize(answer));
   }
 
-  /** Once a stream is open, its status can no longer say what happened, so a refusal becomes a JSON-RPC error. */
+  /** An open stream has already sent status 200, so a refusal becomes a JSON-RPC error. */
   private endStream(events: EventStream, answer: Answer): void {
     const { status, appStatus = status, outcome } = answer;
     const isJsonRpc = answer.result !== undefined || answer.error;

@@ -57,7 +57,7 @@ function pathInParent({ mountpath }: ExpressApp): string | undefined {
   return typeof mountpath === 'string' ? mountpath.replace(/\/$/, '') : undefined;
 }
 
-/** A parent's middleware is the app's too, so the request is intercepted there, whenever the app is mounted. */
+/** If the app is mounted in a parent app, now or later, the handler also runs before the parent's middleware. */
 function receiveFirstIn(app: ExpressApp, path: string, handler: EarlyHandler): void {
   app.post(path, (request, response, next) =>
     handler(request, response, () => {

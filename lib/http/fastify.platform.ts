@@ -63,7 +63,7 @@ const symbolOf = (holder: object, description: string): symbol | undefined =>
 const privateField = <T>(holder: object, description: string): T | undefined =>
   Reflect.get(holder, symbolOf(holder, description) ?? '') as T | undefined;
 
-/** Fastify parses no body that the headers do not announce. */
+/** Hides the headers that announce a body, so that Fastify does not try to parse it again. */
 function hideBody(request: Request, _reply: Reply, _payload: Readable, done: () => void): void {
   const { headers } = request.raw;
   request[HIDDEN_HEADERS] = BODY_HEADERS.map((name) => headers[name]);
@@ -155,7 +155,7 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
     hijack(request, response) {
       const { raw } = request as Request;
       (response as Reply).hijack();
-      // They would undo what the skipped onRequest hooks never did.
+      // The app's onResponse hooks would clean up after onRequest hooks that never ran.
       skipHooks(response as Reply, ['onResponse']);
       return { url: (raw.originalUrl ?? raw.url!).slice(raw.baseUrl?.length), listener: app.routing };
     },
@@ -179,7 +179,7 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
 
     wrapResponse(raw, request, like) {
       const reply = replyLike(like as Reply, raw, request);
-      // They run once, for the endpoint's own response.
+      // The onSend hooks run only once, for the endpoint's own response.
       if (routeOf((like as Reply).request).onSend) skipHooks(reply, ['onSend']);
       return reply;
     },

@@ -15,18 +15,15 @@ export interface InternalRequest {
   socket?: Socket;
   /** Default: that of the server which accepted the socket, so that a parent app's middleware runs too. */
   listener?: RequestListener;
-  /** For a request to the endpoint: the one whose parsed body it takes over. */
+  /** For a request to the endpoint: the original request, whose parsed body it reuses. */
   copyOf?: McpRequest;
   /** The version to give a custom extractor. */
   version?: string;
   /** Runs before any middleware, on Node's request and then on Fastify's. */
   prepare?(request: McpRequest): void;
-  /**
-   * The request has passed the middleware and reached the first guard of some route. Says whether Nest must stop.
-   * Without it, the request is served as a client's would be.
-   */
+  /** Called when the request has passed the middleware and reached a route. Returns true to take it from Nest. */
   arrive?(context: ExecutionContext, recording: Recording): boolean;
-  /** The app has ended the response by itself. */
+  /** Called when the app has ended the response by itself. */
   answered(recording: Recording): void;
 }
 
@@ -43,7 +40,7 @@ export const internalRequestOf = (request: object): InternalRequest | undefined 
 const readNothing = (): void => undefined;
 const keepSocket = (_error: unknown, done: () => void): void => done();
 
-/** Sends the request through all that a client's request would meet. Its response only records. */
+/** Sends the request through the app's middleware and router. The response is recorded, and goes to no client. */
 export function sendInternalRequest(platform: Platform, sent: InternalRequest): Recording {
   const { socket = new Socket(), headers, body } = sent;
   const prototypes = platform.prototypes();
@@ -70,7 +67,7 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
   return recording;
 }
 
-/** For the first global guard: hands an internal request to its sender, and says whether that took it. */
+/** For `TakeoverGuard`: passes an internal request to its `arrive`, and returns whether that took it. */
 export function claimInternalRequest(context: ExecutionContext): boolean {
   const mark = markOf(context.getArgByIndex<Marked>(0));
   return mark?.sent.arrive!(context, mark.recording) ?? false;

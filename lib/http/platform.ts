@@ -19,7 +19,7 @@ export interface Platform {
   receiveFirst(path: string, handler: EarlyHandler): void;
   /** False only where it is certain that none of the app's middleware or hooks match the endpoint. */
   hasMiddleware(): boolean;
-  /** Keeps an intercepted request out of the app for good. Gives the URL and the listener for a copy of it. */
+  /** Stops a request that `receiveFirst` caught from entering the app. Returns the URL and listener for a copy of it. */
   hijack(request: McpRequest, response: object): { url: string; listener: RequestListener };
   /** The outermost listener that is known without a socket. */
   readonly listener: RequestListener;
@@ -38,7 +38,7 @@ export interface Platform {
   reply(response: object, value: unknown): void;
   /** Ends a response without a body, through the hooks that save sessions and commit transactions. */
   end(response: object, status: number): void;
-  /** Runs those hooks for a response that `openStream` took, where the platform would skip them. */
+  /** Runs the hooks of `end` for a response that `openStream` took, where the platform would skip them. */
   beforeStreamEnds(response: object, status: number): Promise<unknown> | undefined;
 }
 

@@ -4,18 +4,18 @@ export type ReadFault = 'too large' | 'stalled' | 'broken';
 
 /** A body up to this size is read at once. It costs no more than its socket's own buffers. */
 const SMALL_BYTES = 64 * 1024;
-/** What the larger ones may have in memory together. The rest wait, with their sockets paused. */
+/** The memory for all larger bodies together. Any more wait, with their sockets paused. */
 const TOTAL_BYTES = 64 * 1024 * 1024;
 const TICK_MS = 1_000;
 const MAX_SILENT_TICKS = 10;
 const MAX_TICKS = 300;
-/** While others wait, an upload that brings less than this in each of two ticks gives up its room. */
+/** While others wait, a body that receives less than `minBytes` in each of two ticks is dropped. */
 const CONTENDED = { minBytes: 16 * 1024, maxSlowTicks: 2 };
 
 const uploads = new Set<Upload>();
 const waiting = new Set<Upload>();
 let reservedBytes = 0;
-// One timer for all, so that a call pays for none. Counting its ticks does not mistake a busy process for a silent client.
+// One timer serves all bodies. Ticks are counted, not time, so that a busy process is not taken for a silent client.
 let ticker: NodeJS.Timeout | undefined;
 
 function tick(): void {
@@ -44,7 +44,7 @@ class Upload {
 
   constructor(
     private readonly stream: Readable,
-    /** What it reserves if it proves large. */
+    /** The bytes that it reserves if it turns out to be large. */
     readonly room: number,
     private readonly maxBytes: number,
     private readonly done: (body: Buffer | ReadFault) => void,

@@ -102,7 +102,7 @@ export class Recording {
     process.nextTick(() => this.disconnect());
   }
 
-  /** Whether middleware has put itself between the app and what is written. */
+  /** Whether middleware has replaced `write` or `end`, and so may change what is sent. */
   get isWrapped(): boolean {
     return this.raw.write !== write || this.raw.end !== end;
   }
@@ -117,7 +117,7 @@ export class Recording {
     return text === '' ? undefined : parseJsonOrKeep(text);
   }
 
-  /** Waits for an end that hooks may delay, but not for one that never comes. Says whether it came. */
+  /** Waits for the response to end, which the app's hooks may delay. Returns false on a timeout. */
   async settled(withinMs = END_WITHIN_MS): Promise<boolean> {
     if (this.ended) return true;
     return new Promise((resolve) => {

@@ -6,7 +6,7 @@ import { LONGEST_TIMER_MS } from '../utils/durations.js';
 import type { Backlog } from './backlog.js';
 import { type Address, decode, encode, type KeyRecord } from './record.js';
 
-/** The right to run a key's tool. The first call of any method ends it, and none of them rejects. */
+/** The right to run the tool for one idempotency key. The first call of any method ends it, and none rejects. */
 export interface Lease {
   /** Keeps the answer for retries. */
   keep(answer: string): Promise<void>;
@@ -126,7 +126,7 @@ export class KeyLease implements Lease {
     }
   }
 
-  /** An answer that the caller's share has no room for is dropped. Its key still never runs again. */
+  /** An answer that does not fit the caller's quota is not stored. The key is still marked as used. */
   private withinShare(record: KeyRecord): Stored {
     const { ttlMs } = this.settings;
     const value = encode(record);

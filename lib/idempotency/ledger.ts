@@ -23,7 +23,7 @@ export type Claim = { lease: Lease; kept?: undefined } | { kept: string; lease?:
 
 export interface Ledger {
   /**
-   * Gives the right to run the call, or its kept answer. Otherwise throws an `McpToolError` that says why not.
+   * Returns the lease to run the call, or the stored answer of an earlier run. Otherwise throws an `McpToolError`.
    * `maxWaitMs` shortens `waitMs`, so that a retry receives `IN_PROGRESS` before its own timeout.
    */
   claim(call: KeyedCall, maxWaitMs?: number): Promise<Claim>;
@@ -83,7 +83,7 @@ export function createLedger(store: McpStore, options: LedgerOptions): Ledger {
     return heir === undefined || heir === ownKey ? { text, digest } : undefined;
   }
 
-  /** Gives the key's lease, or else the record that is there, or nothing where a new key has no room. */
+  /** Returns the key's lease, or the existing record, or undefined if the key is new and the caller's quota is full. */
   async function take(call: KeyedCall, address: Address): Promise<Lease | Found | undefined> {
     const reservation = await quota.reserve(call.owner);
     const lease = reservation && new KeyLease(settings, address, reservation);

@@ -39,7 +39,7 @@ export function addressOf(call: KeyedCall, tenant: string | undefined): Address 
   };
 }
 
-/** Whether the record may be any tenant's, though its address names none. */
+/** Whether release 0.1 wrote the record. Its key names no tenant, so it may belong to any. */
 export const predatesTenants = (text: string): boolean => !text.endsWith(END);
 
 export function encode(record: KeyRecord): string {
@@ -48,7 +48,7 @@ export function encode(record: KeyRecord): string {
   return record.state === 'done' ? `${head} ${record.answer}${END}` : head + END;
 }
 
-/** Gives `undefined` for text that is no record. */
+/** Returns undefined for text that is no record. */
 export function decode(text: string): KeyRecord | undefined {
   const [head, state, digest] = HEAD.exec(text) ?? [];
   if (!head || !digest) return undefined;

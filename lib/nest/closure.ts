@@ -3,8 +3,8 @@ import type { Runtime } from 'node:inspector';
 const HANDLE = 'nestjs-mcp-tools:closure';
 
 /**
- * The JSON values of variables in a function's innermost closure. It asks V8 within this process, and opens no port.
- * Where the runtime does not allow that, or a minifier has renamed the variables, it gives none.
+ * Reads variables from a function's innermost closure, as JSON. It uses V8's inspector inside this process, and opens
+ * no port. The result is empty if the runtime forbids that, or a minifier has renamed the variables.
  */
 export async function closureOf(target: unknown, names: string[]): Promise<Record<string, unknown>> {
   const inspector = await import('node:inspector/promises').catch(() => undefined);

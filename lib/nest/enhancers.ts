@@ -72,7 +72,7 @@ async function build(
   type: Type,
   kind: EnhancerKind,
 ): Promise<Wrapper> {
-  // A test's `overrideGuard` replaces only what Nest registered itself, so that one is used here too.
+  // A test's `overrideGuard` replaces only the enhancers that Nest registered itself, so look for such a replacement.
   const overridden = [...app.modules.values()]
     .map((other) => other.injectables.get(type))
     .find((wrapper) => wrapper && wrapper.metatype !== type);
@@ -90,7 +90,7 @@ async function build(
   }
 }
 
-/** Resolves what `@UseGuards()` and its like were given, in the module of the class that they stand on. */
+/** Resolves the arguments of `@UseGuards()` and its like to instances, in the module of the decorated class. */
 export async function resolveIn<K extends EnhancerKind>(
   app: NestApp,
   module: NestModuleRecord,

@@ -2,8 +2,8 @@ import type { HttpServer } from '@nestjs/common';
 import { assertMembers } from './nest-internals.js';
 
 /**
- * Calls `listener` each time Nest has mounted a module's middleware. Nest has no hook between those and its routes,
- * so this wraps the adapter's factory. Call it from a module's `configure`, which runs before any is mounted.
+ * Calls `listener` each time Nest has mounted a module's middleware. Nest has no hook between middleware and routes, so
+ * this wraps the adapter's factory. Call it from a module's `configure`, which runs before any middleware is mounted.
  */
 export function onModuleMiddleware(adapter: HttpServer, listener: () => void): void {
   assertMembers(adapter, 'createMiddlewareFactory');

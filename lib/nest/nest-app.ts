@@ -11,20 +11,20 @@ export interface NestApp {
   home: NestModuleRecord;
 }
 
-/** Something that is either there already, or built for each request by its wrapper. */
+/** A singleton's instance, or the wrapper from which Nest builds one for each request. */
 export type Provided<T> = { instance: T; wrapper?: undefined } | { instance?: undefined; wrapper: Wrapper };
 
-/** A method as guards see it. */
+/** A method, as `context.getClass()` and `context.getHandler()` give it to a guard. */
 export interface Target {
   type: Type;
   /** The function that carries the method's metadata. */
   method: Function;
   key: string;
-  /** Where its enhancers are built. */
+  /** The module in which its guards, pipes, interceptors and filters are built. */
   module: NestModuleRecord;
 }
 
-/** A method that is served. */
+/** A method of the app that is served as a tool, a resource or a prompt. */
 export interface Handler extends Target {
   /** The object that has the method. */
   host: Provided<object>;

@@ -143,13 +143,13 @@ const NEST_KEYS = new Set<unknown>(Object.values({ ...constants, ...METADATA }))
 
 export const isNestMetadataKey = (key: unknown): boolean => NEST_KEYS.has(key);
 
-/** Whether it is a hook that Nest's Fastify adapter adds to every app, and the app has given it nothing to run. */
+/** Whether this is one of the hooks that Nest's Fastify adapter adds to every app, and has nothing to run. */
 export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean {
   const hasWork = Object.entries(adapter).some(([name, value]) => /Hook$|^return503/.test(name) && value);
   return !hasWork && /this\.on(Request|Response)Hook/.test(String(hook));
 }
 
-/** A custom extractor cannot be run backwards, so `versionOf` answers for the requests that it knows. */
+/** A version cannot be written into a request for a custom extractor, so `versionOf` supplies it for internal requests. */
 export function overrideVersion(
   config: ApplicationConfig,
   versionOf: (request: object) => string | undefined,
@@ -178,7 +178,7 @@ export function dependenciesOf(wrapper: Wrapper): Wrapper[] {
   );
 }
 
-/** Builds an enhancer in `module` as Nest would have, had it seen the `@UseGuards()` or its like. */
+/** Builds an enhancer that no `@UseGuards()` or its like in `module` names, as Nest would have built it. */
 export async function addEnhancer(module: Module, type: Type, kind: EnhancerKind): Promise<Wrapper> {
   module.addInjectable(type, kind);
   injector.loadPrototype(module.injectables.get(type)!, module.injectables);
@@ -201,7 +201,7 @@ export function loadScoped<T>(wrapper: Wrapper, contextId: ContextId): Promise<T
   );
 }
 
-/** The one instance of a transient enhancer that serves `owner`: Nest's own, where it has built one. */
+/** The instance of a transient enhancer for the class `owner`. Reuses the one that Nest built, if there is one. */
 export async function loadTransient<T>(wrapper: Wrapper, owner?: Wrapper): Promise<T> {
   const held = owner && wrapper.getInstanceByContextId(STATIC_CONTEXT, owner.id);
   return held?.isResolved ? (held.instance as T) : loadScoped<T>(wrapper, ContextIdFactory.create());
@@ -225,12 +225,12 @@ export function markRejectedByPipes(request: object): void {
   Object.defineProperty(request, Symbol.for('nestjs:rejected-by-pipes'), { value: true, configurable: true });
 }
 
-/** Nest destroys modules nearest to the root first. */
+/** Makes Nest destroy these modules before all others. It goes by distance from the root, nearest first. */
 export function destroyFirst(modules: ModulesContainer, type: Type): void {
   for (const module of modules.values()) if (module.metatype === type) module.distance = -1;
 }
 
-/** A guard written for messages would take the request for their data, and find nothing in it to refuse. */
+/** A microservice guard would read the HTTP request as its message, find nothing to refuse, and admit the call. */
 class HttpOnlyContext extends ExecutionContextHost {
   override switchToRpc(): never {
     throw new Error(
@@ -239,7 +239,7 @@ class HttpOnlyContext extends ExecutionContextHost {
   }
 }
 
-/** A route's context is Nest's own, as its guards know it from other requests. */
+/** A route gets Nest's own context, the same that its guards see on any other request. */
 export function httpContext(
   args: HttpArguments,
   type: Type,

@@ -26,7 +26,7 @@ function stateHolders(app: NestApp): Set<unknown> {
 export class RequestScope {
   private contextId?: ContextId;
 
-  /** `endpointRequest` is given where `request` is a view of it, which needs a `REQUEST` of its own. */
+  /** `endpointRequest` is given if `request` is a proxy of it (see `argumentsView`), which needs its own `REQUEST`. */
   constructor(
     private readonly app: NestApp,
     private readonly request: object,
@@ -53,7 +53,7 @@ export class RequestScope {
     return id;
   }
 
-  /** What the endpoint's middleware and authentication stored for the request must reach the method. */
+  /** Makes the method use the same instances that the endpoint's middleware and authentication have filled. */
   private shareStateHolders(id: ContextId, outer: ContextId): void {
     const shared = cached(stateHoldersByApp, this.app, stateHolders);
     const ownParent = id.getParent?.bind(id);

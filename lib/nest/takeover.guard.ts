@@ -3,7 +3,7 @@ import type { ApplicationConfig } from '@nestjs/core';
 import { BootError } from '../utils/boot-error.js';
 import { globalEnhancers } from './nest-internals.js';
 
-/** Serves the request and says so, or leaves it to Nest. */
+/** Returns true if it serves the request itself, and false to leave it to Nest. */
 export type TakeoverHandler = (context: ExecutionContext) => boolean;
 
 /**
@@ -39,7 +39,7 @@ export class TakeoverGuard implements CanActivate {
   canActivate(context: ExecutionContext): true | Promise<never> {
     if (context.getType() !== 'http') return true;
     for (const takesOver of this.handlers) {
-      // Nest must not go on. Nothing holds this promise, so it is collected with the request.
+      // A promise that never settles stops Nest here. Nothing refers to it, so it is collected with the request.
       if (takesOver(context)) return new Promise(() => undefined);
     }
     return true;

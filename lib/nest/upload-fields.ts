@@ -16,7 +16,7 @@ type NamedFields = { name: string; maxCount?: number }[];
 const ofFields = (fields: NamedFields): UploadField[] =>
   fields.map(({ name, maxCount }) => ({ name, maxCount, isList: maxCount !== 1 }));
 
-/** Runs the interceptor on a stand-in for Multer, which notes what it is asked for and stops it there. */
+/** Runs the interceptor with a fake Multer, which records the fields and throws before anything is read. */
 function multerFields(interceptor: NestInterceptor): UploadField[] | undefined {
   let found: UploadField[] | undefined;
   const stop = (fields: UploadField[]): never => {
@@ -38,7 +38,7 @@ function multerFields(interceptor: NestInterceptor): UploadField[] | undefined {
   return found;
 }
 
-/** Those of `@nestjs/platform-fastify` cannot be asked, so their closure is read. */
+/** The interceptors of `@nestjs/platform-fastify` have no Multer to fake, so their closure is read. */
 async function fastifyFields(interceptor: NestInterceptor): Promise<UploadField[] | undefined> {
   const { spec, fieldName } = await closureOf(Reflect.get(interceptor, 'intercept'), ['spec', 'fieldName']);
   if (typeof fieldName === 'string') return [{ name: fieldName, isList: false }];
@@ -55,7 +55,7 @@ function readerOf(held: unknown): typeof multerFields | typeof fastifyFields | u
   return Object.hasOwn(held, 'adapterHost') && Object.hasOwn(held, 'options') ? fastifyFields : undefined;
 }
 
-/** The fields of `FileInterceptor()` and its like, also where an interceptor of the app's own holds one. */
+/** The fields of `FileInterceptor()` and its like, also where one of the app's interceptors wraps it. */
 export async function uploadFields(
   interceptors: Enhancer<NestInterceptor>[],
 ): Promise<UploadField[] | undefined> {

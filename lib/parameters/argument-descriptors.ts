@@ -23,7 +23,7 @@ export interface PathParameter {
 export interface DescriptorSources {
   input: DeclaredSchema | undefined;
   pathParameters: PathParameter[];
-  /** An argument that is wanted though no parameter may take it. */
+  /** An argument to accept even if no parameter takes it: that of `session.fromInput`. */
   extra: string | undefined;
 }
 
@@ -31,7 +31,7 @@ export interface DescriptorSources {
 export type Encoding =
   | { as: 'whole' | 'json' | 'header' }
   | { as: 'joined'; delimiter: string }
-  /** One that is not named says its form field itself. */
+  /** A file without a fixed field name gives its form field in the argument. */
   | { as: 'file'; isNamed: boolean };
 
 /** Some of a tool's arguments, and the parameter that receives them, if any does. */
@@ -54,7 +54,7 @@ function listBodyDescriptor(handler: Handler, parameter: Piped<InputParameter>):
 function schemaOf(handler: Handler, parameter: Piped<InputParameter>): DeclaredSchema | undefined {
   const { source, type, schema, ownPipes, allPipes } = parameter;
   const documented = swaggerType(swaggerParameter(handler, source)).type;
-  // A method's pipe meets all of its parameters, and its schema is meant for the body.
+  // A pipe on the method runs for all of its parameters, but its schema is meant for the body.
   const holders = source === 'body' ? allPipes : ownPipes;
   const written = writtenObject(handler, parameter);
   return (
@@ -98,7 +98,7 @@ function wholeDescriptors(
     )
       return [{ descriptor: listBodyDescriptor(handler, parameter), parameter, encoding: { as: 'whole' } }];
     const declared = parameter === described ? input : schemaOf(handler, parameter);
-    // A route's path names what an untyped `@Param()` receives, and its body or query becomes an open object.
+    // This is no error in a route: the path names its `@Param()`s, and a body or query becomes an open object.
     if (!declared && handler.isRoute) return [];
     if (!declared) throw undescribed(parameter);
     const named = typeof declared === 'function' ? `${label} ${declared.name}` : label;
@@ -136,7 +136,7 @@ export function argumentDescriptors(
     const inPath = source === 'param' ? pathParameters.find((segment) => segment.name === name) : undefined;
     // A wildcard is one string as an argument, whatever the platform makes of it for the parameter.
     if (!name || (source === 'param' && (!inPath || inPath.isWildcard))) continue;
-    // In a service method without `input`, the name is claimed twice, which the plan refuses.
+    // In a service method without `input` this is a duplicate name, which `planArguments` refuses.
     if ((handler.isRoute || input) && isCovered(source, name)) continue;
     const descriptor = namedArgumentDescriptor(handler, parameter, name);
     bound.push({

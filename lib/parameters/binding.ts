@@ -37,7 +37,7 @@ export interface Binding {
   textType?: string;
 }
 
-/** A `@Param()` DTO may serve several routes, so the path has the last word on which of its fields are wanted. */
+/** A `@Param()` DTO may serve several routes, so only those of its fields that are in this route's path are kept. */
 function fitToPath(
   { schema, parameters: plans }: ArgumentsPlan,
   descriptors: BoundDescriptor[],
@@ -58,7 +58,7 @@ function fitToPath(
   if (schema.required || required.size > 0) schema.required = [...required];
 }
 
-/** The compiler notes `Array` and not of what. A named `@Query()` or `@Body()` list is left to the route's own habits. */
+/** Warns of a list parameter without an item type. TypeScript records only `Array`. */
 function untypedLists(descriptors: BoundDescriptor[]): string[] {
   return descriptors.flatMap(({ descriptor, parameter }) => {
     const isOwnList = parameter && !parameter.name && parameter.ownPipes.length === 0;
@@ -146,7 +146,7 @@ export async function bindParameters(
   };
 }
 
-/** A problem comes with the field's name, but the model knows the argument by its prefixed name. */
+/** Reports a renamed field's problem under the name of its argument, such as `body_id`. */
 function byArgumentName({ plan }: ParameterResolver, problems: Problem[]): Problem[] {
   if (!plan?.renamed.size) return problems;
   return problems.map(({ path, message }) => ({
@@ -178,7 +178,7 @@ export async function parameterValues(
   return problems ? { ok: false, problems } : { ok: true, value: values };
 }
 
-/** What else is wrong with arguments that are already refused, so that a model can correct all in one try. */
+/** Validates arguments that are already refused, so that a model sees all of its mistakes at once. */
 export async function furtherProblems(
   { resolvers }: Binding,
   handlerContext: HandlerContext,

@@ -22,7 +22,7 @@ function sequence(first: Conversion, second: Conversion): Conversion {
     andThen(first(value, handlerContext), (step) => (step.ok ? second(step.value, handlerContext) : step));
 }
 
-/** Runs pipes as Nest does. An argument that they refuse with a 400 or 422 is the model's to correct. */
+/** Runs pipes as Nest does. A 400 or 422 for an argument becomes a problem that the model can correct. */
 export function piped(all: Pipe[], metadata: PipeMetadata): Conversion {
   const pipes = all.filter((pipe) => !isIdle(pipe, metadata));
   if (pipes.length === 0) return accepted;
@@ -58,7 +58,7 @@ function validateOnly(descriptor: ArgumentDescriptor, plan: ArgumentPlan): Conve
     );
 }
 
-/** Such a pipe may say no more than "Validation failed", so the plan is asked what is wrong. */
+/** A pipe may say only "Validation failed", so a refused value is validated again for a useful message. */
 function explained(run: Conversion, plan: ArgumentPlan): Conversion {
   return async (raw, handlerContext) => {
     const outcome = await run(raw, handlerContext);
@@ -67,7 +67,7 @@ function explained(run: Conversion, plan: ArgumentPlan): Conversion {
   };
 }
 
-/** An unknown pipe may have parsed by the same schema, or only tidied the value, so the plan validates too. */
+/** A custom pipe may have validated by the same schema, or only tidied the value, so the schema is checked too. */
 function checkedAfter(
   run: Conversion,
   plan: ArgumentPlan,
@@ -81,7 +81,9 @@ function checkedAfter(
   };
 }
 
-/** An app's pipe collects an error for every item of a list, so a huge value must first pass the plan, which stops early. */
+/**
+ * The app's pipe would collect an error for each item of a huge list, so our validation, which stops early, runs first.
+ */
 function boundedBy(plan: ArgumentPlan, run: Conversion): Conversion {
   return (raw, handlerContext) =>
     isHuge(raw)
@@ -104,11 +106,11 @@ function keepingJson(run: Conversion): Conversion {
 export interface Piping {
   pipes: Pipe[];
   metadata: PipeMetadata;
-  /** The schema is a route's `input`, which may ask for more than the route's own pipes do, and never for less. */
+  /** Whether the schema is a route's `input`, which adds to the route's own pipes and replaces none. */
   narrows: boolean;
 }
 
-/** Validates once, whatever pipes the app has. */
+/** Combines the schema's validation with the app's pipes, so that a value is validated once where possible. */
 export function argumentConversion(
   descriptor: ArgumentDescriptor,
   plan: ArgumentPlan,

@@ -126,7 +126,8 @@ export function namedArgumentDescriptor(
       break;
     }
   }
-  // A route's parameter is as loose over HTTP. This one would take any JSON, such as `{ "$ne": null }`, for a number.
+  // Only `@McpArg` is refused: it would accept `{ "$ne": null }` for a number. A route's parameter does so over HTTP
+  // too.
   if (
     options &&
     isErased(declared) &&

@@ -11,7 +11,7 @@ import { accepted, argumentConversion, type Conversion, piped } from './conversi
 import type { InputParameter, Parameter, Piped } from './parameters.js';
 import type { PipeMetadata } from './pipes.js';
 
-/** One value to work out for a call. */
+/** How one parameter gets its value in a call. */
 export interface ParameterResolver {
   /** The parameter's position. Absent where the value is only checked. */
   index?: number;

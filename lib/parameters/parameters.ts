@@ -37,7 +37,7 @@ export type Parameter =
   | (ParameterBase & { kind: 'custom'; factory: (data: unknown, context: ExecutionContext) => unknown })
   | (ParameterBase & { kind: 'built-in'; paramtype: RouteParamtypes });
 
-/** With its pipes resolved: those in its own decorator, and all that it meets, in Nest's order. */
+/** A parameter with its pipes resolved: those in its own decorator, and all that run for it, in Nest's order. */
 export type Piped<Kind extends Parameter> = Kind & { ownPipes: Pipe[]; allPipes: Pipe[] };
 
 interface RouteArgMetadata {

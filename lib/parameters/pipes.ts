@@ -79,12 +79,12 @@ const validatedClass = ({ instance }: Pipe, metadata: PipeMetadata): unknown =>
   (instance instanceof nest.ValidationPipe ? pipeField(instance, 'expectedType') : undefined) ??
   metadata.metatype;
 
-/** Whether it is a stock pipe that would hand this parameter's value on as it came. */
+/** Whether it is a stock `ValidationPipe` that would return this parameter's value unchanged. */
 export function isIdle(pipe: Pipe, metadata: PipeMetadata): boolean {
   if (!isStock(pipe)) return false;
 
   if (metadata.type === 'custom' && !pipeField(pipe.instance!, 'validateCustomDecorators')) return true;
-  // It takes the `Function` that `import type` leaves for a class, and a whitelist then strips every field.
+  // The pipe treats the `Function` that `import type` leaves as a DTO, and `whitelist` then strips every field.
   if (isValidatorClass(validatedClass(pipe, metadata)) || metadata.metatype === Function) return false;
   const isUrlValue = metadata.data && (metadata.type === 'query' || metadata.type === 'param');
   return !(isUrlValue && pipeField(pipe.instance!, 'isTransformEnabled'));

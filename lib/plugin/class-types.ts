@@ -145,7 +145,7 @@ class ClassReader {
   }
 }
 
-/** Gives nothing for a class with nothing that could be served. `problems` are the types to report. */
+/** Returns undefined for a class with nothing that could be served. `problems` are the types to report. */
 export function readClass(
   program: ts.Program,
   owner: ts.ClassDeclaration,

@@ -20,7 +20,7 @@ function templateSchema({ texts, types }: ts.TemplateLiteralType): TypeSchema | 
   return { type: 'string', $template: [form, `^${pattern}$`] };
 }
 
-/** Gives nothing for a type that is no scalar, or one that JSON cannot express. */
+/** Returns undefined for a type that is no scalar, or one that JSON cannot express. */
 export function scalarSchema(checker: ts.TypeChecker, type: ts.Type): TypeSchema | undefined {
   const { flags } = type;
   if (type.isStringLiteral() || type.isNumberLiteral())

@@ -61,7 +61,7 @@ export function refuse(status: number, code: number, message: string, data?: unk
   return new Refusal(errorAnswer(status, { code, message, data }));
 }
 
-/** A caller's text, short and on one line, for a message or a log. */
+/** Quotes text from a caller for a message or a log: shortened, and on one line. */
 export function quote(text: unknown): string {
   return JSON.stringify(typeof text === 'string' ? text.slice(0, 200) : typeof text);
 }

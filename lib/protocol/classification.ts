@@ -36,8 +36,8 @@ function hasOnly(value: unknown, ...names: string[]): value is Record<string, un
 }
 
 /**
- * The era of a plain, valid request about tools, from a client that cannot be asked for input. Serving one needs
- * nothing of the SDK. Gives nothing for any other message, valid or not.
+ * Classifies, without the SDK, a simple valid request about tools from a client that declares no capability. Returns
+ * undefined for any other message, valid or not.
  */
 export function ordinaryEra(
   body: unknown,
@@ -67,8 +67,8 @@ export function ordinaryEra(
 }
 
 /**
- * All that the SDK's verdict on a request depends on, where the rest has the one shape that it accepts. What differs
- * from call to call is left out: the id, the progress token, and keys of `_meta` that are not the protocol's.
+ * The cache key of a request: all that the SDK's classification depends on. It leaves out what differs from call to
+ * call: the id, the progress token and the app's keys in `_meta`. A message of an unusual shape has no key.
  */
 function envelopeOf(
   body: unknown,
@@ -89,8 +89,8 @@ function envelopeOf(
 }
 
 /**
- * The SDK's verdict on a message. It parses the message up to three times, which is a tenth of a small call, and a
- * client sends the same envelope again and again, so one that it has accepted is not put to it a second time.
+ * Which revision a message speaks, or why it is invalid. The SDK parses a message up to three times to decide, about a
+ * sixth of a small call, so its results for valid messages are cached.
  */
 export function classify(
   body: unknown,

@@ -92,7 +92,7 @@ export function argumentsOf(sent: unknown): Record<string, unknown> | undefined 
   }
 }
 
-/** The id to answer under, read even from a message that is refused. */
+/** The id for the response. It is read even from a message that is refused. */
 export function idOf(body: unknown): string | number | null {
   const id = isRecord(body) ? body.id : undefined;
   return typeof id === 'string' || typeof id === 'number' ? id : null;

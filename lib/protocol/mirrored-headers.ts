@@ -28,7 +28,7 @@ function agrees(header: string, value: unknown): boolean {
   return isScalar(value) && decoded === String(value);
 }
 
-/** A proxy may have judged the request by the header, so the body must say the same. */
+/** A proxy may have routed or authorized the request by the header, so the body must say the same. */
 export function headerMismatch(
   headers: IncomingHttpHeaders,
   name: string,

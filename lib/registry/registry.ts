@@ -66,7 +66,7 @@ export class Registry {
     return [...this.tools.values(), ...this.resources.values(), ...this.prompts.values()];
   }
 
-  /** Compiles and checks a tool, without serving it. Gives nothing where it is disabled or filtered out. */
+  /** Compiles and checks a tool, without serving it. Returns undefined if it is disabled or filtered out. */
   async prepareTool(declared: Declared): Promise<Tool | undefined> {
     checkDeclaration(declared);
     const tool = await compileTool(this.server, declared).catch((error: unknown) =>

@@ -126,7 +126,7 @@ function matchPath(text: string, variables: Variable[], end: string): [string, u
   return matchPath(text, variables.slice(0, -1), last.before.slice(0, -1));
 }
 
-/** Gives nothing for a fixed URI. Throws for an RFC 6570 form that a URI cannot be matched against. */
+/** Returns undefined for a fixed URI. Throws for an RFC 6570 form that a URI cannot be matched against. */
 export function templateOf(template: string): Template | undefined {
   if (!template.includes('{')) return undefined;
   const query = CLOSING_QUERY.exec(template)?.[0] ?? '';

@@ -141,7 +141,7 @@ export class McpServer {
     return errorAnswer(500, { code: ErrorCode.internal, message }, INTERNAL_ERROR);
   }
 
-  /** Gives nothing for a notification, which is never answered. */
+  /** Returns undefined for a notification, which is never answered. */
   private methodOf({ id, method: name, modern }: Message): RpcMethod | undefined {
     const method = id === undefined ? undefined : this.methods.get(name);
     return method?.only === (modern ? 'legacy' : 'modern') ? undefined : method;

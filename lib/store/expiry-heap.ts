@@ -4,7 +4,7 @@ export interface Expiring {
   position: number;
 }
 
-/** Entries by the time they expire. Each operation takes logarithmic time. */
+/** A binary heap of entries, ordered by expiry. Each operation takes logarithmic time. */
 export class ExpiryHeap<T extends Expiring> {
   private readonly entries: T[] = [];
 

@@ -11,7 +11,7 @@ export function assertPositive(owner: string, settings: Record<string, unknown>)
   }
 }
 
-/** A lifetime as every store takes it: whole milliseconds, at least one. `Infinity` outlasts any server. */
+/** A lifetime that every store accepts: whole milliseconds, at least one. `Infinity` becomes the largest safe integer. */
 export function wholeTtl(ttlMs: number): number {
   if (Number.isNaN(ttlMs)) throw new RangeError('ttlMs must be a number.');
   return Math.min(Math.max(Math.ceil(ttlMs), 1), Number.MAX_SAFE_INTEGER);
@@ -25,7 +25,7 @@ export function within<T>(ms: number, work: Promise<T>, onLate: () => Error): Pr
   });
 }
 
-/** Under the three seconds promised to callers, and over `redisStore`'s own limit, whose error says more. */
+/** Callers are promised an error within three seconds. `redisStore` times out sooner, with a better message. */
 const STORE_TIMEOUT_MS = 2_600;
 
 export class StoreTimeout extends Error {}

@@ -6,7 +6,7 @@
  * McpModule.forRoot({ store: memoryStore() });
  */
 export interface McpStore {
-  /** Gives `undefined` for a key that is free or has expired. */
+  /** Returns undefined for a key that is free or has expired. */
   get(key: string): Promise<string | undefined>;
   /** Replaces both the value and the lifetime. */
   set(key: string, value: string, ttlMs: number): Promise<void>;

@@ -10,7 +10,7 @@ export interface StoreLimits {
   totalBytes?: number;
 }
 
-/** Room for one record, taken before the work whose result it will keep. End it once, with either method. */
+/** Space for one record, reserved before the work that produces it. Call one of its methods, once. */
 export interface Reservation {
   /** Counts a record of this size until it expires. `false` means that it is too large: write at most a short one. */
   use(bytes: number, ttlMs: number): boolean;
@@ -19,7 +19,7 @@ export interface Reservation {
 
 /** Each caller's share of the store, for all that is stored on a caller's behalf. */
 export interface Quota {
-  /** Gives `undefined` where the owner's share is used up, or that of all callers, or would be by `bytes` more. Rejects where the store fails. */
+  /** Returns undefined if `bytes` more would exceed the owner's share or the total. Rejects if the store fails. */
   reserve(owner: { id: string; account: string }, bytes?: number): Promise<Reservation | undefined>;
 }
 
@@ -30,7 +30,7 @@ const DEFAULT_LIMITS = { callerBytes: 32 * MIB, totalBytes: 1024 * MIB };
 const RECORD_OVERHEAD = 256;
 /** Calls that are already running may pass `totalBytes` by this factor. The rest of the store is for OAuth. */
 const TOTAL_CEILING = 1.2;
-/** A process writes a count at once when it has added this part of a share. */
+/** A process writes its count to the store at once when it has added this fraction of a caller's share. */
 const BATCH = 1 / 64;
 const MAX_COUNTS = 20_000;
 
@@ -42,7 +42,7 @@ function limitsOf(store: SizedStore, given: StoreLimits) {
   if (!capacity) return { ...DEFAULT_LIMITS, ...given, recordBytes: RECORD_OVERHEAD };
   const { keys } = capacity;
   const bytes = Number.isFinite(capacity.bytes) ? capacity.bytes : keys * MIB;
-  // A store that limits its keys can be filled by tiny records, so each counts as its part of the whole.
+  // Tiny records could use up a store's keys, so each counts as at least the store's bytes divided by its keys.
   const recordBytes = Math.max(
     RECORD_OVERHEAD,
     Number.isFinite(keys) ? Math.ceil(bytes / Math.max(keys, 2)) : 0,

@@ -46,7 +46,7 @@ return 1`;
 // On a cluster every command is a script, which goes to the master. A plain GET may go to a replica that is behind.
 const CALL = `return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))`;
 
-/** In these states ioredis sends a command, connects in order to send it, or refuses it. In the rest it queues. */
+/** In these states ioredis sends a command, connects to send it, or rejects it. In all others it queues it. */
 const SENDING_STATES = new Set(['ready', 'wait', 'end']);
 
 /**

@@ -2,7 +2,7 @@ import { parseJsonOrKeep } from '../utils/values.js';
 import { wholeTtl, withStoreTimeout } from './limits.js';
 import { type McpStore, writeIfUnchanged } from './mcp-store.js';
 
-/** Bytes by the time at which they expire. Stored as a JSON list of pairs. */
+/** Byte counts by expiry time. Stored as a JSON list of pairs. */
 type Amounts = Map<number, number>;
 
 /** How old this process's copy of a count may be. */
@@ -50,12 +50,12 @@ export class Usage {
     return this.reserved + liveBytes(this.stored, now) + liveBytes(this.unwritten, now);
   }
 
-  /** Gives a promise only where the copy is too old to use. */
+  /** Returns a promise only if this process's copy of the count is out of date. */
   refresh(): Promise<void> | undefined {
     return this.record && Date.now() - this.syncedAt >= SYNC_MS ? this.sync() : undefined;
   }
 
-  /** Other replicas see it within a second of calls, or once `batchBytes` have gathered. */
+  /** The addition is written at once if the last write is a second old, or if `batchBytes` are waiting. */
   add(bytes: number, ttlMs: number, batchBytes: number): void {
     const now = Date.now();
     const ttl = wholeTtl(ttlMs);
@@ -84,7 +84,7 @@ export class Usage {
     this.syncedAt = Date.now();
   }
 
-  /** Gives `false` where another process wrote first. */
+  /** Returns `false` if another process wrote first. */
   private async write(expected: string | undefined): Promise<boolean> {
     const { store, key } = this.record!;
     const batch = [...this.unwritten];

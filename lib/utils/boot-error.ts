@@ -3,12 +3,12 @@ export class BootError extends Error {
   override readonly name = 'McpBootError';
 }
 
-/** What was thrown, with `place` in front. */
+/** Wraps an error in a `BootError` whose message starts with `place`. */
 function faultAt(place: string, cause: unknown): BootError {
   return new BootError(`${place}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
 }
 
-/** As `explainAt`, for a step that does not wait. */
+/** Runs a step of the boot, and puts `place` in front of the message of any error. `explainAt` is the async form. */
 export function checkAt<T>(place: string, step: () => T): T {
   try {
     return step();
@@ -26,7 +26,7 @@ export class Mistakes {
     this.found.set(error.message, error);
   }
 
-  /** Gives nothing where the step throws. */
+  /** If the step throws, records the error and returns undefined. */
   during<T>(place: string, step: () => T): T | undefined {
     try {
       return step();

@@ -1,6 +1,6 @@
 export const MAX_DEPTH = 64;
 
-/** An empty object takes 3 bytes to send and 20 times that to hold, and a call makes copies. */
+/** `{},` is 3 bytes of JSON and about 60 of memory, so the number of objects is limited as well as the size. */
 const MIN_BYTES_PER_CONTAINER = 16;
 const CONTAINERS_ALWAYS_ALLOWED = 250_000;
 
@@ -24,12 +24,12 @@ function endOfString(text: Uint8Array, start: number): number {
   return text.length;
 }
 
-/** Bounds what parsing would build. It reads the bytes, so that a text of nothing but brackets is never built. */
+/** Checks the depth and the number of objects in JSON text before it is parsed. */
 export class JsonLimits {
   private bytes = 0;
   private containers = 0;
 
-  /** Says which limit this text passes, where it does. Containers add up over the texts given. */
+  /** Returns the limit that the text exceeds, if any. Objects and lists are counted across all calls on one instance. */
   excessOf(text: Uint8Array): string | undefined {
     let depth = 0;
     let { containers } = this;

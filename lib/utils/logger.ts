@@ -4,10 +4,10 @@ import { Logger } from '@nestjs/common';
 
 export const logger = new Logger('McpModule');
 
-/** Logs an unexpected error, and gives the reference by which the caller's answer points to it. */
+/** Logs an unexpected error under a random reference, and returns that reference for the caller's error message. */
 export function logUnexpected(place: string, error: unknown, scrub = (text: string): string => text): string {
   const reference = randomUUID();
-  // Not the error's other fields: an HTTP client's error holds the request, with its credentials.
+  // Only these two are logged: an HTTP client's error also has the request, with its credentials.
   const { message, stack } = Object(error) as Partial<Error>;
   const summary = typeof message === 'string' ? message : inspect(error, { depth: 0 });
   logger.error(

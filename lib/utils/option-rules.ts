@@ -4,7 +4,7 @@ import { isRecord } from './values.js';
 export type Rule = [wanted: string, test: (value: unknown) => boolean];
 
 export const isFunction = (value: unknown): boolean => typeof value === 'function';
-/** A guard, a module or a schema may each be given as either. */
+/** A guard, a module or a schema may be a class or an object. */
 export const isFunctionOrRecord = (value: unknown): boolean => isFunction(value) || isRecord(value);
 export const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';
 

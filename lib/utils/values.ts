@@ -7,7 +7,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 /** An object that is no instance of a class: a literal of any realm, or one without a prototype, as query parsers make. */
 export function isPlainRecord(value: unknown): value is Record<string, unknown> {
   if (!isRecord(value)) return false;
-  // Settles nearly every object without a look at its prototype, which costs more.
+  // True for nearly every object, and cheaper than reading the prototype.
   if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
@@ -21,7 +21,7 @@ export function isScalar(value: unknown): value is string | number | boolean {
   return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
 }
 
-/** Goes on at once where `value` is no promise: most calls never need to wait. */
+/** Like `then`, but synchronous if `value` is not a promise, which saves most calls a microtask. */
 export function andThen<T, R>(value: Awaitable<T>, next: (value: T) => Awaitable<R>): Awaitable<R> {
   return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
@@ -41,7 +41,7 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
-/** An object and its prototypes, nearest first, short of the root. */
+/** An object and its prototypes, nearest first, without `Object.prototype`. */
 export function lineage(start: object): object[] {
   const parent = Object.getPrototypeOf(start) as object | null;
   return parent === null ? [] : [start, ...lineage(parent)];
@@ -79,7 +79,7 @@ export function pickBy<T>(
 export const withoutUndefined = <T extends object>(options: T): Partial<T> =>
   pickBy(options as Record<string, unknown>, (value) => value !== undefined) as Partial<T>;
 
-/** Runs the app's own code for a hint, where a failure only means that there is none. */
+/** Returns undefined if `run` throws. */
 export function attempt<T>(run: () => T): T | undefined {
   try {
     return run();
@@ -88,7 +88,7 @@ export function attempt<T>(run: () => T): T | undefined {
   }
 }
 
-/** A copy that can be coerced without changing what the guards and the audit trail see. */
+/** A deep copy of plain objects and arrays. Instances of classes are shared. */
 export function copyJson(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson);

@@ -12,8 +12,8 @@ interface AccessToken {
 }
 
 /**
- * Checks an access token with one read of the store. A token never changes, so it is cached. Its grant is read
- * every time, so that revoking or narrowing it takes effect at once on every replica.
+ * Checks an access token with one read of the store. A token never changes, so it is cached. Its grant is read every
+ * time, so that revoking or narrowing it takes effect at once on every replica.
  */
 export function accessTokenChecker(
   settings: Settings,

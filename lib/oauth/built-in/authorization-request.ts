@@ -115,7 +115,7 @@ function errorOf(request: AuthorizationRequest, query: URLSearchParams, settings
   return undefined;
 }
 
-/** The same for each showing of one request, since a client makes a new challenge and state for the next. */
+/** Identifies an authorization request across reloads. A client makes a new challenge and state for each request. */
 export function requestIdOf({ codeChallenge, state }: AuthorizationRequest): string {
   return sha256(`${codeChallenge} ${state}`);
 }

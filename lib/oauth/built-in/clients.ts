@@ -8,7 +8,7 @@ import { Records, type PayloadRecord } from './records.js';
 
 /** Anyone can register, so a client that no signed-in person has seen is soon forgotten. */
 const UNSEEN_TTL_MS = DAY_MS;
-/** Clients remember their id long after their tokens, and a forgotten id strands the person on an error page. */
+/** A client keeps its id long after its tokens expire, and an unknown id would lead the person to an error page. */
 const GRACE_MS = 365 * DAY_MS;
 /** How many clients one person can keep in the store each day just by opening their consent screens. */
 const SEEN_PER_DAY = 20;

@@ -53,8 +53,8 @@ export class Records<T extends Expiring> {
   }
 
   /**
-   * Writes what `change` makes of the record, atomically: it runs again whenever another writer came first.
-   * Returns what it wrote, or `undefined` where `change` declined.
+   * Updates a record atomically: `change` runs again whenever another writer came first. Returns the new record, or
+   * undefined if `change` returned none.
    */
   async update(id: string, change: (record?: T) => T | undefined): Promise<T | undefined> {
     const key = this.#key(id);

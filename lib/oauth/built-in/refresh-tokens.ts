@@ -38,7 +38,7 @@ export class RefreshTokens {
     this.#families = new Records(settings, 'refresh');
   }
 
-  /** The token to answer with: a grant's first, or the one that follows what `find` returned. */
+  /** The refresh token to issue: a grant's first, or the successor of the one that `find` returned. */
   mint(found?: Generation & { jti: string }): string {
     if (found) return isSettling(found) ? found.jti : this.#successorOf(found.jti);
     const family = this.#settings.tokenPrefix + randomBytes(PART_BYTES).toString('base64url');
@@ -60,7 +60,7 @@ export class RefreshTokens {
     const unusedHash = sha256(token);
     await this.#families.update(familyOf(token), (family) => {
       if (family?.unusedHash === unusedHash) {
-        // The generation stays, or repeats could delay the next rotation for ever.
+        // Only the expiry is updated. A new `iat` would let repeated refreshes delay the next rotation for ever.
         return { ...family, payload: { ...family.payload, exp: payload.exp }, expiresAt };
       }
       const isOvertaken = family && (family.payload.rotations ?? 0) >= (payload.rotations ?? 0);

@@ -20,7 +20,7 @@ interface VerifiedToken {
   expiresAt: number;
 }
 
-/** How long a signature is trusted unchecked, which is how long a withdrawn key outlives the key set. */
+/** How long a verified token is cached, and so how long it still works after its key is withdrawn. */
 const RECHECK_MS = 60_000;
 /** For `nbf` only: a token is often used in the second that it was made, by another clock. */
 const CLOCK_SKEW_S = 30;

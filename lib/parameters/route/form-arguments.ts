@@ -62,7 +62,7 @@ function fileFields(
   return fields.length === 1 && requiresFile(parameters) ? [{ ...fields[0]!, required: true }] : fields;
 }
 
-/** Describes the body as files and text fields. Gives nothing for a route that takes no multipart form. */
+/** Describes the body as files and text fields. Returns undefined for a route that takes no multipart form. */
 export async function withForm(
   route: RouteInput,
   descriptors: BoundDescriptor[],

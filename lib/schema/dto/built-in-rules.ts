@@ -32,8 +32,8 @@ const WRAPPER_SOURCE = (() => {
 
 /** The validator of a rule that was registered as an object. A class may need the app's container, so gives none. */
 export function inlineValidator({ constraintCls }: Rule): ValidatorConstraintInterface | undefined {
-  // The wrapper keeps no state, so its prototype serves.
-  // Each has a hidden class of its own, on which `Reflect.get` is spared the engine's attempt to cache the look-up.
+  // The wrapper keeps no state, so its prototype will do. Each has its own hidden class, which makes `Reflect.get`
+  // faster than a property access that V8 tries to cache.
   const isInline = constraintCls && Function.prototype.toString.call(constraintCls) === WRAPPER_SOURCE;
   return isInline ? (Reflect.get(constraintCls, 'prototype') as ValidatorConstraintInterface) : undefined;
 }
@@ -53,7 +53,7 @@ function referenceFor(name: string): Reference | null {
   return validator ? { validator, bareWording: wordingOf(validator, undefined) } : null;
 }
 
-/** An app may give its own rule a name such as `matches`, so the library's wording is required as well as its name. */
+/** An app may name its own rule `matches` too, so a rule counts as built-in only if its message is also the same. */
 function findStockValidator(rule: Rule): ValidatorConstraintInterface | null {
   const { name, constraints } = rule;
   const reference = name === undefined ? null : cached(references, name, referenceFor);
@@ -67,7 +67,7 @@ function findStockValidator(rule: Rule): ValidatorConstraintInterface | null {
 
 export const isBuiltIn = (rule: Rule): boolean => cached(stockValidators, rule, findStockValidator) !== null;
 
-/** Whether a rule is the library's and refuses a missing or null value. The app's own may do I/O, so are not asked. */
+/** Whether a built-in rule refuses a missing or null value. The app's own rules may do I/O, so they are not run. */
 export function surelyRefuses(rule: Rule, value: null | undefined): boolean {
   const validator = rule.validateIf ? null : cached(stockValidators, rule, findStockValidator);
   return validator !== null && !attempt(() => validator.validate(value, argumentsFor(rule, {}, value)));

@@ -32,7 +32,7 @@ function addKeyword(node: SchemaNode, keyword: string, value: unknown, rule: Rul
   else if (ONE_PER_SCHEMA.has(keyword)) node.description = sentences(node.description, describeRule(rule));
 }
 
-/** What several rules say together. */
+/** Merges the keywords of several rules. */
 function rulesNode(rules: Rule[]): SchemaNode {
   const node: SchemaNode = {};
   // Decorators run from the bottom up, and a description reads better as it was written.
@@ -66,7 +66,7 @@ const typesAgree = (rules: SchemaNode, declared: SchemaNode): boolean =>
   rules.type === (declared.$link || declared.anyOf ? 'object' : declared.type) ||
   (rules.type === 'integer' && declared.type === 'number');
 
-/** Swagger's limits stand only where the rules set none. */
+/** Swagger's limits are kept only if the validators set none. */
 function besideRules(documented: SchemaNode, rules: SchemaNode): SchemaNode {
   const hasLimits = Object.keys(rules).some((keyword) => keyword !== 'type' && rules[keyword] !== undefined);
   return hasLimits ? withoutLimits(documented) : documented;

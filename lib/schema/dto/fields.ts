@@ -12,7 +12,7 @@ import { type Column, typeormColumns } from './typeorm-metadata.js';
 /** All that is known of one property of a class, from every library that decorates it. */
 export interface Field {
   property: string;
-  /** Whether any library knows of it, rather than only an instance showing it. */
+  /** Whether it has a decorator of any library. If not, it was found only on an instance. */
   decorated: boolean;
   /** Whether class-validator's `whitelist` keeps it. */
   whitelisted: boolean;
@@ -30,7 +30,7 @@ export interface Field {
   written?: WrittenValue;
   /** Its value on a new instance. */
   initial: unknown;
-  /** The same, if it is JSON and alike in every instance. */
+  /** Returns `initial` if that is JSON and equal in every instance, so that it can be shown as the default. */
   constant(): unknown;
   /** A function, or a getter with no setter. */
   computed: boolean;

@@ -30,7 +30,7 @@ export function isConditional({ property, rules }: Field): boolean {
   );
 }
 
-/** What the validators make of a missing or null value: `unknown`, where only the app's own rules could refuse it. */
+/** Whether the validators accept a missing or null value. `unknown` if only the app's own rules could refuse it. */
 export function verdictOn(
   value: null | undefined,
   { property, rules, swagger }: Field,
@@ -41,7 +41,7 @@ export function verdictOn(
   if (rules.defined.some((rule) => !rule.validateIf)) return 'refused';
   if (isSkipped(value, options)) return 'accepted';
   if (rules.checks.some((rule) => surelyRefuses(rule, value))) return 'refused';
-  // class-validator passes over a missing nested object, which the method would then trip on.
+  // class-validator skips a missing nested object, and the method would then fail on it.
   if (rules.nested) return value === undefined && swagger?.required === false ? 'accepted' : 'refused';
   return 'unknown';
 }

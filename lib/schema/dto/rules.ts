@@ -47,7 +47,7 @@ export const noRules = (): PropertyRules => ({
   awaited: false,
 });
 
-/** The library looks for a class's ancestors among all the classes of the app, so it is shown only those. */
+/** class-validator scans every class of the app to find ancestors, so it gets a storage with only those. */
 function storageFor(target: Class): MetadataStorage {
   const storage = getMetadataStorage() as unknown as { validationMetadatas: Map<Class, unknown[]> };
   const narrowed = Object.create(storage) as typeof storage;

@@ -5,7 +5,7 @@ import { noteExtraModels } from './swagger-models.js';
 
 const FACTORY = '_OPENAPI_METADATA_FACTORY';
 
-/** A list in `required` names an inline object's own fields, and `selfRequired` then speaks for the property. */
+/** Whether the property is required. If `required` is a list of an inline object's fields, `selfRequired` says so. */
 export const isSelfRequired = ({ selfRequired, required }: JsonObject): boolean =>
   Boolean(selfRequired ?? (!Array.isArray(required) && required));
 

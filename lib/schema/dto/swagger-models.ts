@@ -1,4 +1,4 @@
-// Swagger refers to a class by its name. Like the decorators that give those names, this table is the process's own.
+// Swagger's `$ref` names a class. The names come from decorators, so this table is global to the process.
 import { getMetadataStorage } from 'class-validator';
 import { isPlainRecord } from '../../utils/values.js';
 import type { Class } from '../model/types.js';

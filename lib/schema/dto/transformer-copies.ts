@@ -4,7 +4,7 @@ interface Storage {
   getStrategy(target: new () => unknown): string;
 }
 
-/** The map in which a decorator records its metadata. The package offers no way to it, so its one look-up is watched. */
+/** Finds the private map in which a decorator stores its metadata, by watching the decorator's call of `Map.has`. */
 function mapBehind(decorator: PropertyDecorator): unknown {
   class Probe {}
   const original = Object.getOwnPropertyDescriptor(Map.prototype, 'has')!;

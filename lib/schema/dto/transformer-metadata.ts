@@ -95,7 +95,7 @@ export class TransformerView {
     this.executor = new Executor(direction, this.options);
   }
 
-  /** Asks the library's own key filter, so strategies, groups, versions and prefixes mean what they do there. */
+  /** Uses class-transformer's own key filter, so that strategies, groups, versions and prefixes work as they do there. */
   exposure(target: Class): Exposure {
     return cached(this.exposures, target, () => this.readExposure(target));
   }

@@ -15,7 +15,7 @@ import type { DocumentedSchema } from './documented-schema.js';
  */
 export type ArgumentSource = 'arguments' | 'body' | 'query' | 'param';
 
-/** The settings of the stock `ValidationPipe` that a plan stands in for. */
+/** The options of the stock `ValidationPipe` whose work the plan does in its place. */
 export interface PipeSettings {
   transform: boolean;
   /** As the pipe stores them: `forbidUnknownValues` is always present. */
@@ -71,10 +71,9 @@ export interface ArgumentsPlan {
   /** Compiles the JSON Schemas among the parameters, which cannot `validate` until then. Rejects on a faulty one. */
   prepare(): Promise<void>;
   /**
-   * Coerces what has one meaning and removes unknown fields, at every depth, before any guard reads the arguments.
-   * It never throws, and may change `args` in place. `problems` are reported once the guards have passed.
-   *
-   * @param readOnly Whether a `null` that cannot reach the method counts as absent. If not, it is refused.
+   * Coerces unambiguous values, such as `"5"` for a number, and removes unknown fields, at every depth. It runs before
+   * the guards, never throws, and may change `args` in place. `problems` are reported only after the guards. If
+   * `readOnly`, a `null` that cannot reach the method counts as absent; otherwise it is refused.
    */
   repair(args: JsonObject, readOnly?: boolean): { value: JsonObject; problems: Problem[] };
 }

@@ -73,7 +73,7 @@ function forRepair(descriptors: CompiledDescriptor[], root: SchemaNode): SchemaN
     : root;
 }
 
-/** The arguments as repair sees them where a parameter is a union: a field of another variant is then unknown. */
+/** If a parameter is a union, repair gets one object for each variant, so that another variant's field is unknown. */
 function withVariants(descriptors: CompiledDescriptor[]): SchemaNode | undefined {
   const union = descriptors.find(({ variants }) => variants);
   const anyOf = union?.variants?.map((node) =>

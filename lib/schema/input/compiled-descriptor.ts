@@ -25,7 +25,7 @@ import { wholeObjectRules } from './whole-object-rules.js';
 export interface CompiledDescriptor {
   descriptor: ArgumentDescriptor;
   node: SchemaNode;
-  /** The objects that `node` lays over each other, if it is a union. */
+  /** The variants that were merged into `node`, if the parameter is a union. */
   variants?: SchemaNode[];
   /** What the schema demands of the object as a whole, in words. */
   rules?: string;

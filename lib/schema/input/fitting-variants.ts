@@ -6,10 +6,10 @@ import { coerceScalar } from './scalars.js';
 
 /** Finds the variants of a union that a value fits with no repair, so that a valid value is never read as another variant. */
 export class FittingVariants {
-  /** Without it, a recursive union would be walked twice as often at each level. */
+  /** Without this cache, the work on a recursive union would double at each level. */
   private readonly known = new Map<Shape[], Map<object, Shape[]>>();
 
-  /** Those that fit, or else all that take this kind of value. */
+  /** The variants that fit the value, or all of them if none does. */
   candidates(variants: Shape[], value: object): Shape[] {
     const fitting = this.fitting(variants, value);
     return fitting.length > 0 ? fitting : variants;

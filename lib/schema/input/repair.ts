@@ -16,9 +16,9 @@ export const NULL_IS_LOST =
 /** More objects than a request can have. */
 const NEVER = 2 ** 29;
 
-/** One walk over arguments, which coerces them in place and records what it cannot coerce. */
+/** Walks the arguments once, coerces unambiguous values in place, and records a problem for the others. */
 export class Repair extends Findings {
-  /** How many objects pass before required fields are looked for. That is otherwise left to the validators. */
+  /** After this many objects, repair also checks required fields, which it otherwise leaves to the validators. */
   objectsUntilCounting = NEVER;
   missing = 0;
   /** Whether a `null` that cannot reach the method counts as absent. In a write, that could drop a filter. */
@@ -69,7 +69,7 @@ export class Repair extends Findings {
 
   private refuse(shape: Shape, value: unknown): void {
     if (this.full) return;
-    // Or a model that took the advice to send a long id as a string would not learn why that fails too.
+    // A model that was told to send a long id as a string must learn why that is refused too.
     const isLongId =
       shape.kinds & NUMBER && !shape.bigint && typeof value === 'string' && /^-?[1-9]\d{15,}$/.test(value);
     const fault = shape.check?.(value) ?? mustBe(shape);
@@ -209,7 +209,7 @@ export class Repair extends Findings {
   }
 }
 
-/** The common case, settled without a call or a path: a scalar of the right kind, with no more to check. */
+/** The fast path: a scalar of the right kind, with nothing more to check. */
 function isFine(shape: Shape, value: unknown): boolean {
   const kind = kindOf(value);
   if (kind >= ARRAY || kind === NULL || !(shape.kinds & kind)) return false;
@@ -226,7 +226,7 @@ function revive(shape: Shape, scalar: unknown): unknown {
   return takers[0] && takers.every(({ date, bigint }) => date || bigint) ? revive(takers[0], scalar) : scalar;
 }
 
-/** `parseInt`, `String`, `Boolean` and `new Date` make something of nearly anything, so these are never left to the app. */
+/** Whether a transform would silently make up a value, as `parseInt`, `Boolean` and `new Date` do of almost anything. */
 function wouldBeGuessed(shape: Shape, kind: number): boolean {
   if (shape.date) return kind !== NULL;
   if (kind >= ARRAY && shape.kinds < ARRAY && !shape.loose) return true;

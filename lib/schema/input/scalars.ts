@@ -47,7 +47,7 @@ function readBoolean(text: string): boolean | undefined {
 function readNumber(text: string, kinds: number): number | undefined {
   if (!(kinds & FRACTION ? DECIMAL : WHOLE).test(text.trim())) return undefined;
   const number = Number(text);
-  // Past this, a double is some neighbour of the number that was written.
+  // Past this, a double may not be the number that was written.
   return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
 }
 
@@ -74,7 +74,7 @@ function readings(shape: Shape, value: unknown): unknown[] {
   return found;
 }
 
-/** The scalar itself where the shape takes it, else its one meaning there, else `undefined`. */
+/** Returns the scalar if the shape accepts it, or its coercion if there is exactly one, or else undefined. */
 export function coerceScalar(shape: Shape, value: unknown): unknown {
   if (takes(shape, value)) return value;
   const values = (shape.variants ?? [shape]).flatMap((variant) => variant.values ?? []);
@@ -101,7 +101,7 @@ export function toPrimitive(value: unknown, type: unknown): unknown {
   return Buffer.from(value as string);
 }
 
-/** Text as the type that its shape declares, where it has one meaning there. */
+/** Converts text to the type that its shape declares, if that is unambiguous. */
 export function readText(shape: Shape, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => readText(shape.items, item));
   if (shape.bigint && isScalar(value) && coerceScalar(shape, value) === value) return BigInt(value);

@@ -21,7 +21,7 @@ function typesAgree(one: SchemaNode, other: SchemaNode): boolean {
   return kindsOf(a) === kindsOf(b) && kindsOf(a.items) === kindsOf(b.items) && valuesAgree && !holdsObjects;
 }
 
-/** The one argument that fills two fields. It is no looser than either. */
+/** The schema of one argument that fills two fields. It is at least as strict as each. */
 export function sharedField(one: SchemaNode, other: SchemaNode): SchemaNode {
   const field = merge(other, one);
   if (other.type === 'integer') field.type = 'integer';
@@ -29,8 +29,8 @@ export function sharedField(one: SchemaNode, other: SchemaNode): SchemaNode {
 }
 
 /**
- * For each descriptor, the arguments that stand for its fields under another name. A field whose name an earlier place of
- * the request has, with another type, is prefixed with its own place: `body_id`.
+ * For each descriptor, its fields that need another argument name. If the path or the query has a field of the same
+ * name and another type, the later one is prefixed with its place: `body_id`.
  */
 export function renamedFields(descriptors: CompiledDescriptor[]): Map<string, string>[] {
   const hasField = ({ node }: CompiledDescriptor, name: string): boolean =>

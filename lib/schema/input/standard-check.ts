@@ -1,5 +1,5 @@
-// A Standard Schema has no way to stop early, and its library keeps about a kilobyte for each fault that it finds.
-// So a value with faults enough to fill the heap is refused before the library is asked.
+// A Standard Schema cannot stop at the first issue, and its library keeps about a kilobyte for each. So a value with
+// enough issues to fill the heap is refused before the library sees it.
 import { hasAtMost } from '../../utils/json-limits.js';
 import { cached, copyJson } from '../../utils/values.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
@@ -12,7 +12,7 @@ import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-val
 import { Repair, typedCopy } from './repair.js';
 import { slices } from './slices.js';
 
-/** Each `{}` in a list has as many faults as it has required fields. */
+/** Past this many objects, repair checks required fields itself: each `{}` costs the library an issue for every one. */
 const OBJECTS_LEFT_TO_LIBRARY = 1000;
 const VALUES_LEFT_TO_LIBRARY = 50_000;
 /** Past this, one issue for each value would take over 100 MB. */
@@ -34,7 +34,7 @@ async function checkAsAdvertised(node: SchemaNode, sent: unknown, path: Path): P
   return findings.verdict(sent);
 }
 
-/** A refinement is not in the advertised schema, so only the library can tell that it fails on every item. */
+/** A refinement is not in the JSON Schema, so the library runs on slices until it has found too many issues. */
 async function checkInSlices(schema: StandardSchema, value: unknown, path: Path): Promise<Checked> {
   const findings = new Findings();
   let count = 0;

@@ -22,7 +22,7 @@ function containsItself(target: SchemaNode): boolean {
   return reached.has(target);
 }
 
-/** Keeps what a reader needs beside a union, where clients look for it. */
+/** A union of the two. The description and the default stay outside it, where clients look for them. */
 function either(schema: SchemaNode, other: SchemaNode): SchemaNode {
   const { description, default: initial, ...rest } = schema;
   const keywords = Object.keys(rest);
@@ -66,7 +66,7 @@ export function publish(root: SchemaNode, closeDtos: boolean): ObjectSchema {
 
   const write = (node: SchemaNode, related = false): SchemaNode => {
     const { $link, $notes } = node;
-    // An entity's own relations are shown, and theirs only named.
+    // Relations are expanded one level deep.
     if ($notes?.relation && related) return {};
     if ($link && !cached(recursive, $link, containsItself)) {
       return write(merge($link, Object.assign({}, node, { $link: $link.$link })), related);

@@ -1,7 +1,7 @@
 import { isRecord, mapValues } from '../../utils/values.js';
 import type { Class } from './types.js';
 
-/** What is known of a value beyond the keywords of JSON Schema. None of it is advertised as it stands. */
+/** What is known of a value beyond the keywords of JSON Schema. Clients never receive these. */
 export interface Notes {
   /** Names the node in `$defs`, should it contain itself. */
   name?: string;
@@ -12,7 +12,7 @@ export interface Notes {
   /** Leads to another entity, and from there perhaps to the whole database. */
   relation?: boolean;
   nullable?: boolean;
-  /** The keywords say what is usual, and any other value is allowed too. */
+  /** The keywords describe the usual value, but any other is accepted too. */
   loose?: boolean;
   /** The app's own code may make sense of another type, so repair leaves it to the validators. */
   lenient?: boolean;
@@ -22,7 +22,7 @@ export interface Notes {
   bigint?: boolean;
   /** A field of a URL that has a `@Transform`, which may take the value as JSON text with its nulls. */
   mayBeJsonText?: boolean;
-  /** A number or a boolean would become its text over HTTP too. */
+  /** A number or a boolean may be coerced to a string, as it would be over HTTP. */
   scalarsAreText?: boolean;
   /** The method never receives `null` here, whatever the validators allow. */
   nullIsAbsent?: boolean;
@@ -37,8 +37,8 @@ export interface Notes {
 }
 
 /**
- * The one description that every kind of schema is read into: JSON Schema whose references are links between
- * objects, so that it can be shared between tools and can contain itself.
+ * The model that every kind of schema is read into: JSON Schema with object references in place of `$ref`, so that a
+ * node can be shared between tools and can contain itself.
  */
 export interface SchemaNode {
   [keyword: string]: unknown;
@@ -86,7 +86,7 @@ export function mapChildren(node: SchemaNode, map: (child: SchemaNode) => Schema
 export const hasType = ({ type }: SchemaNode, name: string): boolean =>
   Array.isArray(type) ? type.includes(name) : type === name;
 
-// Here and in `merge`, a spread that is followed by more keys would cost several times as much, on every field at boot.
+// `Object.assign` here and in `merge`, since a spread with more keys after it is several times slower.
 export function withNotes(node: SchemaNode, notes: Notes): SchemaNode {
   return Object.assign({}, node, { $notes: Object.assign({}, node.$notes, notes) });
 }
@@ -150,8 +150,8 @@ export function fieldsOf(node: SchemaNode): Record<string, SchemaNode> {
 }
 
 /**
- * What a flattened object allows under other names, if anything. One that lists its fields is closed unless it
- * says otherwise, so that a misspelt name is never passed over in silence.
+ * The schema of an object's unlisted fields, if it allows any. An object that lists fields is closed unless it says
+ * otherwise, so that a misspelt name is reported.
  */
 export function otherFields(node: SchemaNode): SchemaNode | undefined {
   if (node.patternProperties) return ANYTHING;

@@ -11,7 +11,7 @@ import {
 } from './schema-node.js';
 import type { Class, JsonObject } from './types.js';
 
-/** A schema node compiled for calls: its links are followed, and all shapes have the same fields, which V8 reads fastest. */
+/** A schema node compiled for use in calls. Its links are resolved, and all shapes have the same fields, for V8's sake. */
 export class Shape {
   /** The kinds of JSON value that it takes. */
   kinds = ANY_KIND;

@@ -29,7 +29,7 @@ export const BIGINT_NODE: SchemaNode = { type: ['string', 'integer'], $notes: { 
 /** The types that JSON lacks, by the name that Zod and Valibot give them. */
 const REVIVED: Record<string, SchemaNode | undefined> = { date: DATE_NODE, bigint: BIGINT_NODE };
 
-/** Left alone, each library throws on a date, a refinement or a transform. It still enforces them all. */
+/** By default each library throws on a date, a refinement or a transform. These options affect only the JSON Schema. */
 const LIBRARY_OPTIONS: Record<string, JsonObject> = {
   zod: {
     unrepresentable: 'any',

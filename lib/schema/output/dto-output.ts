@@ -23,7 +23,7 @@ import type { Class, JsonObject } from '../model/types.js';
 /** Says whether a key of a class's objects stays out of results. */
 type Hides = (key: string) => boolean;
 
-/** A query may select any columns, and a getter may give nothing. */
+/** No column is required, since a query may select any. Nor is a getter, which may return undefined. */
 function isRequired(field: Field): boolean {
   if (field.column || field.computed || field.swagger?.required === false) return false;
   const verdict = verdictOn(undefined, field, {});
@@ -58,7 +58,7 @@ export class DtoOutput {
   readonly readClass: ClassReader = (target, tag) => {
     const standard = asStandardSchema(target);
     if (standard) return readStandardSchema(standard, 'output');
-    // An id or a decimal: its fields are not what its JSON shows.
+    // A class such as an id or a decimal, whose JSON does not show its fields.
     if ('toJSON' in target.prototype && !isDecorated(target)) return undefined;
     const node = this.readDto(target, tag);
     // Only the serializer adds the tag, so an instance may come without it.

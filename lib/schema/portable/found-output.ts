@@ -31,7 +31,7 @@ function* fromMostDetailed(schema: ObjectSchema): Generator<SchemaNode> {
     for (const depth of [top + 1, top]) yield outline(schema as SchemaNode, depth, hasTypes);
 }
 
-/** An output schema that was found and not declared, in as much detail as its budget allows. */
+/** An output schema that was inferred and not declared, in as much detail as `MAX_FOUND_CHARS` allows. */
 export function listedFoundOutput(schema: ObjectSchema): ObjectSchema | undefined {
   for (const candidate of fromMostDetailed(schema))
     if (JSON.stringify(candidate).length <= MAX_FOUND_CHARS) return candidate as ObjectSchema;

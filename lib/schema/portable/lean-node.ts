@@ -46,8 +46,8 @@ export function usualVariants(node: SchemaNode): SchemaNode {
 }
 
 /**
- * In a result it means anything, since clients throw on a value that does not fit. And `properties` or `items` say
- * what a nullable object or list is, in fewer tokens than a union.
+ * In a result, `anyOf: [x, {}]` must allow anything, since clients throw on a mismatch. A nullable object or list loses
+ * its `type`: `properties` or `items` say what it is, in fewer tokens than a union.
  */
 export function withoutLooseUnions(node: SchemaNode): SchemaNode {
   const lean = node.anyOf?.some(isEmpty) ? { ...node, anyOf: undefined } : node;

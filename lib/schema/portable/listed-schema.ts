@@ -36,7 +36,7 @@ export function listedInput(schema: ObjectSchema): ObjectSchema {
   return shareRepeats(listed) as ObjectSchema;
 }
 
-/** The same for its result. It allows every value that `schema` does. */
+/** What clients receive for a tool's result. It allows every value that `schema` does. */
 export function listedOutput(schema: ObjectSchema): ObjectSchema {
   const listed = shareRepeats(rewrite(schema as SchemaNode, withoutLooseUnions));
   // A map's type for its values must not apply to `_more`.

@@ -17,7 +17,7 @@ const backTo = (url: string) => ({ url, label: `Go back to ${describeRedirect(ur
 function badRequest(rejection: Rejection): PageAnswer {
   if ('location' in rejection) {
     const url = new URL(rejection.location);
-    // Anyone can register any site, so redirecting there unasked would lend the app's name to it (RFC 9700 4.11.2).
+    // Anyone can register any site, so an automatic redirect would be an open redirector (RFC 9700 4.11.2).
     if (isLoopback(url)) return rejection;
     const detail = new URLSearchParams(url.hash.slice(1) || url.search).get('error_description') ?? '';
     return say(400, BAD_LINK, `Nothing was shared. ${CONNECT_AGAIN}`, {
@@ -32,7 +32,7 @@ function badRequest(rejection: Rejection): PageAnswer {
   return say(rejection.status, BAD_LINK, advice, { detail: rejection.problem });
 }
 
-/** The ends of the consent flow other than a redirect to the client. Each offers a way on. */
+/** The pages that end the consent flow without a redirect to the client. Each says what to do next. */
 export function consentMessages(connectionsUrl: string) {
   const toConnections = link(connectionsUrl, 'See or disconnect your connected assistants');
   return {

@@ -30,7 +30,7 @@ export interface Authorizer {
   issueCode(ticket: Ticket): Promise<string>;
 }
 
-/** For each user. A consent leaves keys in the store that outlast its grant: its refresh token's, and its client's. */
+/** The limit for each user. A consent stores a refresh token and a client, which outlive its grant. */
 const CONSENTS_PER_DAY = 200;
 /** How long the second click of a double click waits to see whether the first one reached the client. */
 const REDEMPTION_WAIT = { polls: 6, intervalMs: 250 };

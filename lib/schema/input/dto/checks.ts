@@ -71,8 +71,8 @@ export function checksOf(rule: Rule, targetName: string): Check[] {
   return registered.map((constraint): Check => {
     const inline = inlineValidator(rule);
     let instance = builtIn ? inline : undefined;
-    // Asking the container costs a search of every validator in the app, so the answer is kept: for a class, only
-    // during one walk, since plans outlive an app and the next in the process brings its own container.
+    // Asking the container searches every validator in the app, so the instance is cached. One of a class is cached for
+    // just this validation, since plans outlive an app, and the next app has another container.
     const validator = (): ValidatorConstraintInterface => {
       if (!instance && !inline) queueMicrotask(() => (instance = undefined));
       return (instance ??= constraint.instance);

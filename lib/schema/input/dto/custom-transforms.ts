@@ -25,7 +25,7 @@ export interface Transformed {
   text?: string;
 }
 
-/** What text methods and `JSON.parse` throw. By name, since the error may be of another realm. */
+/** Whether a transform threw as string methods and `JSON.parse` do on the wrong type. By name, for other realms. */
 export const isMisreading = (error: unknown): boolean =>
   /^(Type|Syntax)Error$/.test((error as Error | undefined)?.name ?? '');
 
@@ -57,7 +57,7 @@ function spellings(json: object, fromUrl: boolean): (string | undefined)[] {
   return fromUrl && !(Array.isArray(json) && json.every(isScalar)) ? [text, undefined] : [undefined, text];
 }
 
-/** Takes the first spelling that the transforms read back as the value, or else the first that they can read at all. */
+/** Tries each spelling. Prefers one whose result equals the value, and otherwise takes the first that does not throw. */
 function transformContainer(input: TransformInput, json: object): Transformed {
   const { apply, source, fromUrl } = input;
   const errors: unknown[] = [];
@@ -115,7 +115,8 @@ function transformFlag(input: TransformInput, sent: unknown): Transformed {
   try {
     const value = input.apply(sent, input.source);
     if (value !== !meant) return { value };
-    // Only both words of a pair tell `value === '1'`, which misread the flag, from `value !== 'true'`, which negates it.
+    // The flag came back inverted. Trying both words of a pair tells `value === '1'`, which misread it, from `value !==
+    // 'true'`, which negates it on purpose.
     const words = FLAG_WORDS.find(([yes, no]) =>
       attempt(() => applyToText(input, yes) === true && applyToText(input, no) === false),
     );
@@ -126,7 +127,7 @@ function transformFlag(input: TransformInput, sent: unknown): Transformed {
   }
 }
 
-/** Where the schema offers null, a transform that never expected it must not make 0, 1970 or "null" of it. */
+/** If the schema allows null, a transform that did not expect it must not turn it into 0, 1970 or "null". */
 function keepingNull({ apply, source }: TransformInput): unknown {
   try {
     const result = apply(null, source);

@@ -17,10 +17,8 @@ export const instantiatorOf = (input: DtoInput): Instantiator =>
 const checks = new WeakMap<DtoInput, DtoCheck>();
 
 /**
- * What a pipe with no options passes on: the value as it came. A field that was valid only in another form, such as
- * `false` for "false" or JSON text for a list, keeps that form, since REST gives the method no other.
- *
- * @param depth How many steps of each path lead to `value` itself.
+ * What a `ValidationPipe` without options passes on: the value as it was sent. A field that passed validation only
+ * after conversion, such as "false" to `false`, keeps the converted form. `depth` is the length of the path to `value`.
  */
 function asReceived(value: unknown, { retyped }: Validation, depth: number): unknown {
   if (!retyped?.length) return value;

@@ -30,7 +30,7 @@ export class DtoInput implements InputContext {
   ) {
     this.fromUrl = isUrlSource(source);
     this.validatorOptions = pipe?.validatorOptions ?? { forbidUnknownValues: false };
-    // With no pipe to agree with, a missing `@Expose`d field keeps its default.
+    // Without a pipe to imitate, a missing `@Expose`d field keeps its default.
     const options: ClassTransformOptions | undefined = pipe
       ? pipe.transformOptions
       : { exposeUnsetFields: false };

@@ -13,7 +13,7 @@ import type { Class } from '../../model/types.js';
 import type { DtoInput } from './dto-input.js';
 import type { InputField } from './input-field.js';
 
-/** What becomes of one key of a plain object. */
+/** How one key of a plain object is converted. */
 export interface Step {
   property: string;
   /** The class or primitive to convert to. */
@@ -49,7 +49,7 @@ export function planClass(input: DtoInput, target: Class): ClassPlan {
   return { exposure, steps, keys: [...steps.keys()], inOrder: [...steps.values()] };
 }
 
-/** Keys that no field names are the caller's to choose, so their steps are not kept. */
+/** A caller can send any number of keys that are no fields, so their steps are not cached. */
 export function stepFor(
   input: DtoInput,
   target: Class,

@@ -22,8 +22,8 @@ const hasNull = (json: unknown): boolean =>
   json === null || (typeof json === 'object' && Object.values(json).some(hasNull));
 
 /**
- * `plainToInstance`, with what it looks up for every key of every object worked out once per class. As in `Validator`,
- * what runs for every field makes no closure.
+ * A faster `plainToInstance`, which reads a class's metadata once and not for every key. The code that runs for each
+ * field creates no closure: see `Validator`.
  */
 export class Instantiator {
   private readonly plans = new WeakMap<Class, ClassPlan>();

@@ -1,6 +1,6 @@
 import { Findings, type Path } from '../../model/problems.js';
 
-/** The findings of one call, and the rules that have yet to answer. */
+/** The problems found in one validation, and the asynchronous rules that are still running. */
 export class Validation extends Findings {
   /** The fields that were validated in another form than they came in. Collected only where this is set. */
   retyped: { path: Path; value: unknown }[] | undefined;

@@ -49,8 +49,8 @@ function passesAll(checks: Check[], value: unknown, object: object): boolean {
 }
 
 /**
- * class-validator's `validate`, with its search of all metadata for every object done once per class. What runs for
- * every field makes no closure, since V8 allocates for one even on the branch that does not make it.
+ * A faster `validate` of class-validator, which reads a class's metadata once and not for every object. The code that
+ * runs for each field creates no closure, since V8 allocates for one even in a branch that is not taken.
  */
 export class Validator {
   private readonly plans = new WeakMap<Class, ClassPlan>();
