@@ -51,6 +51,14 @@ function guardClasses(file: ts.SourceFile): Omit<Guard, 'isGlobal' | 'uses'>[] {
   });
 }
 
+/** An app that builds its guards in a function still has to register its strategy. */
+function jwtStrategies(file: ts.SourceFile): string[] {
+  if (!/from ['"]passport-jwt['"]/.test(file.text)) return [];
+  return callsOf(file, /^PassportStrategy$/).flatMap(({ arguments: [, name] }) =>
+    !name || ts.isStringLiteral(name) ? `AuthGuard('${name?.text ?? 'jwt'}')` : [],
+  );
+}
+
 /** The guards of an app, with the likeliest login first: a global one, or else the most used. */
 export function findGuards(files: ts.SourceFile[]): Guard[] {
   const globals = files.flatMap(globalGuards);
@@ -61,7 +69,7 @@ export function findGuards(files: ts.SourceFile[]): Guard[] {
     .filter(({ text }) => /\bAuthGuard\b[^;]*from ['"]@nestjs\/passport['"]/.test(text))
     .flatMap(usesOf)
     .filter((code) => /^AuthGuard\((['"][\w-]+['"])?\)$/.test(code));
-  const passport = [...new Set(inline)].map((code) => ({
+  const passport = [...new Set([...inline, ...files.flatMap(jwtStrategies)])].map((code) => ({
     code,
     name: 'AuthGuard',
     from: '@nestjs/passport',

@@ -83,6 +83,14 @@ test("finds Passport's guard where the app uses it directly", async () => {
   expect(files['src/app.module.ts']).toMatch(/from '@nestjs\/passport'.*guards: \[AuthGuard\('jwt'\)\]/s);
 });
 
+test("proposes the guard of a JWT strategy where the app's own is built in a function", async () => {
+  const { files } = await add({
+    'src/jwt.strategy.ts':
+      "import { Strategy } from 'passport-jwt'; class Jwt extends PassportStrategy(Strategy) {}",
+  });
+  expect(files['src/app.module.ts']).toContain("guards: [AuthGuard('jwt')]");
+});
+
 test('closes the endpoint with an API key where no guard reads a credential', async () => {
   const { files, printed } = await add({
     'src/a.ts': 'export class AuthGuard { canActivate() { return true; } }',
