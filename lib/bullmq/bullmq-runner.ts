@@ -7,7 +7,7 @@ import { withStoreTimeout } from '../store/limits.js';
 import type { McpTaskRunner, TaskQueue, TaskQueueHost } from '../tasks/task-runner.js';
 import { checkAt } from '../utils/boot-error.js';
 import { MINUTE_MS } from '../utils/durations.js';
-import { logUnexpected } from '../utils/logger.js';
+import { logger, logUnexpected } from '../utils/logger.js';
 import { checkOptions, FUNCTION, isName, type Rule } from '../utils/option-rules.js';
 import { type Awaitable, isRecord } from '../utils/values.js';
 
@@ -107,7 +107,14 @@ export function bullmqRunner(options: BullmqRunnerOptions): McpTaskRunner {
   const { userOf, concurrency = 10 } = options;
   return {
     userOf,
-    addRouter: async (app) => (concurrency > 0 ? addRouter(app) : undefined),
+    async addRouter(app) {
+      if (concurrency === 0) return;
+      logger.warn(
+        'This application context runs tasks without the middleware that main.ts adds with app.use(). If a tool ' +
+          'needs it, set the worker up as the server, and call app.init() in place of app.listen().',
+      );
+      await addRouter(app);
+    },
     open: (host) => openQueue({ ...options, concurrency }, host),
   };
 }

@@ -2,6 +2,7 @@ import type { ExecutionContext } from '@nestjs/common';
 import { callerIdOf } from '../auth/caller.js';
 import type { Call } from '../call/call.js';
 import { answerEarly, answerToRecording } from '../call/failures.js';
+import { bodyOf } from '../http/body.js';
 import type { Channel } from '../http/channel.js';
 import { cookieName, cookiesSetOn } from '../http/cookies.js';
 import { type InternalRequest, sendInternalRequest } from '../http/internal-request.js';
@@ -15,7 +16,12 @@ export type OwnRequest = Omit<InternalRequest, 'socket' | 'prepare' | 'arrive' |
 /** A request to the endpoint's own URL, with the body and the present headers of the channel's. */
 export function secondRequestTo({ platform, request }: Channel): OwnRequest {
   const { url, originalUrl = url! } = platform.rawRequest(request) as { url?: string; originalUrl?: string };
-  return { method: 'POST', url: originalUrl, headers: { ...request.headers }, copyOf: request };
+  const own = { method: 'POST', url: originalUrl, headers: { ...request.headers }, copyOf: request };
+  if (originalUrl.endsWith(url!)) return own;
+  // Where middleware rewrote the URL to the endpoint's, the app's own parser reads the body.
+  const body = bodyOf(request) as Buffer;
+  own.headers['content-length'] = String(body.length);
+  return { ...own, body: [body] };
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { CallRequest } from '../call/call.js';
+import type { Call, CallRequest } from '../call/call.js';
 import type { ServerRuntime } from '../call/operation.js';
 import { runCall } from '../call/run-call.js';
 import type { Channel } from '../http/channel.js';
@@ -22,31 +22,28 @@ export function runLocalTask(
   // Now, since guards and pipes may change the arguments.
   const args = JSON.stringify(request.args);
   return new Promise((resolve) => {
-    const answered: Promise<Answer> = runCall(
-      server,
-      {
-        ...request,
-        instead(call) {
-          const task = new NewTask(call, { args, fields });
-          call.beforeMethod = async () => {
-            call.assertWanted();
-            const lease = { attempt: 1, leaseUntil: Date.now() + store.leaseMs };
-            const state = await task.save(store, lifetimeOf(server.options, call), { run: lease });
-            call.beforeMethod = undefined;
-            const run = new TaskRun(store, task.id, state, task.record.reader, call);
-            run.askThroughTask();
-            void answered.then((answer) => run.finish(answer));
-            call.assertWanted();
-            await task.keepUnderKey();
-            // A socket that has closed remembers its address only if that was read before.
-            Reflect.get(channel.platform.rawRequest(channel.request).socket, 'remoteAddress');
-            resolve(createdAnswer(task.id, state));
-          };
-          return answerOfKey(store, call);
-        },
-      },
-      channel,
-    );
+    async function startTask(call: Call, task: NewTask): Promise<void> {
+      call.assertWanted();
+      const lease = { attempt: 1, leaseUntil: Date.now() + store.leaseMs };
+      const state = await task.save(store, lifetimeOf(server.options, call), { run: lease });
+      call.beforeMethod = undefined;
+      const run = new TaskRun(store, task.id, state, task.record.reader, call);
+      run.askThroughTask();
+      void answered.then((answer) => run.finish(answer));
+      call.assertWanted();
+      await task.keepUnderKey();
+      // A socket that has closed remembers its address only if that was read before.
+      Reflect.get(channel.platform.rawRequest(channel.request).socket, 'remoteAddress');
+      resolve(createdAnswer(task.id, state));
+    }
+
+    function instead(call: Call): Promise<Answer | undefined> {
+      // Bound, since V8 puts an arrow function that is assigned to a field in the old heap, and the whole call with it.
+      call.beforeMethod = startTask.bind(undefined, call, new NewTask(call, { args, fields }));
+      return answerOfKey(store, call);
+    }
+
+    const answered = runCall(server, { ...request, instead }, channel);
     void answered.then(resolve);
   });
 }

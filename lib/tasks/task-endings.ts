@@ -1,4 +1,5 @@
 import { CANCELLED } from '../call/call.js';
+import type { Answer } from '../protocol/answer.js';
 import { toolFailure } from '../results/tool-results.js';
 import type { TaskEnd, TaskState } from './task-record.js';
 
@@ -23,6 +24,12 @@ export const NO_ROOM_FOR_RESULT = failure(
   'The tool did run, but there is no room to keep its result (see the storeLimits option of the server).',
   'returned',
 );
+
+/** A refusal of the HTTP request, such as a 401, has no JSON-RPC form. It always comes before the method. */
+export function endOfCall(answer: Answer, stage: TaskEnd['stage']): TaskEnd {
+  if (answer.result !== undefined || answer.error) return { answer, stage };
+  return notRun(answer.outcome, "The app refused the task's request.");
+}
 
 export function ended({ createdAt, expiresAt }: TaskState, end: TaskEnd): TaskState {
   return { createdAt, updatedAt: Date.now(), expiresAt, end };

@@ -25,7 +25,7 @@ export interface QueuedCall {
   /** The client's capabilities, and the trace context. */
   meta: JsonObject;
   modern: boolean;
-  /** The server's global guards and interceptors, by name. */
+  /** The server's global guards, interceptors and pipes, by name. */
   globals: string[];
   transcript?: Transcript;
   /** Whether the client waits for the answer, and has never seen the task. */

@@ -7,7 +7,7 @@ import type { Reader } from '../pieces/reader.js';
 import type { Answer } from '../protocol/answer.js';
 import { MINUTE_MS } from '../utils/durations.js';
 import { logUnexpected } from '../utils/logger.js';
-import { ended, NO_ROOM_FOR_RESULT, OUTCOME_UNKNOWN } from './task-endings.js';
+import { ended, endOfCall, NO_ROOM_FOR_RESULT, OUTCOME_UNKNOWN } from './task-endings.js';
 import type { TaskEnd, TaskState } from './task-record.js';
 import type { LocalRun, TaskStore } from './task-store.js';
 
@@ -47,34 +47,26 @@ export class TaskRun implements LocalRun, Running {
     this.timer = setInterval(() => this.syncing ?? this.sync(), store.tickMs).unref();
     store.local.set(id, this);
     call.server.running.add(this);
-    call.onProgress = (progress) => {
-      const isFirst = !this.progress;
-      this.progress = { ...progress };
-      if (isFirst) void this.sync();
-    };
+    call.onProgress = this.report.bind(this);
   }
 
   /** From here on the method waits at a question, which the client finds by polling. */
   askThroughTask(): void {
     const questions = (this.call.questions ??= new Questions(this.call));
-    questions.waitFor = (key, question) => this.ask(key, question);
+    questions.waitFor = this.ask.bind(this);
   }
 
   sync(): Promise<void> {
     const syncing: Promise<void> = (this.syncing ?? Promise.resolve())
       .then(() => this.exchange())
-      .catch((error: unknown) => this.report(error))
+      .catch((error: unknown) => this.logFailure(error))
       .finally(() => this.syncing === syncing && (this.syncing = undefined));
     return (this.syncing = syncing);
   }
 
   /** Only the first end is stored. It never rejects. */
   finish(answer: Answer, questions?: TaskEnd['questions']): Promise<void> {
-    const { call } = this;
-    // A call that was interrupted by a shutdown answers that it is `UNAVAILABLE`, which invites a retry.
-    if (call.server.running.closing && answer.outcome === 'UNAVAILABLE' && call.stage === 'running')
-      return this.giveUp();
-    return (this.ending ??= this.writeEnd({ answer, stage: call.stage, questions }));
+    return (this.ending ??= this.writeEnd({ ...endOfCall(answer, this.call.stage), questions }));
   }
 
   startTimer(): void {}
@@ -84,6 +76,13 @@ export class TaskRun implements LocalRun, Running {
   giveUp(): Promise<void> {
     this.hasGivenUp = true;
     return (this.ending ??= this.writeEnd(this.state.isRepeatable ? undefined : OUTCOME_UNKNOWN));
+  }
+
+  /** After the first, progress is stored at each tick. */
+  private report(progress: Progress): void {
+    const isFirst = !this.progress;
+    this.progress = { ...progress };
+    if (isFirst) void this.sync();
   }
 
   private ask(name: string, asked: Question): Promise<unknown> {
@@ -128,8 +127,9 @@ export class TaskRun implements LocalRun, Running {
     });
     this.storedProgress = progress;
     for (const question of asked) question.isStored = true;
-    // A call that is over may be committing, and its answer is on its way.
-    if ((this.isOwn(state) && !state.isCancelling) || call.isOver) return;
+    if (this.isOwn(state) && !state.isCancelling) return;
+    // The work is done and may be committing, so its own answer is the true one.
+    if (call.isOver || call.stage === 'returned') return;
     call.interrupt(CANCELLED);
     await this.finish(call.failed(CANCELLED));
   }
@@ -169,7 +169,7 @@ export class TaskRun implements LocalRun, Running {
         await store.update(id, (state) => (this.isOwn(state) ? ended(state, end) : undefined));
         break;
       } catch (error) {
-        this.report(error);
+        this.logFailure(error);
         if (this.hasGivenUp || Date.now() > giveUpAt) break;
         await sleep(store.tickMs);
       }
@@ -179,7 +179,7 @@ export class TaskRun implements LocalRun, Running {
   }
 
   /** Once for each task, since an outage fails every tick. */
-  private report(error: unknown): void {
+  private logFailure(error: unknown): void {
     if (!this.hasFailed) logUnexpected(`Storing a task of ${this.call.operation.name}`, error);
     this.hasFailed = true;
   }

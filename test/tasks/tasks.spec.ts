@@ -16,6 +16,23 @@ const PLACES = [
 describeWithRedis('a task', () => {
   const redis = useRedis();
 
+  it('keeps its transaction open where middleware rewrote the URL to the endpoint', async () => {
+    const { seen, Login, inTransaction, providers } = exportsApp();
+    const rewrite = (request: any, _response: any, next: () => void) => ((request.url = '/mcp'), next());
+    const mcp = { ...redis.shared().options, auth: { guards: [Login] } };
+    const app = await startApp({
+      providers,
+      mcp,
+      path: '/old',
+      setup: (app) => app.use(rewrite, inTransaction(false)),
+    });
+    const admin = taskClient(app, appToken('admin'));
+    seen.hold();
+    const id = await admin.start('by_service');
+    seen.open();
+    expect([(await admin.waitFor(id)).status, seen.committed]).toEqual(['completed', ['export of admin']]);
+  });
+
   describe.each(PLACES)('$place, on $platform', ({ place, platform }) => {
     /** Two replicas: `admin` calls the first, and `elsewhere` is the same person at the second. */
     async function start(mcp = {}, hasPoolOfOne = false) {
@@ -41,11 +58,12 @@ describeWithRedis('a task', () => {
     }
 
     it('runs once in a transaction of its own, and shows its progress and result at any replica', async () => {
-      const { seen, admin, elsewhere, events } = await start();
+      const { seen, app, admin, elsewhere, events } = await start();
       for (const [tool, args] of TOOLS) {
         seen.hold();
         seen.committed.length = seen.runs.length = events.length = 0;
         const id = await admin.start(tool, { ...args, password: 'correct horse' });
+        app.app.getHttpServer().closeAllConnections();
         const working = await elsewhere.waitFor(id, (task) => task.statusMessage?.startsWith('Started'));
         expect(working).toMatchObject({ status: 'working', statusMessage: 'Started with [redacted]' });
         seen.open();

@@ -1,4 +1,4 @@
-import { Controller, Get, Injectable, Module, UseGuards } from '@nestjs/common';
+import { Controller, Get, Injectable, Module, UnauthorizedException, UseGuards } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Throttle, ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
@@ -118,6 +118,20 @@ describeWithRedis('a worker', () => {
     expect((await taskClient(server, apiKey('admin')).run('by_service')).status).toBe('failed');
     expect(errors.join()).toContain('HideFields');
     expect(seen.runs).toEqual([]);
+  });
+
+  it("ends a task with an error where an interceptor refuses the worker's request with 401", async () => {
+    const { options, runner } = redis.shared();
+    const refusing = { intercept: () => Promise.reject(new UnauthorizedException()) };
+    const mcp = { ...options, auth: authenticate, taskRunner: runner(loadUser) };
+    const app = await startApp({
+      providers: [Reports],
+      mcp,
+      setup: (app) => app.useGlobalInterceptors(refusing),
+    });
+    expect(textOf(await taskClient(app, apiKey('admin')).run('report'))).toMatch(
+      /^UNAUTHORIZED: .*did not run/,
+    );
   });
 
   it.each(LOGINS)(

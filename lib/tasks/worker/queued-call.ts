@@ -12,7 +12,7 @@ const NOT_STORED = /^(:|content-|mcp-param-|(connection|keep-alive|transfer-enco
 const TRACE_CONTEXT = ['traceparent', 'tracestate', 'baggage'];
 
 export const globalNames = (app: NestApp): string[] =>
-  [...globalsOf(app, 'guard'), ...globalsOf(app, 'interceptor')].map(({ name }) => name);
+  (['guard', 'interceptor', 'pipe'] as const).flatMap((kind) => globalsOf(app, kind).map(({ name }) => name));
 
 /** The rest may name a tenant or a language, and so must reach the worker's middleware. */
 function withoutCredentials({ channel, server }: Call): Record<string, string> {

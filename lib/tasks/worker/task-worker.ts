@@ -13,7 +13,7 @@ import type { Compiler } from '../../registry/method-operation.js';
 import type { Tool } from '../../registry/tool.js';
 import type { JsonObject } from '../../schema/model/types.js';
 import { logger, logUnexpected } from '../../utils/logger.js';
-import { ended, notRun, OUTCOME_UNKNOWN } from '../task-endings.js';
+import { ended, endOfCall, notRun, OUTCOME_UNKNOWN } from '../task-endings.js';
 import type { QueuedCall, TaskCall, TaskEnd, TaskState } from '../task-record.js';
 import { TaskRun } from '../task-run.js';
 import type { TaskStore } from '../task-store.js';
@@ -48,7 +48,15 @@ interface Job extends WorkerTool {
   attempt: number;
 }
 
-/** For a fault of the worker's set-up, which only its operator can mend. */
+interface Started {
+  run: TaskRun;
+  questions: Questions;
+}
+
+const timeoutOf = ({ tool, queued }: Job): number =>
+  queued.isAwaited ? tool.timeoutMs : taskTimeoutOf(tool);
+
+/** For a fault of the worker's set-up, which only its operator can correct. */
 function misconfigured({ tool }: Job, fault: string): TaskEnd {
   const reference = logUnexpected(`A task of ${tool.name}`, { message: fault });
   return notRun(INTERNAL_ERROR, `The worker cannot run this task. Reference: ${reference}.`);
@@ -110,11 +118,14 @@ export class TaskWorker {
     if (expiresAt - Date.now() < timeoutOf(job))
       return notRun('UNAVAILABLE', 'No worker took the task in time.');
     const own = globalNames(this.server.app);
-    const missing = job.queued.globals.filter((name) => !own.includes(name));
+    // The server has validated the arguments, and only a route's values depend on that pipe.
+    const missing = job.queued.globals.filter(
+      (name) => !own.includes(name) && (job.tool.route || name !== 'ValidationPipe'),
+    );
     if (missing.length === 0) return undefined;
     return misconfigured(
       job,
-      `The server has ${missing.join(', ')} as global, and this worker does not. Provide each with APP_GUARD or APP_INTERCEPTOR.`,
+      `The server has ${missing.join(', ')} as global, and this worker does not. Set the worker up as main.ts does the server.`,
     );
   }
 
@@ -160,7 +171,7 @@ export class TaskWorker {
     // The server that a client waits at audits the call.
     const runtime = queued.isAwaited ? withoutAudit(server) : server;
     const answer = await runCall(runtime, { operation, args, message, caller, instead }, channel);
-    if (!starting) return end ?? refusalAsEnd(answer);
+    if (!starting) return end ?? endOfCall(answer, 'waiting');
     const started = await starting;
     await started?.run.finish(answer, answer.resultType ? started.questions.save() : undefined);
     return undefined;
@@ -182,18 +193,4 @@ export class TaskWorker {
     if (!queued.isAwaited) run.askThroughTask();
     return { run, questions };
   }
-}
-
-interface Started {
-  run: TaskRun;
-  questions: Questions;
-}
-
-const timeoutOf = ({ tool, queued }: Job): number =>
-  queued.isAwaited ? tool.timeoutMs : taskTimeoutOf(tool);
-
-/** A refusal of the worker's HTTP request, such as a 401, is nothing that the client could mend by signing in. */
-function refusalAsEnd(answer: Answer): TaskEnd {
-  if (answer.status === 200) return { answer, stage: 'waiting' };
-  return notRun(answer.outcome, "The app refused the worker's request.");
 }
