@@ -18,6 +18,9 @@ const TASKS = [
   'mrtr-composition',
 ].map((name) => `tasks-${name}`);
 
+/** The suite skips these for a server that offers no subscriptions. Here they must run. */
+const SUBSCRIPTION_CHECKS = /subscription|notification-filter/;
+
 const REVISIONS = {
   '2026-07-28': {
     // The suite runs these without scoring them. They must pass here all the same.
@@ -88,6 +91,9 @@ function judge(checks, { expectedFailures, expectedWarnings }, scenario) {
     ...having('SUCCESS')
       .filter(({ id }) => expectedWarnings.includes(id))
       .map(({ id }) => `${id} passes, but is listed as an expected warning`),
+    ...having('SKIPPED')
+      .filter(({ id }) => SUBSCRIPTION_CHECKS.test(id))
+      .map(({ id }) => `${id} was skipped`),
     ...(checks.length === 0 ? ['ran no check'] : []),
   ];
   return { passed, surprises };

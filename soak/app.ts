@@ -8,7 +8,7 @@ import { AuthGuard, PassportStrategy } from '@nestjs/passport';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { ExtractJwt, Strategy } from 'passport-jwt';
-import { McpModule, memoryStore } from '../lib/index.js';
+import { McpModule, McpService, memoryStore } from '../lib/index.js';
 import { ResultsController } from './results.js';
 import {
   NotesController,
@@ -83,10 +83,12 @@ function state() {
   const { user, system } = process.cpuUsage();
   gc!();
   gc!();
-  const { heapUsed, external } = process.memoryUsage();
+  const { heapUsed, external, rss } = process.memoryUsage();
   const after = process.cpuUsage();
   return {
     heap: heapUsed + external,
+    rss,
+    connections,
     cpuMs: (user + system) / 1000,
     cpuMsAfterCollection: (after.user + after.system) / 1000,
     unfinished: unfinished.count,
@@ -96,6 +98,9 @@ function state() {
 }
 export type State = ReturnType<typeof state>;
 
-process.on('message', () => process.send!(state()));
+process.on('message', (command) => {
+  if (command === 'state') process.send!(state());
+  else void app.get(McpService).notifyToolsChanged();
+});
 process.on('disconnect', () => process.exit());
 process.send!(await app.getUrl());

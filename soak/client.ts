@@ -66,7 +66,11 @@ export function clientOf({ url, agent, heard }: Server, token: string, trace: st
   }
 
   // Every caller uses the same id, so nothing may be routed by it.
-  function open(method: string, params: { name?: string; uri?: string; arguments?: unknown }, meta?: object) {
+  function open(
+    method: string,
+    params: { name?: string; uri?: string; arguments?: unknown; notifications?: object },
+    meta?: object,
+  ) {
     const name = params.name ?? params.uri;
     const _meta = { ...meta, ...(modern && MODERN_META) };
     const mirrored = {
@@ -84,7 +88,7 @@ export function clientOf({ url, agent, heard }: Server, token: string, trace: st
   const call = (name: string, args?: unknown) => rpc('tools/call', { name, arguments: args });
   const stream = (name: string, args?: unknown) =>
     open('tools/call', { name, arguments: args }, { progressToken: 1 });
-  return { post, rpc, call, stream };
+  return { post, open, rpc, call, stream };
 }
 
 export const says = (reply: Reply, pattern: RegExp) => assert.match(`${reply.status} ${reply.text}`, pattern);

@@ -58,6 +58,7 @@ export async function startServer(setting: Omit<Setting, 'jwtSecret'>) {
     heard: () => silence.refresh(),
     state,
     settled,
+    notifyToolsChanged: () => void child.send('notify'),
     stop() {
       clearTimeout(silence);
       agent.destroy();

@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { Writable } from 'node:stream';
 
 export const EVENT_STREAM_HEADERS = {
   'content-type': 'text/event-stream',
@@ -17,9 +17,13 @@ export class EventStream {
   private newestProgress?: string;
   private readonly keepAlive = setInterval(() => this.comment(), KEEP_ALIVE_MS).unref();
 
-  constructor(private readonly raw: ServerResponse) {
+  constructor(private readonly raw: Writable) {
     raw.on('drain', () => this.newestProgress && this.progress(this.newestProgress));
-    raw.once('close', () => clearInterval(this.keepAlive));
+    raw.on('close', () => clearInterval(this.keepAlive));
+  }
+
+  onClose(listener: () => void): void {
+    this.raw.on('close', listener);
   }
 
   progress(json: string): void {

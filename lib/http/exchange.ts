@@ -10,6 +10,7 @@ import { cookieName, cookiesSetOn } from './cookies.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
 import { JSON_TYPE, type Platform } from './platform.js';
 import type { Recording } from './recording.js';
+import { takeSocket } from './take-socket.js';
 
 const BEARER = /^Bearer +(\S+)$/i;
 const BODY_HEADER = /^(content-(type|length|encoding)|transfer-encoding|etag)$/;
@@ -80,6 +81,11 @@ export class Exchange implements Channel {
     return this.detachment?.client ?? this.platform.rawResponse(this.response);
   }
 
+  private get mayStream(): boolean {
+    if (this.answered || this.clientLeft || (this.isDetached && !this.hasLeftApp)) return false;
+    return /text\/event-stream|\*\/\*/i.test(this.request.headers.accept ?? '*/*');
+  }
+
   onClientLeft(listener: () => void): void {
     if (this.clientLeft) listener();
     else this.client.once('close', () => this.answered || listener());
@@ -116,8 +122,8 @@ export class Exchange implements Channel {
   }
 
   stream(): EventStream | undefined {
-    if (this.answered || this.clientLeft || (this.isDetached && !this.hasLeftApp)) return undefined;
-    if (!this.events && /text\/event-stream|\*\/\*/i.test(this.request.headers.accept ?? '*/*')) {
+    if (!this.mayStream) return undefined;
+    if (!this.events) {
       this.events = new EventStream(
         this.hasLeftApp
           ? this.client.writeHead(200, EVENT_STREAM_HEADERS)
@@ -129,7 +135,9 @@ export class Exchange implements Channel {
 
   /** Gives the stream away for good, so that it can outlast this object. No answer is sent after that. */
   handOverStream(): EventStream | undefined {
-    const events = this.stream();
+    const mayTake = this.hasLeftApp && this.mayStream;
+    const socket = mayTake ? takeSocket(this.client, EVENT_STREAM_HEADERS) : undefined;
+    const events = socket ? new EventStream(socket) : this.stream();
     if (events) this.answered = true;
     return events;
   }

@@ -1,4 +1,5 @@
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import { sendInternalRequest } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
 import type { Recording } from '../http/recording.js';
@@ -11,7 +12,8 @@ export type Access = 'granted' | 'refused' | 'unknown';
 
 /** The client's own request, as it was before the app's middleware or `actAs` changed a copy of it. */
 export interface Origin {
-  request: IncomingMessage & { originalUrl?: string };
+  url: string;
+  socket: Socket;
   headers: IncomingHttpHeaders;
 }
 
@@ -35,7 +37,7 @@ function accessOf({ raw: { statusCode }, body }: Recording): Access {
  */
 export function checkAccess(
   platform: Platform,
-  { request, headers: own }: Origin,
+  { url, socket, headers: own }: Origin,
   uri?: string,
 ): Promise<Access> {
   const message = uri === undefined ? { method: 'ping' } : { method: 'resources/read', params: { uri } };
@@ -49,10 +51,10 @@ export function checkAccess(
   return new Promise((resolve) => {
     const recording = sendInternalRequest(platform, {
       method: 'POST',
-      url: request.originalUrl ?? request.url!,
+      url,
       headers,
       body: [body],
-      socket: request.socket,
+      socket,
       answered() {
         clearTimeout(timer);
         resolve(accessOf(recording));

@@ -1,5 +1,7 @@
+import type { IncomingMessage } from 'node:http';
 import { ownerOf } from '../auth/owner.js';
 import type { Viewer } from '../call/list-guards.js';
+import type { EventStream } from '../http/event-stream.js';
 import type { Exchange } from '../http/exchange.js';
 import { type Answer, errorAnswer, ErrorCode, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
@@ -28,6 +30,16 @@ function callerKeyOf({ runtime }: McpServer, { channel, request = channel.reques
   return ownerOf(runtime.options, request)?.account ?? `address ${(request as { ip?: string }).ip}`;
 }
 
+function originOf({ client, isDetached }: Exchange, { caller }: Viewer): Origin {
+  const {
+    url,
+    originalUrl = url!,
+    socket,
+    headers,
+  } = client.req as IncomingMessage & { originalUrl?: string };
+  return { url: originalUrl, socket, headers: (!isDetached && caller.ownHeaders) || headers };
+}
+
 async function readable(
   listeners: Listeners,
   exchange: Exchange,
@@ -51,33 +63,33 @@ export async function listen(
   { id, params }: Message,
 ): Promise<Answer> {
   const { gate, listGuards, running } = server.runtime;
-  const { client } = exchange;
-  let admitted: { topics: Topic[]; origin: Origin } | undefined;
+  let admitted: { topics: Topic[]; origin: Origin; callerKey: string } | undefined;
   const refusal = await withViewer(gate, exchange, async (viewer) => {
     if (await server.registry.needsLogin(viewer)) throw listGuards.unauthorized(exchange);
     if (String(id).length > MAX_ID_CHARS) return LONG_ID;
     const topics = readFilter(params.notifications);
-    // Its `close` may have passed, and would never free the place.
-    if (exchange.clientLeft) return NO_STREAM;
-    listeners.reserve(callerKeyOf(server, viewer), client);
-    const request = client.req;
-    const headers = (!exchange.isDetached && viewer.caller.ownHeaders) || request.headers;
-    admitted = { topics, origin: { request, headers } };
+    admitted = { topics, origin: originOf(exchange, viewer), callerKey: callerKeyOf(server, viewer) };
     return LISTENING;
   });
   if (!admitted) return refusal;
 
-  const { topics, origin } = admitted;
+  const { topics, origin, callerKey } = admitted;
   return exchange.afterRequest(async () => {
-    if (!running.closing) await changes.listen();
-    const granted = await readable(listeners, exchange, origin, topics);
-    if (running.closing) return CLOSING;
-    const events = exchange.handOverStream();
-    if (!events) return NO_STREAM;
-    listeners.add(
-      new Listener(listeners, id!, granted, events, origin, expiryOf(exchange.bearerToken)),
-      client,
-    );
-    return LISTENING;
+    const release = listeners.reserve(callerKey);
+    let events: EventStream | undefined;
+    try {
+      if (!running.closing) await changes.listen();
+      const granted = await readable(listeners, exchange, origin, topics);
+      if (running.closing) return CLOSING;
+      events = exchange.handOverStream();
+      if (!events) return NO_STREAM;
+      listeners.add(
+        new Listener(listeners, id!, granted, events, origin, expiryOf(exchange.bearerToken)),
+        release,
+      );
+      return LISTENING;
+    } finally {
+      if (!events) release();
+    }
   });
 }

@@ -40,7 +40,7 @@ export class Listener {
     private readonly host: ListenerHost,
     private readonly id: string | number,
     readonly topics: Topic[],
-    private readonly events: EventStream,
+    readonly events: EventStream,
     private readonly origin: Origin,
     private readonly expiresAt = 0,
   ) {

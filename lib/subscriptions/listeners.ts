@@ -1,5 +1,4 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { ServerResponse } from 'node:http';
 import { type Answer, errorAnswer, Refusal, refusalCode } from '../protocol/answer.js';
 import { cached } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
@@ -42,8 +41,8 @@ export class Listeners implements ListenerHost {
     this.serverMeta = { 'io.modelcontextprotocol/serverInfo': server.serverInfo };
   }
 
-  /** Counts a stream until its response has closed, or throws the refusal of one too many. */
-  reserve(caller: string, response: ServerResponse): void {
+  /** Counts a stream until the function that it gives is called, or throws the refusal of one too many. */
+  reserve(caller: string): () => void {
     const { countByCaller } = this;
     const own = countByCaller.get(caller) ?? 0;
     if (own >= this.maxPerCaller)
@@ -52,18 +51,21 @@ export class Listeners implements ListenerHost {
       throw new Refusal(tryLater(503, 'The server has too many subscriptions open.'));
     countByCaller.set(caller, own + 1);
     this.count++;
-    response.on('close', () => {
+    return () => {
       const left = countByCaller.get(caller)! - 1;
       if (left > 0) countByCaller.set(caller, left);
       else countByCaller.delete(caller);
       this.count--;
-    });
+    };
   }
 
-  add(listener: Listener, response: ServerResponse): void {
+  add(listener: Listener, release: () => void): void {
     this.all.add(listener);
     for (const topic of listener.topics) cached(this.byTopic, topic, () => new Set<Listener>()).add(listener);
-    response.on('close', () => this.remove(listener));
+    listener.events.onClose(() => {
+      this.remove(listener);
+      release();
+    });
   }
 
   notify(topic: Topic): void {

@@ -15,6 +15,7 @@ import { SECRET } from './config.js';
 import { IntegrationsModule } from './integrations/integrations.module.js';
 import { OAuthModule } from './oauth/oauth.module.js';
 import { RunsModule } from './runs/runs.module.js';
+import { WorkflowToolsService } from './runs/workflow-tools.service.js';
 import { SharedStore, StoreModule } from './store.module.js';
 import { SupportModule } from './support/support.module.js';
 import { WorkflowsModule } from './workflows/workflows.module.js';
@@ -58,6 +59,8 @@ import { WorkflowsModule } from './workflows/workflows.module.js';
             queue: 'workflows',
             userOf: (id, moduleRef) => moduleRef.get(AccountsService, { strict: false }).callerOfTask(id),
           }),
+        toolsOf: (caller: Caller, moduleRef) =>
+          moduleRef.get(WorkflowToolsService, { strict: false }).toolsOf(caller),
         permissionsOf: (caller: Caller) => caller.scopes,
         // A user who belongs to two workspaces must not get the kept answers of one in the other.
         callerIdOf: (caller: Caller) => `${caller.workspaceId}/${caller.userId}`,

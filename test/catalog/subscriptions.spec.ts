@@ -1,13 +1,23 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Controller, Get, HttpException, Injectable, NotFoundException, Param } from '@nestjs/common';
-import { APP_GUARD } from '@nestjs/core';
+import { connect } from 'node:http2';
+import { Controller, Get, HttpException, Injectable, Module, NotFoundException, Param } from '@nestjs/common';
+import { APP_GUARD, NestFactory } from '@nestjs/core';
 import { JwtService } from '@nestjs/jwt';
-import { McpArg, type McpContext, McpCtx, McpPermissions, McpResource, McpService } from 'nestjs-mcp-tools';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import {
+  McpArg,
+  type McpContext,
+  McpCtx,
+  McpModule,
+  McpPermissions,
+  McpResource,
+  McpService,
+} from 'nestjs-mcp-tools';
 import { redisStore } from 'nestjs-mcp-tools/redis';
-import { type AppSpec, bearer, closeApps, PLATFORMS, startApp, until } from '../support/app.js';
+import { type AppSpec, bearer, closeApps, PLATFORMS, sleep, startApp, until } from '../support/app.js';
 import { client2026 } from '../support/clients.js';
 import { describeWithRedis, RedisServer } from '../support/redis-server.js';
-import { listen, LoginGuard, poolOfOne, resetUsers, users } from './support.js';
+import { listen, listenRequest, LoginGuard, poolOfOne, resetUsers, users } from './support.js';
 
 const TOOLS = { toolsListChanged: true };
 const SUBSCRIPTION = { 'io.modelcontextprotocol/subscriptionId': 7 };
@@ -143,6 +153,37 @@ test('an idle stream ends once middleware refuses its caller, and not while the 
   expect(ann.ended).toBe(false);
   status = 403;
   await until(() => ann.ended);
+});
+
+test("a stream outlasts the server's timeouts for idle connections", async () => {
+  const { url, mcp, app } = await start();
+  app.getHttpServer().keepAliveTimeout = 1;
+  const ann = await listen(url, TOOLS, 'ann', { connection: 'keep-alive' });
+  // Node adds a second to the timeout.
+  await sleep(1200);
+  await mcp.notifyToolsChanged();
+  await until(() => ann.heard.length > 0 || ann.ended);
+  expect(ann.heard).toEqual(['tools']);
+});
+
+test('a stream works over HTTP/2', async () => {
+  @Module({ imports: [McpModule.forRoot({ auth: { guards: [LoginGuard] } })] })
+  class AppModule {}
+  const app = await NestFactory.create(AppModule, new FastifyAdapter({ http2: true }), { logger: false });
+  await app.listen(0, '127.0.0.1');
+  const session = connect(await app.getUrl());
+  const { headers, body } = listenRequest(TOOLS, 'ann');
+  let text = '';
+  session
+    .request({ ...headers, ':method': 'POST', ':path': '/mcp' })
+    .on('data', (chunk) => (text += chunk))
+    .end(body);
+  await until(() => text);
+  await app.get(McpService).notifyToolsChanged();
+  await until(() => text.split('data: ').length > 2);
+  session.destroy();
+  await app.close();
+  expect(text).toMatch(/acknowledged.*tools\/list_changed/s);
 });
 
 test('a change that cannot be checked now is sent when it can', async () => {

@@ -38,24 +38,28 @@ export function poolOfOne() {
   return pool;
 }
 
-/** Opens a `subscriptions/listen` stream, and waits for its first message or its refusal. */
-export async function listen(url: string, notifications: unknown, token?: string, headers = {}) {
+export function listenRequest(notifications: unknown, token?: string) {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': MODERN,
     'io.modelcontextprotocol/clientCapabilities': {},
   };
-  const request = httpRequest(url, {
-    method: 'POST',
-    agent: false,
+  const method = 'subscriptions/listen';
+  return {
+    body: JSON.stringify({ jsonrpc: '2.0', id: 7, method, params: { _meta, notifications } }),
     headers: {
       'content-type': 'application/json',
       accept: 'application/json, text/event-stream',
       'mcp-protocol-version': MODERN,
-      'mcp-method': 'subscriptions/listen',
+      'mcp-method': method,
       ...(token && { authorization: `Bearer ${token}` }),
-      ...headers,
     },
-  });
+  };
+}
+
+/** Opens a `subscriptions/listen` stream, and waits for its first message or its refusal. */
+export async function listen(url: string, notifications: unknown, token?: string, moreHeaders = {}) {
+  const { headers, body } = listenRequest(notifications, token);
+  const request = httpRequest(url, { method: 'POST', agent: false, headers: { ...headers, ...moreHeaders } });
   let text = '';
   const stream = {
     status: 0,
@@ -79,14 +83,7 @@ export async function listen(url: string, notifications: unknown, token?: string
     stream.status = response.statusCode!;
     response.on('data', (chunk) => (text += chunk)).on('close', () => (stream.ended = true));
   });
-  request.end(
-    JSON.stringify({
-      jsonrpc: '2.0',
-      id: 7,
-      method: 'subscriptions/listen',
-      params: { _meta, notifications },
-    }),
-  );
+  request.end(body);
   await until(() => stream.ended || stream.messages.length > 0);
   return stream;
 }

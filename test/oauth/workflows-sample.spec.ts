@@ -51,7 +51,7 @@ describe('the workflows sample', () => {
     const all = await toolsOf(ours.apiToken);
     expect(all).toContain('workflow_run');
     expect(await toolsOf(await accessTokenOf(ours))).toEqual(
-      all.filter((name) => !/^workflow_(run|execute)$/.test(name)),
+      all.filter((name) => !/^(workflow_run|workflow_execute|run_\d+_.*)$/.test(name)),
     );
 
     const run = { name: 'workflow_run', arguments: { workflowId: 3, idempotencyKey: 'k' } };

@@ -12,7 +12,12 @@ const TOOLS_BY_SCOPE = {
   'workspace:read': ['context'],
   'runs:read': ['runs_get', 'runs_list', 'usage_get'],
   'workflows:read': ['workflow_readiness', 'workflows_get', 'workflows_list'],
-  'workflows:run': ['workflow_execute', 'workflow_run'],
+  'workflows:run': [
+    'run_2_operations_sync_contacts',
+    'run_3_operations_chase_invoices',
+    'workflow_execute',
+    'workflow_run',
+  ],
   'connections:read': ['connections_list'],
   'webhooks:read': ['webhooks_list'],
   'support:write': ['support_create_ticket'],
@@ -93,7 +98,17 @@ describe.each(CLIENTS)('the workflows sample, from a %s client', (_revision, con
     }
     expect(
       (await (await connect(`${api}/mcp`, bearer(ours.apiToken).headers)).listTools()).tools,
-    ).toHaveLength(12);
+    ).toHaveLength(14);
+  });
+
+  it('runs a published workflow by its own tool, once for a key, and not for another workspace', async () => {
+    const args = { idempotencyKey: 'one', input: { invoices: [] } };
+    const call = await caller(connect);
+    const run = await call('run_3_operations_chase_invoices', args);
+    expect(run).toMatchObject({ workflowId: READY, status: 'succeeded' });
+    expect(await call('run_3_operations_chase_invoices', args)).toEqual(run);
+    const other = await caller(connect, theirs.apiToken);
+    await expect(other('run_3_operations_chase_invoices', args)).rejects.toThrow('Unknown tool');
   });
 
   it('holds a token to its scopes until it is revoked, on routes and tools alike', async () => {

@@ -7,10 +7,11 @@ import { ExecutionService } from './execution.service.js';
 import { RunsController } from './runs.controller.js';
 import { Run, RunStep } from './runs.entities.js';
 import { RunsService } from './runs.service.js';
+import { WorkflowToolsService } from './workflow-tools.service.js';
 
 @Module({
   imports: [TypeOrmModule.forFeature([Run, RunStep]), AccountsModule, AuditModule, WorkflowsModule],
   controllers: [RunsController],
-  providers: [ExecutionService, RunsService],
+  providers: [ExecutionService, RunsService, WorkflowToolsService],
 })
 export class RunsModule {}

@@ -53,4 +53,8 @@ export class WorkflowsService {
     if (!enabled) problems.unshift('The workflow is switched off.');
     return { ready: problems.length === 0, problems };
   }
+
+  published({ workspaceId }: Caller): Promise<Workflow[]> {
+    return this.workflows.find({ where: { workspaceId, enabled: true }, order: { id: 'ASC' } });
+  }
 }
