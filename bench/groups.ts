@@ -3,6 +3,7 @@ import type { CallToolResult, GetPromptResult, ReadResourceResult } from '@model
 import { newFile } from './apps/file.js';
 import type { Platform, Spec } from './apps/spec.js';
 import { otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
+import { DATA_TOOLS, TRACING } from './live-catalog.js';
 import {
   call,
   equals,
@@ -276,6 +277,8 @@ export const GROUPS: Record<string, Group> = {
     ],
   },
   tasks: TASKS,
+  data: DATA_TOOLS,
+  tracing: TRACING,
   resources: {
     title: 'A resource and a prompt',
     cases: {

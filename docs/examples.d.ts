@@ -12,6 +12,12 @@ declare class UsersService {
 declare const users: UsersService;
 declare const CsrfGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
 declare const csrfProtection: import('express').RequestHandler;
+declare class ReportsService {
+  savedBy(
+    owner: typeof user,
+  ): Promise<{ id: number; description: string; jsonSchema: Record<string, unknown> }[]>;
+  run(id: number, args: object): Promise<object>;
+}
 declare class AuthModule {}
 declare class BillingModule {}
 declare class CatalogModule {}

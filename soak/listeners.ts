@@ -61,8 +61,9 @@ export async function holdListeners(platform: Setting['platform']): Promise<void
   console.log(`${platform}: one change reached them all, each checked again, in ${cpuMs} ms of CPU`);
 
   for (const stream of streams) stream.destroy();
-  let after = await server.state();
-  while (after.connections > 0) after = await server.state();
+  while ((await server.state()).connections > 0);
+  // Node frees a closed socket's native parts in a later turn.
+  const after = await server.state();
   server.stop();
   assert.ok(heap < MAX_MB, `The listeners hold ${heap} MB.`);
   assert.ok(

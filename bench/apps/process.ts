@@ -3,6 +3,7 @@ import { Session } from 'node:inspector/promises';
 import type { Setting, Started, Usage } from './spec.js';
 
 const setting = JSON.parse(process.argv[2]!) as Setting;
+if (setting.isTraced) await import('./telemetry.js');
 const { start } = (await import(`./${setting.app}.js`)) as { start: (setting: Setting) => Promise<Started> };
 const { token, redisTrips, redisMicros } = await start(setting);
 const inspector = new Session();

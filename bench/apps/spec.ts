@@ -7,6 +7,7 @@ export interface Spec {
     | 'nest'
     | 'ours'
     | 'ours-catalog'
+    | 'ours-data-tools'
     | 'ours-tasks'
     | 'whole-app'
     | 'ours-whole-app'
@@ -25,6 +26,10 @@ export interface Spec {
   fitsContext?: boolean;
   /** Puts tasks on BullMQ, and runs this many at once. */
   concurrency?: number;
+  /** Where the tools come from, in place of decorators. */
+  source?: 'addTool' | 'toolsOf';
+  /** Starts the OpenTelemetry SDK first. */
+  isTraced?: boolean;
   /** The path of a file of tools, to serve in place of the cars' tools. */
   catalog?: string;
   /** How many DTO classes the app has that no tool uses. */
