@@ -3,6 +3,7 @@ import { compilePipeline } from '../call/pipeline.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
 import type { Platform } from '../http/platform.js';
+import { loadMimeTypes } from '../invokers/route/multipart.js';
 import { requestBuilder } from '../invokers/route/route-request.js';
 import { routeInvoker } from '../invokers/route/route.invoker.js';
 import { type Route, routeOf } from '../invokers/route/route.js';
@@ -102,6 +103,7 @@ export async function methodOperation(
     ? routeInvoker(route, requestBuilder(route, pipeline.binding, server.platform?.readsBodyOfGet ?? true))
     : serviceInvoker(server.gate, server.platform);
   await pipeline.binding.plan.prepare();
+  if (pipeline.binding.form) await loadMimeTypes();
   return {
     route,
     hasGeneratedDescription: isGenerated,

@@ -2,11 +2,14 @@ import type { Viewer } from '../call/list-guards.js';
 import type { McpToolInfo } from '../mcp.options.js';
 import type { Tool } from '../registry/tool.js';
 import type { McpServer } from '../server/mcp-server.js';
-import { rank } from './rank.js';
-import { indexTools, type ToolIndex } from './tool-index.js';
+import type { ToolIndex } from './tool-index.js';
 
 /** The best matches among the tools that the viewer may list. */
 export type FindTools = (viewer: Viewer, query: string, limit: number) => Promise<Tool[]>;
+
+/** On the first search, so that a server which gets none loads no stemmer and builds no table of synonyms. */
+const loadRanking = async () => ({ ...(await import('./rank.js')), ...(await import('./tool-index.js')) });
+let ranking: ReturnType<typeof loadRanking> | undefined;
 
 function take<T>(values: Iterator<T>, count: number): T[] {
   const taken = [];
@@ -32,6 +35,7 @@ export function toolFinder({ runtime: { options, app }, registry }: McpServer): 
   let index: ToolIndex<McpToolInfo> | undefined;
   registry.onChange(() => (index = undefined));
   return async (viewer, query, limit) => {
+    const { rank, indexTools } = await (ranking ??= loadRanking());
     const own = (await registry.callerToolsOf?.(viewer)) ?? [];
     const ownByInfo = new Map(own.map((tool) => [tool.info, tool]));
     index ??= indexTools([...registry.tools.values()].map(({ info }) => info));

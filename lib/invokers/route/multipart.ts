@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { lookup } from 'mime-types';
+
 import { UNKNOWN_TYPE } from '../../results/content.js';
 import type { Problem } from '../../schema/model/types.js';
 import { isRecord, isScalar } from '../../utils/values.js';
@@ -19,6 +19,13 @@ export interface RequestBody {
 /** As many as a query may have, which is also where the usual parsers stop. */
 export const MAX_FORM_PARTS = 1000;
 
+let lookup: ((fileName: string) => string | false) | undefined;
+
+/** The table of media types is large, so only an app with an upload route loads it. Call it before `formFile`. */
+export async function loadMimeTypes(): Promise<void> {
+  lookup ??= (await import('mime-types')).lookup;
+}
+
 const MIME_TYPE = /^[\w.+-]+\/[\w.+-]+(\s*;[ -~]*)?$/;
 
 /** Node skips what is not base64, so the length of what it decoded shows whether it did. */
@@ -29,7 +36,7 @@ function strictBase64(text: string): Buffer | undefined {
   return isWhole && Buffer.byteLength(text) === text.length ? bytes : undefined;
 }
 
-/** Line breaks and the start of a `data:` URL have only one reading. */
+/** Also accepts line breaks and a `data:` prefix, which are unambiguous. */
 const fromBase64 = (text: string): Buffer | undefined =>
   strictBase64(text) ?? strictBase64(text.replace(/^data:[^,]{0,200};base64,|\s+/g, ''));
 
@@ -56,7 +63,7 @@ export function formFile(
   const isBinary = typeof given.base64 === 'string' && !given.text;
   const content = isBinary ? fromBase64(given.base64 as string) : Buffer.from(given.text as string);
   if (!content) return refuse('must be base64', '.base64');
-  const type = (mimeType as string | undefined) || lookup(name) || (isBinary ? UNKNOWN_TYPE : 'text/plain');
+  const type = (mimeType as string | undefined) || lookup!(name) || (isBinary ? UNKNOWN_TYPE : 'text/plain');
   return { field, name, mimeType: type, content };
 }
 
