@@ -24,8 +24,8 @@ const NO_CREDENTIAL =
   /^(?::|accept|content-|mcp-|sec-|x-b3-|(?:authorization|host|user-agent|connection|origin|referer|priority|pragma|cache-control|transfer-encoding|traceparent|tracestate|baggage|via|forwarded|x-forwarded-(?:for|host|port|proto|scheme)|x-real-ip|x-request-id|x-amzn-trace-id|toolsets|readonly|search)$)/;
 
 /**
- * The bearer token, where it is certainly a credential. A caller who is known by something else can send any text as
- * a token, and must not blank that text in the event.
+ * The bearer token, if it is certainly a credential. A caller who logs in another way could send any text as a token,
+ * to have that text removed from the audit event.
  */
 function verifiedToken(
   { bearerToken, request }: Channel,
@@ -56,7 +56,7 @@ function callerOf(server: ServerRuntime, request: McpRequest): string | undefine
   }
 }
 
-/** For a call that only repeats the checks of another, which is the one to record. */
+/** Turns the audit off, for a call that only repeats the checks of another. */
 export const withoutAudit = <T extends ServerRuntime>(server: T): T =>
   server.options.onCall || server.options.debug
     ? { ...server, options: { ...server.options, onCall: undefined, debug: false } }

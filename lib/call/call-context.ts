@@ -17,14 +17,14 @@ function sessionIdOf({ operation: { session = '*' }, args }: Call): string {
   return isScalar(given) && String(given).trim() !== '' ? String(given) : randomUUID();
 }
 
-/** A method may start several questions and await only the first before it stops. */
+/** Marks the promise as handled, since a method may start several questions and await only the first. */
 function asking<T>(ask: () => T | Promise<T>): Promise<T> {
   const answer = new Promise<T>((resolve) => resolve(ask()));
   answer.catch(() => undefined);
   return answer;
 }
 
-/** The app's window on a call. Each part is made when it is first read, and its functions need no `this`. */
+/** The `McpContext` that the app receives. Its members are computed on first use, and its functions need no `this`. */
 export class CallContext extends McpContext {
   readonly source = 'mcp';
   readonly server: string;
@@ -49,7 +49,7 @@ export class CallContext extends McpContext {
   get permissions(): readonly string[] {
     const { stage, server, caller, request, permissions } = this.#call;
     if (stage !== 'waiting') return permissions;
-    // A guard is asking, and the one before it may have set the user.
+    // Read by a guard, so they are computed now: an earlier guard may just have set the user.
     const held = permissionsOf(server.options, caller, request);
     if (!isThenable(held)) return held;
     held.catch(() => undefined);

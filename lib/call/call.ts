@@ -20,10 +20,10 @@ import { callArguments } from './call-arguments.js';
 import { CallContext } from './call-context.js';
 import { IDEMPOTENCY_KEY, type Operation, type ServerRuntime } from './operation.js';
 
-/** How far a call has come: `admitted` is past the guards and permissions, and the last three are the method's. */
+/** How far a call has come. `admitted` is past the guards and permissions. The last three are the method's state. */
 export type Stage = 'waiting' | 'admitted' | 'running' | 'returned' | 'threw';
 
-/** Thrown in place of going on with a call that already has its answer. */
+/** Thrown to stop a call that already has its answer, such as a timeout. */
 export class CallIsOver extends Error {}
 
 /** What a client asks to be run. */
@@ -33,13 +33,13 @@ export interface CallRequest {
   message: Message;
   /** Given where the endpoint's authentication has run already. */
   caller?: Caller;
-  /** A fault of the request that is reported only to a caller who may make the call. */
+  /** An error in the request, which is reported only if the caller passes the guards. */
   heldRefusal?: Error;
   /** The only fields that each row of the result keeps. */
   fields?: string[];
-  /** Runs once the caller is admitted and the arguments are valid. An answer from it stands in for the method's. */
+  /** Runs once the caller is admitted and the arguments are valid. If it returns an answer, the method does not run. */
   instead?(this: void, call: Call): Awaitable<Answer | undefined>;
-  /** Reworks a successful answer. An idempotency key has stored the answer as it was. */
+  /** Changes a successful answer. An idempotency key has already stored the unchanged one. */
   after?(this: void, answer: Answer): Awaitable<Answer>;
 }
 
@@ -64,16 +64,16 @@ function expire(call: Call): void {
   call.interrupt({ code: 'TIMEOUT', message, status: 504 }, 'TimeoutError');
 }
 
-/** The life of one call: it is answered once, in time, and audited once. */
+/** The state of one call. It makes sure that the call is answered once, in time, and audited once. */
 export class Call implements ResultContext {
   readonly args: JsonObject;
   readonly problems: Problem[];
   readonly idempotencyKey: string | undefined;
-  /** A copy from before guards and pipes could change `args`, where a key is bound to them. */
+  /** For a tool with an idempotency key: a copy of `args` from before guards and pipes could change them. */
   readonly original?: JsonObject;
   readonly operation: Operation;
   readonly message: Message;
-  /** The app's window on the call. */
+  /** What the app receives with `@McpCtx()`. */
   readonly context: CallContext;
   stage: Stage = 'waiting';
   caller: Caller = NOBODY;
@@ -85,7 +85,7 @@ export class Call implements ResultContext {
   lease?: Lease;
   questions?: Questions;
   pagingHeaders?: Record<string, string>;
-  /** The last that was sent. */
+  /** The last progress that was sent. */
   progress?: Progress;
   replayed = false;
   /** Once set, the idempotency key is not claimed again. */
@@ -131,6 +131,11 @@ export class Call implements ResultContext {
     return (this.handlerContext ?? this.channel).request;
   }
 
+  /** The method's request, if that is not the one that the endpoint authenticated. */
+  get ownRequest(): HandlerContext | undefined {
+    return this.hasOwnRequest ? this.handlerContext : undefined;
+  }
+
   get modern(): boolean {
     return this.message.modern;
   }
@@ -143,19 +148,19 @@ export class Call implements ResultContext {
     return this.stage !== 'waiting' && this.stage !== 'admitted';
   }
 
-  /** In 2025 a disconnect is no cancellation, and under a key the retry will want the answer. */
+  /** A 2025 client's disconnect is no cancellation. Nor is one under an idempotency key, whose retry wants the answer. */
   get isCancellable(): boolean {
     return this.modern && !this.operation.keyed;
   }
 
-  /** Made on demand: a controller costs more than the rest of a small call. */
+  /** Created on first use, since an `AbortController` costs more than the rest of a small call. */
   get signal(): AbortSignal {
     this.abortion ??= new AbortController();
     this.watch();
     return this.abortion.signal;
   }
 
-  /** Made on demand. They close when the call is aborted, or under a key after as long again: the retry wants them. */
+  /** Created on first use. They close on an abort, or under an idempotency key one more timeout later, for the retry. */
   get streams(): ResultStreams {
     if (this.openStreams) return this.openStreams;
     const { maxResultBytes, timeoutMs } = this.operation;
@@ -204,7 +209,7 @@ export class Call implements ResultContext {
     return { ...answer, appStatus: failure.status };
   }
 
-  /** Only the first answer counts. A call that holds a key stays running until its lease has ended. */
+  /** Only the first answer counts. A call with an idempotency key counts as running until its lease has ended. */
   answer(answer: Answer): void {
     if (!this.lease) this.server.running.remove(this);
     if (this.answered) return;
@@ -218,7 +223,8 @@ export class Call implements ResultContext {
     if (this.answered) return;
     this.answer(this.failed(failure));
     (this.abortion ??= new AbortController()).abort(new DOMException(failure.message, reason));
-    // A method under a key goes on, and its middleware must not roll back what the retry will be told was done.
+    // Under an idempotency key the method goes on, and its middleware must not roll back what a retry will report as
+    // done.
     if (!this.lease) void this.endResponse(failure.status);
   }
 
@@ -257,7 +263,7 @@ export class Call implements ResultContext {
     await (this.hasStarted ? lease?.abandon() : lease?.release());
   }
 
-  /** One timer serves the timeout and the signs of life on the way to it. */
+  /** One timer serves both the timeout and the keep-alives before it. */
   private wait(leftMs: number): void {
     const tick = (): void => {
       keepAlive(this);
@@ -266,7 +272,7 @@ export class Call implements ResultContext {
     this.timer = leftMs > QUIET_MS ? setTimeout(tick, QUIET_MS) : setTimeout(expire, leftMs, this);
   }
 
-  /** A guard of the endpoint has the real response. One that writes its own refusal may never return. */
+  /** A guard of the endpoint has the real response. If it writes a refusal there and never returns, this ends the call. */
   private noticeOwnRefusal(): void {
     const raw = this.channel.platform.rawResponse(this.channel.response);
     const end = (): void => {

@@ -41,7 +41,7 @@ export function unexpected(call: Call, error: unknown): Answer {
   });
 }
 
-/** The throttler names the header after each of its limits: `Retry-After-short`. */
+/** The sentence that says when to retry. `@nestjs/throttler` adds its limit's name to the header: `Retry-After-short`. */
 function waitOf(handlerContext: Pick<HandlerContext, 'recording'> & { response?: object }): string {
   const platformHeaders = (handlerContext.response as { getHeaders?(): object } | undefined)?.getHeaders?.();
   const headers = Object.entries(platformHeaders ?? handlerContext.recording?.raw.getHeaders() ?? {});
@@ -77,7 +77,7 @@ export function answerToStatus(
   });
 }
 
-/** Middleware or a guard answered in the method's place. Its body is no result: no permission was checked for it. */
+/** For a response that middleware or a guard wrote. Its body is never a result, since no permission was checked. */
 export function answerToRecording(call: Call, recording: Recording): Answer {
   const status = recording.raw.statusCode;
   if (status >= 400) return answerToStatus(call, { recording }, status, recording.body);
@@ -94,7 +94,7 @@ export function answerEarly(call: Call, recording: Recording): void {
   if (!call.hasStarted && !call.isOver) call.answer(answerToRecording(call, recording));
 }
 
-/** The call was answered when it was aborted, and what the method then throws is nothing to log. */
+/** Whether the method threw only because its call was aborted, which is no error to log. */
 function isInterruption(call: Call, error: unknown): boolean {
   const name = (error as Error | undefined)?.name;
   return error instanceof CallIsOver || (call.isOver && (name === 'AbortError' || name === 'TimeoutError'));
@@ -113,7 +113,7 @@ function answerToToolError(call: Call, { code, message }: McpToolError): Answer 
   return call.failed({ code, message, status: 400 });
 }
 
-/** The answer of a call that stopped at a question, whatever the app's code then made of the error. */
+/** The answer of a call that stopped at a question, even if the app's code caught the error. */
 export function answerToQuestions(call: Call, questions: Questions): Promise<Answer> {
   return questions
     .answer()

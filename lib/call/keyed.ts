@@ -5,10 +5,10 @@ import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
 import { IDEMPOTENCY_KEY } from './operation.js';
 
-/** What is kept of an answer. It belongs to the store's record, so a change needs a new format version. */
+/** What is stored of an answer. A change to it needs a new format version. */
 type Kept = [outcome: string, result: string];
 
-/** Gives the kept answer of the call's key, or else gives the call the key's lease. */
+/** Returns the answer stored under the call's idempotency key, or else takes the key's lease for this call. */
 export async function claimKey(call: Call): Promise<Answer | undefined> {
   if (call.hasClaimedKey) return undefined;
   call.hasClaimedKey = true;

@@ -26,26 +26,24 @@ export interface ServerRuntime {
   running: RunningCalls;
   ledger: Ledger | undefined;
   quota: Quota | undefined;
-  /** With no name revealed. */
+  /** For audit events and logs, so it ignores `reveal`. */
   redactor: Redactor;
-  /** Set by a feature that observes every call. It gives what `run` does. */
+  /** Set by a feature that observes every call. It must return the result of `run`. */
   aroundCall?(request: CallRequest, channel: Channel, run: () => Promise<Answer>): Promise<Answer>;
 }
 
-/** A tool, resource, prompt or completion: one method of the app, and how its result is told. */
+/** A tool, resource, prompt or completion: one method of the app, compiled with all that a call of it needs. */
 export interface Operation extends ResultOptions {
   kind: 'tool' | 'resource' | 'prompt' | 'completion';
   pipeline: Pipeline;
   invoker: Invoker;
-  /** Set at boot where nothing shows that its guards keep strangers out, so that a call needs a user. */
+  /** Set at boot if its guards could not be shown to refuse anonymous callers. A call then needs `request.user`. */
   needsUser?: boolean;
   permissions: string[];
   timeoutMs: number;
-
   /** Its entry in a list, as JSON text. */
   listing: string;
   outputSchema?: ObjectSchema;
-
   /** Present for a tool. */
   info?: { annotations: { readOnlyHint?: boolean } };
   mirrored?: MirroredArgument[];
@@ -66,6 +64,8 @@ export interface Invoker {
   /** Runs the interceptors, the pipes and the method, and gives what an HTTP client would get. */
   invoke(call: Call, handlerContext: HandlerContext): Promise<unknown>;
 }
+
+export const isReadOnly = ({ info }: Operation): boolean => info?.annotations.readOnlyHint === true;
 
 export const IDEMPOTENCY_KEY = 'idempotencyKey';
 export const MAX_KEY_LENGTH = 255;

@@ -12,7 +12,7 @@ export interface Pipeline {
   handler: Handler;
   /** The global, class and method guards. */
   guards: Guard[];
-  /** Those, as one caller meets them. */
+  /** The guards for one caller: `guards`, with the endpoint's authentication added and replaced logins removed. */
   guardsFor: MethodGuards;
   interceptors: Enhancer<NestInterceptor>[];
   filters: Filter[];

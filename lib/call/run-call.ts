@@ -22,7 +22,7 @@ import {
 import { claimKey, endLease } from './keyed.js';
 import type { ServerRuntime } from './operation.js';
 
-/** Runs one call, and gives its answer: the method's, or that of a timeout if it comes first. It never rejects. */
+/** Runs one call, and returns the method's answer, or a timeout if that comes first. It never rejects. */
 export function runCall(server: ServerRuntime, request: CallRequest, channel: Channel): Promise<Answer> {
   if (server.aroundCall) return server.aroundCall(request, channel, () => begin(server, request, channel));
   return begin(server, request, channel);
@@ -32,13 +32,10 @@ function begin(server: ServerRuntime, request: CallRequest, channel: Channel): P
   return new Promise((resolve) => void start(new Call(server, request, channel, resolve), request));
 }
 
-/** Authenticates the caller, and has the invoker bring the method's request. */
+/** Authenticates the caller. The invoker then provides the method's request, and calls `run` inside it. */
 async function start(call: Call, request: CallRequest): Promise<void> {
-  const {
-    server: { gate },
-    channel,
-    operation,
-  } = call;
+  const { channel, operation } = call;
+  const { gate } = call.server;
   let answer: Answer;
   try {
     call.caller = request.caller ?? (gate.authenticates ? await gate.authenticate(channel) : NOBODY);
@@ -66,32 +63,29 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
   call.handlerContext = handlerContext;
   let answer: Answer;
   try {
-    // First, so that the method keeps what its own guards leave behind.
+    // 1. Guards and permissions. The endpoint's guards come first, so that what the method's set is not overwritten.
     if (gate.enforcingEndpoint.length > 0)
-      await gate.requireGuards(
-        channel,
-        caller,
-        gate.enforcingEndpoint,
-        call.hasOwnRequest ? handlerContext : undefined,
-      );
+      await gate.requireGuards(channel, caller, gate.enforcingEndpoint, call.ownRequest);
     const guards = pipeline.guardsFor(channel, caller, call.hasOwnRequest);
-    // It may be asynchronous, and a guard that reads `request.mcp.permissions` cannot wait.
+    // Read in advance: `permissionsOf` may be async, and a guard that reads `request.mcp.permissions` cannot wait.
     if (guards.length > 0 && caller.user && server.options.permissionsOf)
       call.permissions = await permissionsOf(server.options, caller, call.request);
-    // Awaited here, so that a store which a guard enters with `enterWith()` reaches the method.
+    // Not `passesGuards`: a store that a guard enters with `enterWith()` must stay in this function's async context.
     for (const guard of guards) {
       const verdict = activate(guard, handlerContext, pipeline.handler);
       if (verdict !== true && !(await verdictOf(verdict))) throw forbidden();
     }
-    await authorize(call, handlerContext);
+    await authorize(call);
     call.assertWanted();
     call.stage = 'admitted';
 
+    // 2. Errors in the request. Before the interceptors: a cache must not answer once an unknown filter was dropped.
     if (heldRefusal) throw heldRefusal;
-    // Before the interceptors: a cache must not answer a call from which an unknown filter was removed.
     if (call.problems.length > 0 && operation.kind !== 'completion')
       throw await argumentsError(call, handlerContext);
     if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);
+
+    // 3. A feature's answer, or the one stored under the idempotency key, or else the method's.
     answer =
       (instead && (await instead(call))) ||
       (operation.keyed && (await claimKey(call))) ||
@@ -104,7 +98,7 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
   call.isOver = true;
   call.closeStreams();
 
-  // Middleware commits as the response ends, and may still turn a success into an error.
+  // 4. End the response. Middleware commits now, and may still turn a success into an error.
   const { recording } = handlerContext;
   if (answer.outcome !== 'OK') answer.appStatus ??= Math.max(answer.status, 400);
   const ending = call.endResponse(answer.appStatus ?? recording?.raw.statusCode ?? 200);
@@ -112,31 +106,25 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
   if (answer.outcome === 'OK' && recording && recording.raw.statusCode >= 400)
     answer = answerToStatus(call, handlerContext, recording.raw.statusCode, recording.body);
 
+  // 5. Store the answer under the idempotency key.
   if (call.lease) await endLease(call, call.lease, answer);
   call.lease = undefined;
   return answer;
 }
 
 /** The endpoint's checks that come after the guards, and the operation's permissions. */
-async function authorize(call: Call, handlerContext: HandlerContext): Promise<void> {
-  const {
-    server: { gate, options },
-    operation,
-    channel,
-    caller,
-    hasOwnRequest,
-  } = call;
-  const { request } = handlerContext;
+async function authorize(call: Call): Promise<void> {
+  const { operation, channel, caller, request } = call;
+  const { gate, options } = call.server;
   if (caller.user) request.user ??= caller.user;
   if (operation.needsUser && !request.user) throw new UnauthorizedException();
-  if (gate.checksAfterGuards)
-    await gate.checkEndpoint(channel, caller, [], hasOwnRequest ? handlerContext : undefined);
+  if (gate.checksAfterGuards) await gate.checkEndpoint(channel, caller, [], call.ownRequest);
   const held = (call.permissions = await permissionsOf(options, caller, request));
   if (!isPermitted(caller, held, operation.permissions))
     throw new Refusal(lacksPermission(channel, gate.oauth, caller, held, operation.permissions));
 }
 
-/** What repair found, with all else that is wrong, so that a model can correct its call in one try. */
+/** The problems that repair found and all others, so that a model can correct its call in one try. */
 async function argumentsError(
   { problems, operation, args }: Call,
   handlerContext: HandlerContext,
@@ -150,12 +138,12 @@ async function argumentsError(
 /** Turns what the method gave, or the status that it set, into the answer. */
 async function present(call: Call, handlerContext: HandlerContext, value: unknown): Promise<Answer> {
   const { operation } = call;
-  // An interceptor may have made a value of the error that stopped the method at a question.
+  // An interceptor may have caught the error that stopped the method at a question, and returned a value.
   if (call.stage === 'threw' && call.questions?.hasStopped) return answerToQuestions(call, call.questions);
   const status = handlerContext.recording?.raw.statusCode ?? 200;
   if (status >= 400) return answerToStatus(call, handlerContext, status, value);
 
-  // The method has done its work, whatever becomes of its result: no filter runs, and middleware sees a success.
+  // The method has succeeded, so an error from here on runs no filter and makes no middleware roll back.
   try {
     // A REST client gets nothing of what a 204 route returns.
     const presented = operation.present(status === 204 && !operation.outputSchema ? undefined : value, call);
@@ -166,7 +154,7 @@ async function present(call: Call, handlerContext: HandlerContext, value: unknow
   }
 }
 
-/** Past a global guard's rate limit, a call that never reached the guards gets the answer of one that did. */
+/** Counts a call that never reached the guards against a global throttler, and returns its 429 if it is over the limit. */
 async function rateLimited(call: Call): Promise<Answer | undefined> {
   const { server, channel, args, operation } = call;
   const handlerContext = serviceContext(server.app, channel, { args });

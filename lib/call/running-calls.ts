@@ -5,13 +5,13 @@ export interface Running {
   startTimer(): void;
   /** The app is closing: from now on, notice a client that has left. */
   watch(): void;
-  /** Its time is up. */
+  /** The shutdown will wait no longer. */
   giveUp(): Promise<void>;
 }
 
 const startTimer = (call: Running): void => call.startTimer();
 
-/** The calls under way, which timeouts bound and a shutdown waits for. */
+/** The calls that are running. It starts their timeouts, and lets a shutdown wait for them. */
 export class RunningCalls {
   closing = false;
   /** Each is called as the app starts to close, with a promise of the calls' end, and is awaited too. */
@@ -23,8 +23,8 @@ export class RunningCalls {
 
   add(call: Running): void {
     this.calls.add(call);
-    // Many calls end within this turn of the event loop, and are spared a timer. One immediate for all of them would
-    // run their timeouts in the first caller's async context.
+    // Many calls end within this turn of the event loop, and so never need a timer. Each has its own immediate, since a
+    // shared one would run all timeouts in the first caller's async context.
     setImmediate(startTimer, call);
   }
 

@@ -88,7 +88,7 @@ class AddedTools {
       const rival = server.registry.tools.get(tool.name);
       if (rival)
         throw new Error(`${rival.info.handler} has this name. Remove that tool, or choose another name.`);
-      // Before that, the boot checks it with all the others.
+      // A tool that is added before the server opens is checked by the boot.
       if (this.opened.has(server)) await checkAsAtBoot(server, tool);
       ready.push([server, tool]);
     }

@@ -17,7 +17,7 @@ const MAX_REMEMBERED_ERRORS = 1000;
 const identities = new WeakMap<object, number>();
 let identityCount = 0;
 
-/** JSON does not say what a class, a guard or a Zod schema does, so such a value is known by its identity. */
+/** A class, a guard or a Zod schema has no JSON, so in a cache key it is a number for its identity. */
 function identify(value: unknown, isData: (value: unknown) => boolean = () => false): unknown {
   if (Array.isArray(value)) return value.map((item) => identify(item, isData));
   if (Object(value) !== value || isData(value)) return { value };

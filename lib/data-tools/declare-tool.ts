@@ -8,7 +8,7 @@ import { BUILT_IN_TOOLS, checkToolName } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
 import { asStandardSchema } from '../schema/model/standard-schema.js';
 import { checkOptions, isFunctionOrRecord, listOf, NAMES, TEXT } from '../utils/option-rules.js';
-import { isPlainRecord, isRecord } from '../utils/values.js';
+import { isPlainRecord, isRecord, mapValues, pickBy } from '../utils/values.js';
 import type { McpToolDefinition, McpToolHandler } from './definition.js';
 
 const KEY = 'run';
@@ -70,10 +70,12 @@ export function declareTool(app: NestApp, definition: McpToolDefinition, label: 
   if (guards?.length) UseGuards(...guards)(prototype, KEY, descriptor);
 
   // A database gives null for a column that is empty.
-  const options = Object.fromEntries(
-    Object.entries(given)
-      .filter(([option, value]) => value !== undefined && (value !== null || option === 'enabled'))
-      .map(([option, value]) => [option, option === 'input' || option === 'output' ? copyOf(value) : value]),
+  const present = pickBy<unknown>(
+    given,
+    (value, option) => value !== undefined && (value !== null || option === 'enabled'),
+  );
+  const options = mapValues(present, (value, option) =>
+    option === 'input' || option === 'output' ? copyOf(value) : value,
   );
   const host = { instance: new DataTool() };
   return {

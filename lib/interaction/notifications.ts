@@ -1,6 +1,6 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
-import { META } from '../protocol/revisions.js';
 import type { Call } from '../call/call.js';
+import { META } from '../protocol/revisions.js';
 import { plainData } from '../results/content.js';
 
 const LEVELS: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
@@ -8,7 +8,7 @@ const LEVELS: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'criti
 const notification = (method: string, params: string): string =>
   `{"jsonrpc":"2.0","method":"notifications/${method}","params":${params}}`;
 
-// Before the guards have passed, a stream would take the 401 away from a refusal.
+// Opening a stream sends status 200, after which a guard's refusal could no longer be a 401.
 const mayNotify = (call: Call): boolean => call.stage !== 'waiting' && !call.isOver;
 
 const acceptsStream = ({ channel }: Call): boolean =>

@@ -50,7 +50,7 @@ function specTest<T>(
  * with the answer and the signed transcript, and the method runs anew up to there.
  */
 export class Questions {
-  /** Where it is set, the method waits at a question for what this gives, and is not stopped. */
+  /** If set, the method waits at a question for this function's result, and is not stopped. */
   waitFor?: (key: string, question: Question) => Promise<unknown>;
   private readonly open = new Map<string, Question>();
   private readonly lacking: ClientCapabilities = {};
@@ -110,7 +110,7 @@ export class Questions {
   }
 
   sample(params: CreateMessageRequestParamsBase, key = this.nextKey()): Promise<CreateMessageResult> {
-    // They take a capability of their own, and give another kind of answer.
+    // They need another capability, and return another kind of answer.
     if ('tools' in params || 'toolChoice' in params)
       throw new Error('context.sample takes no `tools` and no `toolChoice`.');
     const needs = capabilitiesOf(this.call).sampling ? {} : { sampling: {} };
@@ -165,7 +165,7 @@ export class Questions {
     if (this.call.operation.kind === 'completion')
       throw new McpToolError('UNSUPPORTED', 'A completion cannot ask for input.');
     const entry = Object.hasOwn(this.transcript, key) ? this.transcript[key] : undefined;
-    // An answer holds only for the words that were shown: a price that has changed is asked about again.
+    // An answer is valid only for the exact question that was shown: if a price has changed, the user is asked again.
     if (entry?.asked === digestOf(question) && fits(entry.answer)) return entry.answer;
     Object.assign(this.lacking, needs);
     return this.ask(key, question, fits);

@@ -10,8 +10,8 @@ export type Cursor = { tool: string; position: number[] } & (
 );
 
 /**
- * It needs no secret, so any replica can read it. Whoever writes one of their own gets only a call that they could
- * have made directly.
+ * What a cursor needs to run a read-only tool again. It is not signed: a forged one makes only a call that its author
+ * could have made directly.
  */
 export interface Rerun {
   /** The call's arguments and `fields`, as JSON text. */

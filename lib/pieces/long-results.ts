@@ -1,5 +1,5 @@
 import type { Call } from '../call/call.js';
-import type { ServerRuntime } from '../call/operation.js';
+import { isReadOnly, type ServerRuntime } from '../call/operation.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
@@ -37,8 +37,7 @@ export interface Origin {
   reader: Reader;
 }
 
-export const mayRunAgain = ({ info, keyed }: Tool): boolean =>
-  info.annotations.readOnlyHint === true && !keyed;
+export const mayRunAgain = (tool: Tool): boolean => isReadOnly(tool) && !tool.keyed;
 
 const keptData = (piece: LinkedPiece, tool: string, id: string): JsonObject =>
   piece.next ? withMore(piece, writeCursor({ tool, position: piece.next, id })) : piece.value;
@@ -61,7 +60,10 @@ export class LongResults {
     this.shared = options.store && new PieceStore(options.store, quota!);
   }
 
-  /** The first piece of an answer, or all of it where it fits, or where the rest would otherwise be lost. */
+  /**
+   * The first piece of an answer. Returns the whole answer if it fits, or if the rest could be neither stored nor
+   * rerun.
+   */
   async first(answer: Answer, origin: Origin): Promise<Answer> {
     const { readData, otherBlocks, chars } = contentOf(answer);
     if (chars <= this.maxChars) return answer;

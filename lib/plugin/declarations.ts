@@ -29,7 +29,7 @@ export function decoratorNames(
 export const hasDecorator = (checker: ts.TypeChecker, node: ts.Node | undefined, names: RegExp): boolean =>
   decoratorNames(checker, node).some(({ name }) => names.test(name));
 
-/** The compiler passes over a comment below the decorators, and one in a line such as `{ /** Why. *\/ reason: string }`. */
+/** The compiler ignores a doc comment below the decorators, and one before a field in a one-line type. */
 function misplacedComment(node: ts.Node | undefined): string {
   if (!node || isFromPackage(node)) return '';
   const { text } = node.getSourceFile();

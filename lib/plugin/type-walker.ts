@@ -2,15 +2,15 @@ import ts from 'typescript';
 import type { TypeSchema } from '../schema/typescript/emitted.js';
 import {
   defaultOf,
-  isDto,
-  isOptional,
   docComment,
   hasDecorator,
+  isAbsent,
+  isDto,
   isFromPackage,
   isOnPrototype,
+  isOptional,
   isPublic,
   isWrittenWith,
-  isAbsent,
   membersOf,
   placeOf,
 } from './declarations.js';
@@ -78,7 +78,7 @@ export class TypeWalker {
     return { $problem };
   }
 
-  /** An argument cannot be sent in such a type, so a union or an object does without it if it can. */
+  /** Whether no argument can have this type. A union or an object then leaves the member out, if it can. */
   private isRefused(schema: TypeSchema): boolean {
     return this.side === 'input' && schema.$problem !== undefined;
   }
@@ -250,7 +250,7 @@ const isFunction = (type: ts.Type): boolean =>
 const isUnresolved = (type: ts.Type): boolean =>
   /^(error|unresolved)$/.test((type as { intrinsicName?: string }).intrinsicName ?? '');
 
-/** A result is only described, so `Uppercase<string>` or `1n` may be told as its base type. */
+/** A result's type is only shown, so `Uppercase<string>` or `1n` may be widened to its base type. */
 const widened = (checker: ts.TypeChecker, type: ts.Type): ts.Type =>
   type.flags & (TypeFlags.StringMapping | TypeFlags.TemplateLiteral | TypeFlags.BigIntLiteral)
     ? checker.getBaseTypeOfLiteralType(type)

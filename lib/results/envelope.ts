@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
 import { McpResult } from '../mcp-result.js';
-import { isFile } from './content.js';
 import type { ObjectSchema } from '../schema/model/types.js';
 import { isPlainRecord, isRecord } from '../utils/values.js';
+import { isFile } from './content.js';
 
 /**
  * Takes a result back out of an interceptor's wrapper, such as `{ data }`, where the output schema describes what
@@ -44,8 +44,8 @@ function isCopyOf(content: Content, value: Record<string, unknown>): boolean {
 }
 
 /**
- * Finds a method's content in what the interceptors gave, since a wrapper or a serializer would turn it into data.
- * Where nothing is left of it, an interceptor has withheld it.
+ * Finds the file or `McpResult` that a method returned in what the interceptors made of it, which may be a wrapper or a
+ * serialized copy. Returns undefined if an interceptor has removed it.
  */
 export function contentIn(value: unknown, returned: Content, wrappers = 3): Content | undefined {
   if (isContent(value)) return value;

@@ -1,26 +1,34 @@
 import type { Operation } from '../call/operation.js';
 import type { runCall } from '../call/run-call.js';
+import { type Answer, errorAnswer, ErrorCode, quote } from '../protocol/answer.js';
+import { argumentsOf, type Message } from '../protocol/message.js';
 import type { Registry } from '../registry/registry.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
-import { type Answer, ErrorCode, errorAnswer, quote } from '../protocol/answer.js';
-import { argumentsOf, type Message } from '../protocol/message.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
 export type CallRunner = typeof runCall;
 
-/** The method that a message calls, or else what it asked for and why that cannot be had. */
-export type CallTarget =
-  | {
-      operation: Operation;
-      args: JsonObject;
-      fields?: string[];
-      /** Whether the message names another tool than this one, such as `call_read_tool`. */
-      isIndirect?: boolean;
-      /** In place of `runCall`, for a feature that adds to the call. */
-      run?: CallRunner;
-    }
-  | { operation?: undefined; kind: Operation['kind']; name: string; answer: Answer };
+/** The operation that a message calls. */
+export interface FoundTarget {
+  operation: Operation;
+  args: JsonObject;
+  fields?: string[];
+  /** Whether the message names another tool than this one, such as `call_read_tool`. */
+  isIndirect?: boolean;
+  /** In place of `runCall`, for a feature that adds to the call. */
+  run?: CallRunner;
+}
+
+/** What a message asked for that cannot be called, and the error to answer with. */
+export interface MissedTarget {
+  operation?: undefined;
+  kind: Operation['kind'];
+  name: string;
+  answer: Answer;
+}
+
+export type CallTarget = FoundTarget | MissedTarget;
 
 type Finder = (registry: Registry, message: Message) => CallTarget;
 
@@ -82,7 +90,7 @@ export const findCompletion: Finder = ({ prompts, resources }, { params }) => {
   const completed = ((ref as JsonObject).type === 'ref/prompt' ? prompts : resources).get(name);
   if (!completed)
     return invalid('completion', name, `Nothing to complete is named ${quote(name)}.`, 'NOT_FOUND');
-  // Guards judge the arguments chosen so far, and the text typed for this one.
+  // Guards see the arguments chosen so far, and the text typed for this one.
   const chosen = isRecord(context) && isRecord(context.arguments) ? context.arguments : {};
   return {
     operation: completed.completer(argument.name, argument.value),

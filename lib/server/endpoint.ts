@@ -6,7 +6,7 @@ import { type Detachment, Exchange, relay } from '../http/exchange.js';
 import { claimInternalRequest, internalRequestOf, sendInternalRequest } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
 import type { McpRequest } from '../mcp-request.js';
-import { type Answer, ErrorCode, errorAnswer, quote, Refusal } from '../protocol/answer.js';
+import { type Answer, errorAnswer, ErrorCode, quote, Refusal } from '../protocol/answer.js';
 import { ordinaryEra } from '../protocol/classification.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
 import { DEFAULT_SERVER } from './check-options.js';
@@ -20,10 +20,8 @@ const refusal = (status: number, message: string): Answer =>
 const NOT_ALLOWED: Answer = { ...refusal(405, 'This endpoint takes only POST.'), headers: { Allow: 'POST' } };
 
 function needsSdk({ body, headers }: McpRequest): boolean {
-  const [version, method] = [headers['mcp-protocol-version'], headers['mcp-method']] as (
-    string | undefined
-  )[];
-  return headers.origin !== undefined || !ordinaryEra(body, version, method);
+  const { origin, 'mcp-protocol-version': version, 'mcp-method': method } = headers as NodeJS.Dict<string>;
+  return origin !== undefined || !ordinaryEra(body, version, method);
 }
 
 export interface EndpointRoute {
@@ -65,8 +63,8 @@ export class Endpoint {
   }
 
   /**
-   * Keeps the client's request out of the app, and sends a copy in its place. The copy can end, and free what its
-   * middleware took, while the client still waits for the method's own request.
+   * Keeps the client's request out of the app, and sends a copy in its place. The copy can end, so that its middleware
+   * releases its resources, while the client still waits for the method's own request.
    */
   private detach({ runtime: { gate } }: McpServer, request: McpRequest, response: object): void {
     const { platform } = this;

@@ -56,7 +56,7 @@ export class Mount {
     return routeAddress(app.config, app.modules, { module: app.home, type, method }).path;
   }
 
-  /** Runs before Nest registers the routes, which fix their guards, and before its hooks, which new guards need. */
+  /** Runs before Nest registers the routes, which capture the global guards, and before the hooks that new guards need. */
   async attach(adapter: HttpServer): Promise<void> {
     const { app, controller, path } = this;
     const platform = platformOf(adapter);

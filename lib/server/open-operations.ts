@@ -11,7 +11,7 @@ import { enhancerMetadata } from '../nest/nest-internals.js';
 import { BootError } from '../utils/boot-error.js';
 import type { McpServer } from './mcp-server.js';
 
-/** Such a guard, a roles guard or a throttler, may have nothing to check. Any other on a method was put there to decide. */
+/** A guard with a `Reflector`, such as a roles guard, may have nothing to check. Any other is assumed to restrict. */
 const readsDecorators = ({ instance }: Guard): boolean =>
   Object.values(instance ?? {}).some((field) => field instanceof Reflector);
 

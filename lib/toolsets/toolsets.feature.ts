@@ -1,3 +1,4 @@
+import { isReadOnly } from '../call/operation.js';
 import type { McpRequest } from '../mcp-request.js';
 import { errorAnswer, ErrorCode, quote } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
@@ -14,7 +15,7 @@ function filterOf({ toolsets, readonly }: UrlChoices): ((tool: Tool) => boolean)
   if (!toolsets && !readonly) return undefined;
   const chosen = toolsets && new Set(toolsets.map(keyOf));
   return (tool) =>
-    (!readonly || tool.info.annotations.readOnlyHint === true) &&
+    (!readonly || isReadOnly(tool)) &&
     (!chosen || chosen.has(cached(keys, tool, ({ info }) => keyOf(info.toolset))));
 }
 

@@ -61,7 +61,7 @@ export function queryOf(entries: [string, unknown][]): Query | undefined {
   return { text: pairs.length > 0 ? `?${String(new URLSearchParams(pairs))}` : '', shaped };
 }
 
-/** What the app's parser read, in the shape that was sent. What middleware changed or removed stays so. */
+/** The value that the app's query parser produced, in the shape that was sent. Changes by middleware are kept. */
 function reshaped(parsed: unknown, sent: QueryValue | undefined): unknown {
   if (parsed === undefined || typeof sent !== 'object') return parsed;
   if (isEmpty(sent) && [parsed].flat().every((item) => item === '')) return sent;

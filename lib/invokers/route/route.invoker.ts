@@ -47,8 +47,8 @@ function headersFor(outer: IncomingHttpHeaders, route: Route, target: RouteReque
 }
 
 /**
- * For arguments that make no request of this route, so that none of its guards can run. The caller must be one who
- * could list the tool, and is then told no more than the list shows.
+ * For arguments from which no request to the route can be built, so that its guards cannot run. The error is shown only
+ * to a caller who could list the tool, and says no more than the list does.
  */
 async function refuseUnroutable(
   call: Call,

@@ -36,7 +36,7 @@ function plainName({ handler, method, path }: UnnamedRoute): string {
   );
 }
 
-/** What tells rivals apart, in the order in which it is tried. */
+/** The ways to tell routes of the same name apart, in the order in which they are tried. */
 const QUALIFIERS: Qualifier[] = [
   (name, route) => (route.preferred ? plainName(route) : name),
   (name, { version }) => (version ? joined(name, `v${version.replace(/^v/i, '')}`) : name),

@@ -22,7 +22,7 @@ export function skippedRoute(app: NestApp, handler: Handler, error: unknown): Sk
   return { method: verb, path: pattern, handler: handler.label, reason, fix };
 }
 
-/** As much as `filter` can be told of a route that did not compile. */
+/** What `filter` receives for a route that failed to compile. */
 export function infoWithoutSchemas(
   { app, key }: ServerRuntime,
   declared: Declared<McpToolOptions>,
