@@ -28,6 +28,7 @@ export default {
   moduleNameMapper: {
     '^nestjs-mcp-tools$': '<rootDir>/lib/index.ts',
     '^nestjs-mcp-tools/(.*)$': '<rootDir>/lib/$1.ts',
+    '/ui-bundle\\.js$': '<rootDir>/test/explorer/ui-bundle.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
 };

@@ -5,7 +5,11 @@ export { McpCtx } from './decorators/mcp-ctx.decorator.js';
 export { McpExclude } from './decorators/mcp-exclude.decorator.js';
 export { McpPermissions } from './decorators/mcp-permissions.decorator.js';
 export { McpPrompt, type McpPromptOptions } from './decorators/mcp-prompt.decorator.js';
-export { McpResource, type McpResourceOptions } from './decorators/mcp-resource.decorator.js';
+export {
+  McpResource,
+  type McpResourceOptions,
+  type McpViewOptions,
+} from './decorators/mcp-resource.decorator.js';
 export { type McpMethodOptions, McpTool, type McpToolOptions } from './decorators/mcp-tool.decorator.js';
 export { McpTools } from './decorators/mcp-tools.decorator.js';
 export { McpContext, type McpElicitation, type McpQuestionOptions } from './mcp-context.js';

@@ -26,12 +26,24 @@ import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
 import { subscriptions } from './subscriptions/subscriptions.feature.js';
 import { tasks } from './tasks/tasks.feature.js';
+import { explorer } from './explorer/explorer.feature.js';
+import { views } from './views/views.feature.js';
 import { toolsets } from './toolsets/toolsets.feature.js';
 import { tracing } from './tracing/tracing.feature.js';
 import { BootError } from './utils/boot-error.js';
 
 /** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
-const FEATURES: Feature[] = [dataTools, resultPieces, tasks, toolSearch, toolsets, subscriptions, tracing];
+const FEATURES: Feature[] = [
+  dataTools,
+  resultPieces,
+  tasks,
+  toolSearch,
+  toolsets,
+  views,
+  explorer,
+  subscriptions,
+  tracing,
+];
 
 const OPTIONS = Symbol('McpOptions');
 

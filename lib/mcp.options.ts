@@ -192,6 +192,11 @@ export interface McpServerOptions {
   forwardQueryParams?: string[];
   /** Answers a plain GET with the server's name, version and path. */
   manifest?: boolean;
+  /**
+   * Serves a page at `{path}/explorer`. Guard names, handlers and skipped routes are shown to whoever passes `guards`,
+   * or without those only where `NODE_ENV` is not `production`.
+   */
+  explorer?: boolean | { guards?: (Type<CanActivate> | CanActivate)[] };
   /** Logs each call's tool, caller, outcome and time. */
   debug?: boolean;
   /** More field names whose values are secrets. */

@@ -6,12 +6,13 @@ import type { Gate } from '../auth/gate.js';
 import { isPassportGuard } from '../auth/passport.js';
 import { httpRefusal, isPermitted, lacksPermission } from '../auth/refusals.js';
 import { askAsStranger } from '../auth/stranger.js';
-import { type Guard, isNamed, passesGuards } from '../enhancers/guards.js';
+import { type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
 import { serviceContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import { isUsedByApp, resolveIn } from '../nest/enhancers.js';
+import type { NestApp, Target } from '../nest/nest-app.js';
 import { Refusal } from '../protocol/answer.js';
 import { cached, lineage } from '../utils/values.js';
 import type { Operation } from './operation.js';
@@ -49,6 +50,27 @@ function mentionsCredential({ type, instance }: Guard): boolean {
   return [...classes, Reflect.get(instance ?? {}, 'canActivate')].some((code) =>
     CREDENTIAL_WORD.test(String(code)),
   );
+}
+
+/** Runs guards without letting them answer the viewer. An error, or a response that one writes by itself, is a refusal. */
+export function passesUnseen(
+  app: NestApp,
+  guards: (Guard | GuardStep)[],
+  target: Target,
+  viewer: Viewer,
+): Promise<boolean> {
+  const { channel, request = channel.request } = viewer;
+  const { platform, response } = channel;
+  return new Promise((resolve) => {
+    const options = { args: {}, onEnd: () => resolve(false) };
+    const handlerContext = serviceContext(app, { platform, request, response }, options);
+    void passesGuards(guards, handlerContext, target)
+      .catch(() => false)
+      .then((verdict) => {
+        resolve(verdict && !handlerContext.recording?.ended);
+        return handlerContext.end(platform, verdict ? 200 : 403);
+      });
+  });
 }
 
 /** Decides whom an operation is shown to. It runs no guard that admits strangers: a throttler would spend its quota. */
@@ -142,19 +164,8 @@ export class ListGuards {
     return guard && isLogin ? [this.loginOf(guard, operation)] : [];
   }
 
-  /** A refusal, an error, or a response that a guard writes by itself hides the operation. */
-  private async run(guards: Guard[], { pipeline }: Operation, viewer: Viewer): Promise<boolean> {
-    const { channel, caller, request = channel.request } = viewer;
-    const { platform, response } = channel;
-    return new Promise((resolve) => {
-      const options = { args: {}, onEnd: () => resolve(false) };
-      const handlerContext = serviceContext(this.gate.app, { platform, request, response }, options);
-      void passesGuards(this.gate.standIn.inPlaceOf(guards, caller), handlerContext, pipeline.handler)
-        .catch(() => false)
-        .then((verdict) => {
-          resolve(verdict && !handlerContext.recording?.ended);
-          return handlerContext.end(platform, verdict ? 200 : 403);
-        });
-    });
+  private run(guards: Guard[], { pipeline }: Operation, viewer: Viewer): Promise<boolean> {
+    const { app, standIn } = this.gate;
+    return passesUnseen(app, standIn.inPlaceOf(guards, viewer.caller), pipeline.handler, viewer);
   }
 }

@@ -43,6 +43,8 @@ export interface McpToolOptions extends McpMethodOptions {
   idempotencyKey?: boolean;
   /** Answers a client that takes tasks with one to poll. `'required'` refuses other clients. Needs a `store`. */
   task?: boolean | 'required';
+  /** The `ui://` URI of an `@McpResource` that returns HTML. A host with MCP Apps shows the result in it. */
+  view?: string;
   /** Gives `context.sessionId`: a pattern whose `*` is a random token, or the argument to take it from. */
   session?: string | { fromInput: string };
 }

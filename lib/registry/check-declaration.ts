@@ -39,6 +39,10 @@ const TOOL_RULES: Record<keyof McpToolOptions, Rule> = {
   toolset: ['a string that is not empty', isName],
   mimeType: TEXT,
   idempotencyKey: FLAG,
+  view: [
+    "a URI such as 'ui://cars/table'",
+    (value) => typeof value === 'string' && value.startsWith('ui://'),
+  ],
   task: ["true, false or 'required'", (value) => typeof value === 'boolean' || value === 'required'],
   session: [
     "a pattern such as 'conv_*', or { fromInput: 'anArgument' }",
@@ -53,6 +57,7 @@ const RESOURCE_RULES: Record<keyof McpResourceOptions, Rule> = {
   uri: TEXT,
   mimeType: TEXT,
   cache: OBJECT,
+  ui: OBJECT,
 };
 
 const CACHE_RULES: Record<keyof NonNullable<McpResourceOptions['cache']>, Rule> = {
@@ -68,6 +73,7 @@ const ELSEWHERE = {
   parameters: 'Pass the schema as `input`.',
   inputSchema: 'Pass the schema as `input`.',
   outputSchema: "Pass a tool's schema as `output`.",
+  csp: "Pass it in the `ui` of the view's @McpResource.",
   uriTemplate: "Pass a resource's template as `uri`.",
 };
 

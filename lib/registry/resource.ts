@@ -15,6 +15,7 @@ export interface Resource extends Operation {
   /** Absent for a fixed URI. */
   match?: Template['match'];
   completer: Completer;
+  ui?: McpResourceOptions['ui'];
 }
 
 export async function compileResource(
@@ -72,6 +73,7 @@ export async function compileResource(
     ...operation,
     uri,
     match,
+    ui: declared.options.ui,
     completer: completerOf(operation, declared),
   };
 }

@@ -30,6 +30,7 @@ import { routeAnnotations } from './routes/route-description.js';
 export interface Tool extends Operation {
   info: McpToolInfo;
   warnings: string[];
+  view?: string;
   /** Its declaration, where that makes it a task. */
   task?: Pick<McpToolOptions, 'task' | 'timeoutMs' | 'annotations'>;
   /** Absent for a service method. */
@@ -111,6 +112,7 @@ export async function compileTool(server: Compiler, declared: Declared<McpToolOp
   return {
     ...shared,
     session,
+    view: options.view,
     task: options.task ? options : undefined,
     outputSchema: plan.schema,
     mirrored: mirroredArguments(inputSchema, aliases),

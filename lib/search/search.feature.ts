@@ -90,10 +90,10 @@ export const toolSearch: Feature = (server) => {
 
   registry.toolListEditors.push((listed, { channel: { request } }) => {
     if (!isOn(request)) return listed;
-    // The library's own tools, such as `read_more`, stay in the list.
+    // The library's own tools, such as `read_more`, stay in the list. So does one with a view, or no host would show it.
     const isApps = (entry: Listed): entry is Tool => 'info' in entry;
     return [
-      ...listed.filter((entry) => !isApps(entry) || pinned.has(entry.name)),
+      ...listed.filter((entry) => !isApps(entry) || pinned.has(entry.name) || entry.view),
       { name: SEARCH_TOOLS, listing: searchListing(listed.filter(isApps)) },
       { name: CALL_READ_TOOL, listing: CALL_READ_LISTING },
       ...(urlChoices(request, options).readonly

@@ -1,3 +1,4 @@
+import { endpointCheckNames, guardNames } from '../auth/check-names.js';
 import { isPassportGuard } from '../auth/passport.js';
 import type { Operation } from '../call/operation.js';
 import type { Registry } from '../registry/registry.js';
@@ -52,17 +53,11 @@ function methodWarnings({ tools, operations }: Registry, isLarge: boolean): stri
 export function logServer({ runtime, registry }: McpServer, path: string, open: Operation[]): void {
   const { gate, options } = runtime;
   const operations = registry.operations;
-  const endpointChecks = [
-    ...(gate.oauth ? ['OAuth'] : []),
-    ...gate.guards.own.map((guard) => guard.name),
-    ...(gate.auth.authenticate ? ['authenticate()'] : []),
-  ];
+  const endpointChecks = endpointCheckNames(gate);
   const authentication = endpointChecks.length > 0 ? `auth: ${listed(endpointChecks)}; ` : '';
   const isLarge = operations.length > MAX_MAPPED_LINES;
   for (const { kind, name, pipeline, permissions } of operations) {
-    const guards = pipeline.guards.map(
-      (guard) => guard.name + (gate.standIn.isReplaced(guard) ? ' (replaced)' : ''),
-    );
+    const guards = guardNames(gate, pipeline.guards);
     const checks = `${authentication}guards: ${listed(guards)}; permissions: ${listed(permissions)}`;
     logger[isLarge ? 'debug' : 'log'](
       `Mapped {${path}, ${name}} ${kind} to ${pipeline.handler.label} (${checks})`,

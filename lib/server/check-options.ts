@@ -60,6 +60,7 @@ const SERVER_RULES: Record<keyof McpServerOptions, Rule> = {
   subscriptions: ['false or an object', (value) => value === false || isRecord(value)],
   forwardQueryParams: NAMES,
   manifest: FLAG,
+  explorer: ['true, false or { guards }', (value) => typeof value === 'boolean' || isRecord(value)],
   debug: FLAG,
   redact: NAMES,
   reveal: NAMES,
@@ -112,6 +113,11 @@ const SUBSCRIPTION_RULES: Record<keyof Exclude<McpServerOptions['subscriptions']
     recheckMs: POSITIVE,
   };
 
+// An empty list would show the app's internals to every caller, in production too.
+const EXPLORER_RULES: Record<string, Rule> = {
+  guards: ['a list of one or more guards', (value) => GUARDS[1](value) && (value as unknown[]).length > 0],
+};
+
 const NOT_FROM_FACTORY = 'Pass it to forRoot or forRootAsync itself.';
 const ELSEWHERE = {
   path: NOT_FROM_FACTORY,
@@ -151,6 +157,7 @@ function checkServer(options: McpServerOptions, rules: Record<string, Rule>, pre
   if (isRecord(options.toolSearch)) checkOptions(options.toolSearch, SEARCH_RULES, `${prefix}toolSearch.`);
   checkOptions(options.tasks ?? {}, TASK_RULES, `${prefix}tasks.`);
   checkOptions(options.subscriptions || {}, SUBSCRIPTION_RULES, `${prefix}subscriptions.`);
+  if (isRecord(options.explorer)) checkOptions(options.explorer, EXPLORER_RULES, `${prefix}explorer.`);
   checkAuth(options, prefix);
 }
 

@@ -1,0 +1,77 @@
+import { endpointCheckNames, guardNames } from '../auth/check-names.js';
+import { passesUnseen, type Viewer } from '../call/list-guards.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import { resolveIn } from '../nest/enhancers.js';
+import { members, resultAnswer } from '../protocol/answer.js';
+import type { Listed } from '../registry/registry.js';
+import type { Tool } from '../registry/tool.js';
+import type { McpServer } from '../server/mcp-server.js';
+import type { RpcMethod } from '../server/rpc-methods.js';
+import { explainAt } from '../utils/boot-error.js';
+import type { Entry, EntryInternals, Kind, Overview } from './overview.js';
+import { protectionReader } from './protection.js';
+
+const BYTES_PER_TOKEN = 4;
+
+const tokensOf = ({ listing }: Listed): number => Math.ceil(Buffer.byteLength(listing) / BYTES_PER_TOKEN);
+
+/** Gives the test of who may see guard names, handlers and skipped routes. */
+async function internalsTest({
+  app,
+  gate,
+  options,
+}: ServerRuntime): Promise<(viewer: Viewer) => Promise<boolean>> {
+  const given = typeof options.explorer === 'object' ? options.explorer.guards : undefined;
+  if (!given) return async () => process.env.NODE_ENV?.trim().toLowerCase() !== 'production';
+  const guards = await explainAt('McpModule', () => resolveIn(app, app.home, 'guard', given));
+  // Each runs whole: `auth.replaces` stands in for a tool's login, not for these.
+  return (viewer) => passesUnseen(app, guards, gate.endpoint, viewer);
+}
+
+/** The listing is JSON text already, and is not parsed again. */
+function entryJson(operation: Operation, internals: EntryInternals | undefined): string {
+  const { info, route } = operation as Partial<Tool>;
+  const entry: Omit<Entry, 'listing'> = {
+    kind: operation.kind as Kind,
+    tokens: tokensOf(operation),
+    permissions: operation.permissions,
+    toolset: info?.toolset,
+    route,
+    internals,
+  };
+  return `{"listing":${operation.listing},${members(entry)}}`;
+}
+
+/** `explorer/overview`: all that the caller may list, whether or not tool search shortens the list. */
+export async function overviewMethod({ runtime, registry, serverInfo }: McpServer): Promise<RpcMethod> {
+  const { gate } = runtime;
+  const seesInternals = await internalsTest(runtime);
+  const protectionOf = protectionReader(runtime);
+  return {
+    async answer(viewer) {
+      const tools = await registry.toolsFor(viewer);
+      const others = [...registry.resources.values(), ...registry.prompts.values()];
+      const visible = [...tools, ...(await registry.visibleTo(viewer, others))];
+      const listed = registry.toolListEditors.reduce<Listed[]>((edited, edit) => edit(edited, viewer), tools);
+      const showsInternals = await seesInternals(viewer);
+      const internals = showsInternals ? await Promise.all(visible.map(protectionOf)) : [];
+      const overview: Omit<Overview, 'entries'> = {
+        name: serverInfo.name,
+        hasOAuth: gate.oauth !== undefined,
+        list: { tools: listed.length, tokens: listed.reduce((sum, tool) => sum + tokensOf(tool), 0) },
+        internals: showsInternals
+          ? {
+              endpointChecks: [
+                ...endpointCheckNames(gate),
+                ...guardNames(gate, gate.guards.decorated),
+                ...(gate.auth.permissions ?? []),
+              ],
+              skipped: registry.skipped,
+            }
+          : undefined,
+      };
+      const entries = visible.map((operation, at) => entryJson(operation, internals[at]));
+      return resultAnswer(`${members(overview)},"entries":[${entries.join(',')}]`);
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { appMetadata } from '../auth/app-metadata.js';
+import { guardNames } from '../auth/check-names.js';
+import { askAsStranger } from '../auth/stranger.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
+import type { Guard } from '../enhancers/guards.js';
+import type { Target } from '../nest/nest-app.js';
+import { cached } from '../utils/values.js';
+import type { EntryInternals, Verdict } from './overview.js';
+
+const strictest = (...verdicts: Verdict[]): Verdict =>
+  verdicts.includes('refused') ? 'refused' : verdicts.includes('unknown') ? 'unknown' : 'admitted';
+
+/** Says what protects an operation. Its guards are asked once, since a guard may count or log each request. */
+export function protectionReader({
+  app,
+  gate,
+}: ServerRuntime): (operation: Operation) => Promise<EntryInternals> {
+  const { own, decorated } = gate.guards;
+  const ask = async (guards: Guard[], target: Target): Promise<Verdict> =>
+    (await askAsStranger(app, guards, target)).outcome;
+  const { authenticate, permissions, oauth } = gate.auth;
+  const needsCaller = authenticate || permissions?.length || (oauth && own.length === 0);
+  let atEndpoint: Promise<Verdict> | undefined;
+
+  const read = async (operation: Operation): Promise<EntryInternals> => {
+    const { guards, handler } = operation.pipeline;
+    const atMethod =
+      operation.permissions.length > 0 || operation.needsUser ? 'refused' : await ask(guards, handler);
+    const endpoint = needsCaller
+      ? 'refused'
+      : await (atEndpoint ??= ask([...own, ...decorated], gate.endpoint));
+    // `auth.guards` also run against a method that has decorators, such as `@Roles()`.
+    const again =
+      atMethod === 'admitted' && appMetadata(handler).length > 0 ? await ask(own, handler) : atMethod;
+    return {
+      handler: handler.label,
+      guards: guardNames(gate, guards),
+      stranger: strictest(endpoint, again),
+      isUnguarded: again === 'admitted',
+    };
+  };
+  const known = new WeakMap<Operation, Promise<EntryInternals>>();
+  return (operation) => cached(known, operation, read);
+}
