@@ -2,6 +2,7 @@ import type { AsyncResource } from 'node:async_hooks';
 import type { ServerResponse } from 'node:http';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, Refusal, refusalCode } from '../protocol/answer.js';
+import { aroundBlob, base64Length, base64Pieces, fileOf } from '../protocol/file-answer.js';
 import { idOf, serializeAnswer } from '../protocol/message.js';
 import { withoutToken } from '../redaction/scrub.js';
 import { logUnexpected } from '../utils/logger.js';
@@ -37,6 +38,19 @@ function maskStatus(raw: ServerResponse, status: number, sent: number): void {
     raw.statusCode = given;
     return raw;
   };
+}
+
+/** Writes a file's answer as fast as the client reads it, so that its base64 is never in memory whole. */
+function writeFile(client: ServerResponse, emptyJson: string, bytes: Buffer): void {
+  const [before, after] = aroundBlob(emptyJson);
+  const pieces = base64Pieces(bytes);
+  const writeMore = (): void => {
+    for (let piece = pieces.next(); !piece.done; piece = pieces.next())
+      if (!client.write(piece.value, 'latin1')) return void client.once('drain', writeMore);
+    client.end(after);
+  };
+  client.write(before);
+  writeMore();
 }
 
 /** One HTTP request to the endpoint, and the one answer that it gets. */
@@ -158,15 +172,18 @@ export class Exchange implements Channel {
 
   private writeToClient(answer: Answer): void {
     const { client } = this;
-    const json = this.serialize(answer);
-    const length = Buffer.byteLength(json);
+    const file = fileOf(answer);
+    const json = this.serialize(file?.empty ?? answer);
+    const length = Buffer.byteLength(json) + (file ? base64Length(file.bytes) : 0);
     const headers = {
       ...answer.headers,
       'content-type': JSON_TYPE,
       'content-length': length,
     };
-    // ASCII is written without being encoded, which is most of the cost of sending a file.
-    client.writeHead(answer.status, headers).end(json, length === json.length ? 'latin1' : 'utf8');
+    client.writeHead(answer.status, headers);
+    if (file) return writeFile(client, json, file.bytes);
+    // ASCII is written without being encoded.
+    client.end(json, length === json.length ? 'latin1' : 'utf8');
   }
 
   private writeThroughApp(answer: Answer): void {

@@ -14,8 +14,6 @@ export interface Answer {
   headers?: Record<string, string>;
   /** The members of the result as JSON text, without the braces, so that fixed parts are serialized only once. */
   result?: string;
-  /** The result is one binary file, which has nothing that a model reads as text. */
-  isBinary?: boolean;
   resultType?: 'input_required' | 'task';
   error?: RpcError;
   body?: unknown;

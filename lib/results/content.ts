@@ -11,7 +11,9 @@ import type { ResultContext, ResultOptions } from './presenter.js';
 type FileSource = Buffer | StreamableFile | Readable;
 
 /** A file that has been read: redacted `text`, or else its bytes as a base64 `blob`. */
-export type File = { mimeType: string | undefined; name: string } & ({ text: string } | { blob: string });
+export type File<Binary = { blob: string }> = { mimeType: string | undefined; name: string } & (
+  { text: string } | Binary
+);
 
 export const UNKNOWN_TYPE = 'application/octet-stream';
 const TEXT_TYPE = /^text\/|[/+-](?:json|jsonl|ndjson|xml|yaml|toml|csv|sql|javascript|graphql|sh)\s*(?:;|$)/i;
@@ -22,12 +24,12 @@ export function isFile(value: unknown): value is FileSource {
 }
 
 /** @param declaredType The type that the decorator gives, for a file that has none of its own. */
-export async function readFile(
+export async function readTextOrBytes(
   file: FileSource,
   { name: ownName, redactor, maxResultBytes }: ResultOptions,
   resultContext: ResultContext,
   declaredType?: string,
-): Promise<File> {
+): Promise<File<{ bytes: Buffer }>> {
   const { type, disposition } = file instanceof StreamableFile ? file.options : {};
   const mimeType = [type, declaredType, resultContext.responseHeader('content-type')].find(
     (given) => given && given !== UNKNOWN_TYPE,
@@ -40,11 +42,17 @@ export async function readFile(
   if (bytes.length > maxResultBytes) throw new ResultTooLarge();
   // A method that returns a Buffer of no type has chosen bytes over a string.
   const mayBeText = mimeType ? TEXT_TYPE.test(mimeType) : !Buffer.isBuffer(file);
-  if (!mayBeText || !isUtf8(bytes) || bytes.includes(0))
-    return { mimeType, name, blob: bytes.toString('base64') };
+  if (!mayBeText || !isUtf8(bytes) || bytes.includes(0)) return { mimeType, name, bytes };
   const text = new TextDecoder().decode(bytes);
   const isTable = TABLE_TYPE.test(mimeType ?? '') || /\.[ct]sv$/i.test(name);
   return { mimeType, name, text: isTable ? redactCsv(text, redactor) : redactor.text(text) };
+}
+
+export async function readFile(...given: Parameters<typeof readTextOrBytes>): Promise<File> {
+  const file = await readTextOrBytes(...given);
+  return 'text' in file
+    ? file
+    : { mimeType: file.mimeType, name: file.name, blob: file.bytes.toString('base64') };
 }
 
 export function fileBlock(file: File): ContentBlock {

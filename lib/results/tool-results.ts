@@ -1,13 +1,14 @@
 import type { ContentBlock } from '@modelcontextprotocol/server';
 import { McpResult } from '../mcp-result.js';
 import { type Answer, resultAnswer } from '../protocol/answer.js';
+import { fileAnswer } from '../protocol/file-answer.js';
 import { isSdkLoaded, loadSdk } from '../protocol/sdk.js';
 import { describeProblems } from '../schema/model/problems.js';
 import type { Checked, Problem } from '../schema/model/types.js';
 import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
 import { logger } from '../utils/logger.js';
 import { andThen } from '../utils/values.js';
-import { type File, fileBlock, isFile, readFile, safeBlocks } from './content.js';
+import { fileBlock, isFile, readTextOrBytes, safeBlocks } from './content.js';
 import { bothCopies, textBlock } from './data-answer.js';
 import type { Failure, Presenter, ResultContext, ResultOptions } from './presenter.js';
 
@@ -29,14 +30,6 @@ function dataResult(shaped: Checked<ShapedResult>, resultContext: ResultContext)
 function withHeaders({ kind, json }: ShapedResult, headersJson: string): ShapedResult {
   const fields = kind === 'object' ? json.slice(1, -1) : json && `"_result":${json}`;
   return { kind: 'object', json: `{${fields}${fields && ','}"_headers":${headersJson}}` };
-}
-
-/** Base64 needs no escaping and shows no token, so it is put in after the rest has been written and scrubbed. */
-function withBlob(answer: Answer | Failure, blob: string): Answer | Failure {
-  if (!('outcome' in answer)) return answer;
-  const { 0: opening, index } = /"(blob|data)":"/.exec(answer.result!)!;
-  const at = index + opening.length;
-  return { ...answer, result: answer.result!.slice(0, at) + blob + answer.result!.slice(at), isBinary: true };
 }
 
 export function toolFailure({ code, message }: Failure): Answer {
@@ -87,15 +80,11 @@ export function toolPresenter(options: ToolOutput): Presenter {
         shaped.value = withHeaders(shaped.value, JSON.stringify(redactor.json(headers)));
       return dataResult(shaped, resultContext);
     }
-    return readFile(value, options, resultContext, mimeType).then((file) => {
-      const present = (shown: File): Answer | Failure =>
-        // Some hosts show a model only the structured copy, which a tool with a schema must have.
-        contentResult(
-          [fileBlock(shown)],
-          plan.schema && 'text' in shown ? shown.text : undefined,
-          resultContext,
-        );
-      return 'blob' in file ? withBlob(present({ ...file, blob: '' }), file.blob) : present(file);
+    return readTextOrBytes(value, options, resultContext, mimeType).then((file) => {
+      // Some hosts show a model only the structured copy, which a tool with a schema must have.
+      if ('text' in file) return contentResult([fileBlock(file)], plan.schema && file.text, resultContext);
+      const empty = contentResult([fileBlock({ ...file, blob: '' })], undefined, resultContext);
+      return 'outcome' in empty ? fileAnswer(empty.result!, file.bytes) : empty;
     });
   };
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -28,6 +29,7 @@ afterAll(async () => {
 });
 
 const BYTES = Buffer.from([0xff, 0, 1]);
+const LARGE = createHash('shake128', { outputLength: 500_001 }).digest();
 const streams: Readable[] = [];
 
 class Car {
@@ -59,6 +61,9 @@ class OutController {
   }
   @Get('image') image(@Res() response: any) {
     response.type('image/png').send(BYTES);
+  }
+  @Get('large') large(@Res() response: any) {
+    response.type('image/png').send(LARGE);
   }
   @Get('zip') zip(@Res() response: any) {
     send(
@@ -162,6 +167,13 @@ describe.each(PLATFORMS)('responses of routes on %s', (platform) => {
       mimeType: 'application/zip',
       blob: '/wAB',
     });
+  });
+
+  test('a large file arrives whole, in each revision', async () => {
+    for (const modern of [false, true]) {
+      const { result } = await app.call('out_large', {}, { modern });
+      expect(result.content[0].data === LARGE.toString('base64')).toBe(true);
+    }
   });
 
   test('the status decides the error, and half a response is no result', async () => {
