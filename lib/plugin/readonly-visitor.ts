@@ -48,10 +48,15 @@ export class ReadonlyVisitor {
 function entryOf(program: ts.Program, emitted: EmittedClass, to: Destination): Entry[] {
   const { declaration, code } = emitted;
   const file = declaration.getSourceFile();
-  const name = exportedName(program.getTypeChecker(), file, declaration);
+  // The boot would wait for this file, which waits for the boot.
+  const isAwaitedEntry = file.text.includes('NestFactory.create') && /^(const .*= )?await /m.test(file.text);
+  const name = isAwaitedEntry ? undefined : exportedName(program.getTypeChecker(), file, declaration);
   if (!name) {
     if (hasMethods(emitted) && declaration.parent === file && decoratorsOf(declaration).length > 0)
-      report(program, `${placeOf(declaration)}: the class is not exported, so its types are not read`);
+      report(
+        program,
+        `${placeOf(declaration)}: the class is ${isAwaitedEntry ? 'in the entry file' : 'not exported'}, so its types are not read`,
+      );
     return [];
   }
   const path = factory.createStringLiteral(importPath(to, file));

@@ -15,8 +15,12 @@ export interface Folder { name: string; children: Folder[] }
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 `,
   'dtos.ts': `
+import { createZodDto } from 'nestjs-zod';
+import { z } from 'zod';
 import { Exclude, Expose, Transform } from 'class-transformer';
 import { IsArray, IsIn, IsInt, IsObject, IsOptional, IsString, Max } from 'class-validator';
+
+export class TyreDto extends createZodDto(z.object({ width: z.number().max(300) })) {}
 
 export class WheelDto {
   /** The rim's diameter. */
@@ -55,7 +59,7 @@ export class BidDto { @IsInt() @Min(100) amount: number; }
 import { Body, Controller, Get, Injectable, Param, ParseIntPipe, Post, Query } from '@nestjs/common';
 import { ApiOperation, ApiQuery } from '@nestjs/swagger';
 import { McpArg, McpPrompt, McpResource, McpTool, McpTools } from 'nestjs-mcp-tools';
-import { OrderDto, Owner, Search, WheelDto } from './dtos';
+import { OrderDto, Owner, Search, type TyreDto, WheelDto } from './dtos';
 import type { BidDto } from './only-types';
 import { type Car, type Folder, type Json, Level, type Page, type Payment, Role } from './types';
 
@@ -103,6 +107,7 @@ export class Cars {
     id?: string & { __brand: 'id' };
     extra?: Json;
     wheels?: WheelDto[];
+    tyre?: TyreDto;
   }) { return got(input); }
 
   /** Orders. */

@@ -115,6 +115,7 @@ describe.each(PLATFORMS)('an app that was built with the plugin, on %s', (platfo
     ],
     ['order', { buyer: 'A', colour: 'red', extras: [{ $ne: null }] }, 'extras[0] must be a number'],
     ['order', { buyer: 'A', colour: 'red', address: {} }, 'address.city is required'],
+    ['book', { at: AT, tyre: { width: 400 } }, 'tyre.width: Too big'],
     ['bid', { amount: 5 }, 'amount must not be less than 100'],
     ['search', {}, 'text is required'],
     ['cars_find', { role: 'root' }, 'role must be one of'],

@@ -2,11 +2,11 @@ import { cached, isThenable } from '../../utils/values.js';
 import { isBuiltInType, isDtoClass, typeNode } from '../dto/type-node.js';
 import { link } from '../model/link.js';
 import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
-import type { SchemaNode } from '../model/schema-node.js';
+import { type SchemaNode, withNotes } from '../model/schema-node.js';
 import { assertSchema, asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
-import type { Checked, DeclaredSchema, JsonSchema } from '../model/types.js';
+import type { Checked, Class, DeclaredSchema, JsonSchema } from '../model/types.js';
 import { typeCheck } from '../typescript/type-check.js';
-import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-type.js';
+import { isTypeScriptType, readTypeScriptType, type TypeScriptType } from '../typescript/typescript-type.js';
 import type { ArgumentDescriptor } from './argument-types.js';
 import { DocumentedSchema } from './documented-schema.js';
 import { dtoCheck } from './dto/dto-check.js';
@@ -57,6 +57,20 @@ function readList(item: CompiledSchema): CompiledSchema {
   };
 }
 
+function readType(type: TypeScriptType, descriptor: ArgumentDescriptor): CompiledSchema {
+  const dtos = new Map<Class, CompiledSchema>();
+  const node = readTypeScriptType(type, (owner) => {
+    // No pipe reaches a class inside another type, so none has a say in how it is read.
+    const dto = cached(dtos, owner, () => compileSchema(owner, { ...descriptor, pipe: undefined }));
+    return dto.node.$notes?.owner ? dto.node : withNotes(dto.node, { owner });
+  });
+  return {
+    node,
+    warnings: [...dtos.values()].flatMap(({ warnings }) => warnings),
+    check: typeCheck(node, dtos, descriptor.source === 'arguments'),
+  };
+}
+
 /** Reads what a parameter declares, as input from its source. */
 export function compileSchema(
   declared: ArgumentDescriptor['declared'],
@@ -66,12 +80,7 @@ export function compileSchema(
   const many = Array.isArray(declared);
   const schema: unknown = many ? declared[0] : declared;
   assertSchema(schema);
-  if (isTypeScriptType(schema)) {
-    // No pipe reaches a class inside another type, so none has a say in how it is read.
-    const nested = dtoInput(descriptor.source, undefined);
-    const node = readTypeScriptType(schema, nested.readClass);
-    return { node, warnings: [], check: typeCheck(node, nested) };
-  }
+  if (isTypeScriptType(schema)) return readType(schema, descriptor);
   const input = dtoInput(descriptor.source, descriptor.pipe);
   const standard = asStandardSchema(schema);
 

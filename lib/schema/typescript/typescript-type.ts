@@ -1,7 +1,7 @@
-import { getMetadataStorage } from 'class-validator';
 import { isRecord } from '../../utils/values.js';
+import { rulesOf } from '../dto/rules.js';
 import { type ClassReader, typeNode } from '../dto/type-node.js';
-import { mapChildren, type SchemaNode, withNotes } from '../model/schema-node.js';
+import { mapChildren, type SchemaNode, sentences, withNotes } from '../model/schema-node.js';
 import { asStandardSchema } from '../model/standard-schema.js';
 import type { Class } from '../model/types.js';
 import type { TypeSchema } from './emitted.js';
@@ -32,8 +32,7 @@ export const problemOf = (type: TypeScriptType | undefined): string | undefined 
 
 /** Whether a class brings its own rules, which win over the types of its fields. */
 export const hasRules = (type: Class): boolean =>
-  asStandardSchema(type) !== undefined ||
-  getMetadataStorage().getTargetValidationMetadatas(type, '', true, false).length > 0;
+  asStandardSchema(type) !== undefined || rulesOf(type, { always: true }).size > 0;
 
 function dtoOf({ $class, $ref }: TypeSchema, { classes }: TypeScope): Class | undefined {
   const type = $class === undefined ? undefined : classes[$class];
@@ -70,23 +69,13 @@ export function readTypeScriptType(type: TypeScriptType, readClass: ClassReader)
   };
 
   const read = (schema: TypeSchema): SchemaNode => {
-    const {
-      $ref,
-      $class,
-      $builtIn,
-      $name,
-      $template,
-      $numericKeys: _,
-      $problem: __,
-      nullable,
-      ...keywords
-    } = schema;
-    const node = mapChildren(keywords as SchemaNode, read as (child: SchemaNode) => SchemaNode);
+    const { $ref, $class, $builtIn, $name, $template, nullable } = schema;
+    const keywords = Object.entries(schema).filter(([keyword]) => !/^(\$|nullable$)/.test(keyword));
+    const node = mapChildren(Object.fromEntries(keywords), read as (child: SchemaNode) => SchemaNode);
     const named = dtoOf(schema, scope) ?? BUILT_IN[$builtIn ?? ''];
     if (named) Object.assign(node, typeNode(named, readClass));
     else if ($ref !== undefined) node.$link = define($ref, scope.classes[$class ?? -1]);
-    if ($template)
-      node.description = [node.description, `In the form ${$template[0]}`].filter(Boolean).join(' ');
+    if ($template) node.description = sentences(node.description, `In the form ${$template[0]}`);
     for (const name of node.required ?? [])
       node.properties![name] = withNotes(node.properties![name]!, { demanded: true });
     const check = keywordCheck(schema);
