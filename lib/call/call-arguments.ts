@@ -43,7 +43,7 @@ function repaired({ kind, pipeline, keyed, info }: Operation, sent: JsonObject):
 }
 
 const ENCODED_MARK = encodeURIComponent(REDACTED);
-const HAS_MARK = `has the mark ${REDACTED} in place of a real value. Leave the field out, or ask the person for the value.`;
+const HAS_MARK = `has the mark ${REDACTED} in place of a real value. Leave the field out, or ask the person for the value`;
 
 function hasMark(value: unknown): boolean {
   if (typeof value === 'string') return value.includes(REDACTED) || value.includes(ENCODED_MARK);

@@ -37,8 +37,9 @@ function trackStreams(call: Call, value: unknown): void {
   forEachStream(value, (stream, isOwned) => (isOwned ? call.streams.add(stream) : muteErrors(stream)));
 }
 
-/** Shows `track` what the next interceptor gives this one, which may drop or delay it. */
-function withTracking(interceptor: NestInterceptor, track: (value: unknown) => void): NestInterceptor {
+/** Tracks the streams that the next interceptor gives this one, which may drop or delay them. */
+function withTracking(call: Call, interceptor: NestInterceptor): NestInterceptor {
+  const track = (value: unknown): void => trackStreams(call, value);
   return {
     intercept: (context, next) =>
       interceptor.intercept(context, { handle: () => next.handle().pipe(tap(track)) }),
@@ -75,17 +76,21 @@ async function callMethod(call: Call, handlerContext: HandlerContext, host: obje
   }
 }
 
+/** Tracks an Observable's values. A single late one is an answer. More are a feed, which may never end. */
+function valueWatcher(call: Call): (value: unknown) => void {
+  let count = 0;
+  return (value) => {
+    trackStreams(call, value);
+    if (++count > 1) call.signal.throwIfAborted();
+  };
+}
+
 /** An Observable does its work once subscribed. It is dropped with the call, unless a key still wants its answer. */
 function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
   const enter = (stage: Stage) => (): void => void (call.stage = stage);
   const signal = call.lease ? call.streams.signal : call.signal;
   signal.throwIfAborted();
-  let count = 0;
-  const next = (value: unknown): void => {
-    trackStreams(call, value);
-    // A single late value is an answer. More are a feed, which may never end.
-    if (++count > 1) call.signal.throwIfAborted();
-  };
+  const next = valueWatcher(call);
   const watched = values.pipe(
     tap({ subscribe: enter('running'), next, complete: enter('returned'), error: enter('threw') }),
     // It must fail, not complete: an interceptor would cache or commit what it had emitted so far.
@@ -115,29 +120,34 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
     return isObservable(value) ? lastValueFrom(value, { defaultValue: undefined }) : value;
   }
 
-  const track = (value: unknown): void => trackStreams(call, value);
   const chain: NestInterceptor[] = [];
   for (const interceptor of pipeline.interceptors) {
     const instance = interceptor.instance ?? (await handlerContext.scope.get(interceptor));
-    chain.push(chain.length === pipeline.interceptors.length - 1 ? instance : withTracking(instance, track));
+    chain.push(chain.length === pipeline.interceptors.length - 1 ? instance : withTracking(call, instance));
   }
   let returned: unknown;
   let run: Promise<unknown> | undefined;
-  let refusedRetry: Error | undefined;
+  /** Under a key, an error that stands whatever an interceptor falls back on. */
+  let failure: unknown;
+  const noteCutOff = (error: unknown): void => {
+    // After an error of the method's own, the stage is `threw`.
+    if (call.lease && call.stage === 'running') failure = error;
+  };
   const values = await intercept(chain, handlerContext.contextFor(pipeline.handler), host, async () => {
     // An interceptor that retries must not run a key's method again, nor ask an open question twice.
     const isRetry = run !== undefined && (call.operation.keyed || call.questions?.hasStopped);
     const value = await (isRetry ? run : (run = callMethod(call, handlerContext, host)));
     // What failed came after the method, perhaps its COMMIT, so the first run's value proves nothing.
     if (isRetry && call.operation.keyed && call.stage !== 'threw')
-      throw (refusedRetry = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
-    return isObservable(value) ? value.pipe(tap((emitted) => (returned = emitted))) : (returned = value);
+      throw (failure = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
+    return isObservable(value)
+      ? value.pipe(tap({ next: (emitted) => (returned = emitted), error: noteCutOff }))
+      : (returned = value);
   });
-  const value = await lastValueFrom((values as Observable<unknown>).pipe(tap(track)), {
+  const value = await lastValueFrom((values as Observable<unknown>).pipe(tap(valueWatcher(call))), {
     defaultValue: undefined,
   });
-  // The interceptor may have fallen back on the first run's value.
-  if (refusedRetry) throw refusedRetry;
+  if (failure) throw failure;
   if (isContent(returned)) return contentIn(value, returned) ?? value;
   return outputSchema ? unwrapped(value, returned, outputSchema) : value;
 }

@@ -48,8 +48,8 @@ export function redactJsonText(
   let secrecy: Secrecy | undefined;
   let role: PairRole | undefined;
   const hasEscapes = text.includes('\\');
-  // JSON inside a string needs escapes, and a URL needs slashes.
-  const isNested = hasEscapes || text.includes('//');
+  // JSON inside a string needs escapes, a URL slashes, and an assignment its sign.
+  const isNested = hasEscapes || text.includes('//') || text.includes('=');
   let redacted = '';
   let copiedTo = 0;
 
@@ -73,8 +73,8 @@ export function redactJsonText(
       while (text.charCodeAt(next) <= 32) next++;
       if (text.charCodeAt(next) === COLON) {
         const name = unescaped(text.slice(start + 1, at), hasEscapes);
-        secrecy = redactor.secrecyOf(name, container.inside);
-        role = redactor.pairRoleOf(name);
+        ({ secrecy, pairRole: role } = redactor.infoOf(name));
+        if (container.inside) secrecy = redactor.secrecyOf(name, container.inside);
         if (role === 'value') {
           container.hasPairValue = true;
           secrecy = secrecyOfValue(secrecy, pairs?.get(container.start));
@@ -82,7 +82,7 @@ export function redactJsonText(
       } else if (secrecy || isNested || role) {
         const value = unescaped(text.slice(start + 1, at), hasEscapes);
         given = redactor.secrecyGivenBy(role, value);
-        const shown = redactor.text(value, secrecy, depth + 1);
+        const shown = secrecy || isNested ? redactor.text(value, secrecy, depth + 1) : value;
         if (shown !== value) replacement = shown;
       }
     } else if (secrecy && (code === MINUS || (code >= ZERO! && code <= NINE!))) {

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isRecord } from '../utils/values.js';
+import { mayAssignSecret, redactAssignments } from './assignments.js';
 import { redactJsonText } from './json-text.js';
 import { type PairRole, pairRoleOf, secrecyAsPair, secrecyOfValue } from './pairs.js';
 import { REVEALED, type Secrecy, secrecyOfItems, SECRET, stricter } from './secrecy.js';
@@ -16,11 +17,6 @@ const MAX_NAME_LENGTH = 100;
 const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*[[{"])/;
 /** A port is followed by a query or another host, either of which may have an `@`. */
 const URL_PASSWORD = /(:\/\/[^\s/:"]*:)(?!\d+[?#,;])[^\s/"]+(?=@)/g;
-const SECRET_ENDING = '(?:pass|password|pwd|secret|token|key|jwt)';
-/** `X-Amz-Security-Token` is part of a signed link, which was made to be handed out. */
-const URL_PARAMETER = new RegExp(`([?&;#](?!x-amz-)([\\w.-]{0,40}${SECRET_ENDING})=)([^\\s&#;"'<>)]+)`, 'gi');
-/** Those of `SECRET_ENDING`. */
-const LAST_LETTERS = 'sdtnySDTNY';
 /** What validation says of a field, in place of its value: `incorrectPassword`, `must be longer`. */
 const FAULT =
   /\b(?:incorrect[oa]?|inv[aá]lid[eoa]?|wrong|required|must|should|cannot|not|too|weak|missing|empty|expired|mismatch|exists|already|at least)\b/;
@@ -29,30 +25,25 @@ const FAULT =
 const readsAsFault = (text: string): boolean =>
   !/\p{L}[\d@#$%]|\d\p{L}/u.test(text) && FAULT.test(wordsOf(text));
 
-/** Spares most URLs the regular expressions, which cost more than the rest of a row. */
-function mayHaveSecretInUrl(text: string): boolean {
-  for (let at = text.indexOf('='); at >= 0; at = text.indexOf('=', at + 1))
-    if (LAST_LETTERS.includes(text[at - 1]!)) return true;
-  return text.includes('@');
-}
-
 interface NameInfo {
   secrecy: Secrecy | undefined;
   isDescriptive: boolean;
   pairRole: PairRole | undefined;
 }
 
+interface NamingField {
+  key: string;
+  role: PairRole | undefined;
+}
+
 /** Hides secrets by the names of their fields, under one pair of `redact` and `reveal` lists. */
 export class Redactor {
   private readonly names = new LRUCache<string, NameInfo>({ max: 2048 });
-  /** A name's secrecy and its role in a pair are asked for one after the other. */
-  private lastName: string | undefined;
-  private lastInfo: NameInfo | undefined;
   private errorRedactor: Redactor | undefined;
   /** Finds the names in `redact` and `reveal`, in any spelling. */
   private readonly listedStem: RegExp | undefined;
   /** The keys of the last pair, and those that may name its value. Rows are alike. */
-  private lastPair = { keys: [] as string[], naming: [] as [string, PairRole][] };
+  private lastPair = { keys: [] as string[], naming: [] as NamingField[] };
 
   constructor(
     private readonly redact: readonly string[],
@@ -76,10 +67,6 @@ export class Redactor {
     return inherited === SECRET || !secrecy?.inside ? inherited : secrecy;
   }
 
-  pairRoleOf(name: string): PairRole | undefined {
-    return this.infoOf(name).pairRole;
-  }
-
   /** What one field of a pair says of the pair's value. */
   secrecyGivenBy(role: PairRole | undefined, content: unknown): Secrecy | undefined {
     if (role === 'flag') return content === true ? secrecyAsPair(SECRET, '', role) : undefined;
@@ -91,45 +78,47 @@ export class Redactor {
     return secrecy && secrecy !== REVEALED ? secrecyAsPair(secrecy, content, role) : secrecy;
   }
 
-  /** What the other fields of a pair say of its value. */
-  secrecyOfPair(pair: Record<string, unknown>, keys: string[]): Secrecy | undefined {
+  private namingFields(keys: string[]): NamingField[] {
     const last = this.lastPair.keys;
     let isAlike = last.length === keys.length;
     for (let index = 0; isAlike && index < keys.length; index++) isAlike = keys[index] === last[index];
     if (!isAlike) {
-      const naming = keys.flatMap((key): [string, PairRole][] => {
-        const role = this.pairRoleOf(key);
-        return role && role !== 'value' ? [[key, role]] : [];
-      });
+      const naming = keys
+        .map((key) => ({ key, role: this.infoOf(key).pairRole }))
+        .filter(({ role }) => role && role !== 'value');
       this.lastPair = { keys, naming };
     }
+    return this.lastPair.naming;
+  }
+
+  /** What the other fields of a pair say of its value. */
+  secrecyOfPair(pair: Record<string, unknown>, keys: string[]): Secrecy | undefined {
     let given: Secrecy | undefined;
-    for (const [key, role] of this.lastPair.naming)
+    for (const { key, role } of this.namingFields(keys))
       given = stricter(given, this.secrecyGivenBy(role, pair[key]));
     return given;
   }
 
-  /** The secrecy of each field of a plain object, in the order of its keys. */
+  /** The name and the secrecy of each field of a plain object. */
   fieldsOf(record: Record<string, unknown>, inherited?: Secrecy): [string, Secrecy | undefined][] {
     const keys = Object.keys(record);
     let pair: { given: Secrecy | undefined } | undefined;
     return keys.map((name) => {
-      const own = this.secrecyOf(name, inherited);
-      if (this.pairRoleOf(name) !== 'value') return [name, own];
+      const { secrecy, pairRole } = this.infoOf(name);
+      const own = inherited ? this.secrecyOf(name, inherited) : secrecy;
+      if (pairRole !== 'value') return [name, own];
       pair ??= { given: this.secrecyOfPair(record, keys) };
       return [name, secrecyOfValue(own, pair.given)];
     });
   }
 
-  private infoOf(name: string): NameInfo {
-    if (name === this.lastName) return this.lastInfo!;
+  infoOf(name: string): NameInfo {
     let info = this.names.get(name);
     if (!info) {
       info = this.classify(name);
       if (name.length <= 64) this.names.set(name, info);
     }
-    this.lastName = name;
-    return (this.lastInfo = info);
+    return info;
   }
 
   private classify(name: string): NameInfo {
@@ -149,7 +138,7 @@ export class Redactor {
     return secrecy !== undefined && secrecy.hidesText(text) && !(this.keepsFaults && readsAsFault(text));
   }
 
-  /** The mark where the text is a secret, and otherwise the text without the secrets in its JSON or URLs. */
+  /** The mark where the text is a secret, and otherwise the text without the secrets in its JSON, URLs or assignments. */
   text(text: string, secrecy?: Secrecy, depth = 0): string {
     if (secrecy) {
       if (this.hides(text, secrecy)) return REDACTED;
@@ -157,21 +146,15 @@ export class Redactor {
     }
     if (text.length < MIN_SEARCHED_LENGTH) return text;
     const first = text.charCodeAt(0);
-    // `{`, `[` or white space. Few strings get as far as the regular expression.
-    if ((first === 123 || first === 91 || first <= 32) && STARTS_AS_JSON.test(text))
+    // `{`, `[`, white space or a byte order mark. Few strings get as far as the regular expression.
+    if ((first === 123 || first === 91 || first <= 32 || first === 0xfeff) && STARTS_AS_JSON.test(text))
       return depth > MAX_TEXT_DEPTH ? REDACTED : redactJsonText(text, this, depth);
-    return text.includes('//') ? this.urls(text) : text;
+    const shown = mayAssignSecret(text) ? redactAssignments(text, this.assigned) : text;
+    return text.includes('//') && text.includes('@') ? shown.replace(URL_PASSWORD, `$1${REDACTED}`) : shown;
   }
 
-  /** Redacts the passwords and secret parameters of the URLs in a text. */
-  urls(text: string): string {
-    if (!mayHaveSecretInUrl(text)) return text;
-    return text
-      .replace(URL_PASSWORD, `$1${REDACTED}`)
-      .replace(URL_PARAMETER, (whole, opening: string, name: string, value: string) =>
-        this.secrecyOf(name)?.hidesText(value) ? opening + REDACTED : whole,
-      );
-  }
+  private readonly assigned = (name: string, value: string): string =>
+    this.secrecyOf(name)?.hidesText(value) ? REDACTED : value;
 
   number<T extends number | bigint>(value: T, secrecy: Secrecy | undefined): T | typeof REDACTED {
     return secrecy?.hidesNumber(value) ? REDACTED : value;

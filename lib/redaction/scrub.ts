@@ -86,6 +86,6 @@ export function textScrubber(
     const scrubbed =
       suspectsIn(text, secrets)?.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text) ??
       REDACTED;
-    return withoutNamedSecrets(redactor.urls(scrubbed), redactor);
+    return withoutNamedSecrets(redactor.forErrors.text(scrubbed), redactor);
   };
 }

@@ -10,6 +10,7 @@ import {
   TOKENS,
   UNLESS_SLUG,
 } from './secrecy.js';
+import { stemSearch } from './stem-search.js';
 
 /** A regular expression's group of these words. `_` stands where a name may or may not break between words. */
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|').replaceAll('_', ' ?')})`;
@@ -35,15 +36,15 @@ const SHORT_SECRETS = anyOf('pwd pw psw pswd pin [th]?otp jwt cvv cvc bearer psk
 const KEY_KINDS =
   anyOf(`api secret private priv access signing sign signature encryption encrypt encrypted decryption
   decrypt cipher crypto master licen[sc]e ssh ssl tls rsa aes hmac jwt gpg pgp auth authentication authorization
-  credentials? token cookie recovery reset activation otp totp mfa fa confirmation verify unsubscribe pass pre_shared`);
+  credentials? recovery reset activation otp totp mfa fa confirmation verify unsubscribe pass pre_shared`);
 /** Before `Key`, these may as well say what the key is the name of. */
 const KEY_OWNERS =
-  anyOf(`root admin webhook session app application server service service_role account shared
+  anyOf(`token cookie root admin webhook session app application server service service_role account shared
   subscription consumer deploy write stream backup security factor merchant client integration developer ingest ingestion
   sdk enc unlock invite invitation share wallet stripe open_ai anthropic gemini sendgrid mailgun resend`);
 /** Keys and codes that identify something, or are public, however random they look. */
 const IDENTIFIERS =
-  anyOf(`storage object file folder bucket s blob asset media image img photo picture avatar logo icon
+  anyOf(`storage object file folder bucket blob asset media image img photo picture avatar logo icon
   thumb thumbnail cover video audio document doc attachment upload cache lock sort order partition shard range hash row
   column field primary foreign unique composite index lookup search group grouping dedupe? deduplication correlation
   routing message event job node parent source target item record resource entity external reference version
@@ -55,7 +56,7 @@ const CODE_KINDS =
   anyOf(`otp totp mfa fa factor auth authentication authenticator verification verify recovery backup password
   reset activation confirm security access secret pin pass one_time single_use login sms oauth authorization integration`);
 const SENT_CODE_KINDS = anyOf(
-  'e?mail phone mobile validation validate challenge magic sign_(?:in|up) pairing unlock device',
+  'e?mail phone mobile validation validate challenge magic sign_(?:in|up) pairing unlock device tx temp debug',
 );
 const PAGING =
   anyOf(`page paging pagination next prev previous continuation continue cursor sync delta resume scroll
@@ -64,6 +65,7 @@ const NAMED_SECRET = `(?:${KEY_KINDS} ?key|${TOKEN_KINDS} ?token|${CODE_KINDS} ?
 
 /** Each pattern is tried on the words of a name, in this order. A noun's last word says what it is. */
 const RULES: [RegExp, Secrecy | undefined][] = [
+  [/token (?:hash|digest)$/, TOKENS],
   [endingIn(`(?:${PAGING} ?tokens?|(?:public|publishable|idempotency)(?: \\w+)? ?keys?)`), undefined],
   [new RegExp(`(?:${PASSWORD}(?:hash)?|secret|mnemonic)$`), SECRET],
   [/(?:pass ?(?:word|phrase)s|secrets|credentials?)$/, SECRETS],
@@ -90,7 +92,7 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   [
     endingIn(
       anyOf(`\\w*keys? codes? key_store pat sk dek kek wif pepper pfx session ticket licen[sc]e (?:re|h)?captcha
-        access refresh authorization`),
+        access refresh authorization private hashed encrypted verifier`),
     ),
     IF_RANDOM,
   ],
@@ -101,10 +103,11 @@ const RULES: [RegExp, Secrecy | undefined][] = [
 const SECRET_BEFORE_END = new RegExp(`(?:^| )(?:${PASSWORD}|secret|token|credentials?|${KEY_KINDS} ?key) `);
 
 /** A part of each name that a rule above hides anything under. It is far cheaper to look for than the rules are to try. */
-const SECRET_STEM =
-  /pas|pw|ps[wk]|pin|pat|pe[mp]|pfx|otp|jwt|cv[vc]|key|tok|sec|se[en][dh]|sess|salt|sk|[dk]ek|wif|co[don]|cre|cert|auth|hash|hmac|bearer|xprv|mnem|phrase|wo+r[dt]|answer|khau|encr|verif|str|ticket|licen|capt|access|refresh|webhook|密码|пароль/i;
-
-export const mayNameSecret = (name: string): boolean => SECRET_STEM.test(name);
+export const mayNameSecret = stemSearch(
+  `pass pasw pw psw psk pin pat pem pepper pfx otp jwt cvv cvc key token secret seed senha contrase session salt sk dek kek
+  wif code conn cookie cred cert auth hash hmac bearer xprv mnemonic phrase word wort woord answer khau encrypted verifier
+  string ticket licen captcha access refresh webhook private 密码 пароль`.split(/\s+/),
+);
 
 /** Fields that describe a secret's record, as those of each row of `apiKeys` do. */
 const DESCRIPTIVE = endingIn(
@@ -126,6 +129,7 @@ export function wordsOf(name: string): string {
   // Only the end of a name decides, and a key of a map may be of any length.
   return name
     .slice(-100)
+    .replace(/S3|(?<![a-z])s3/g, ' bucket ')
     .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, ' ')
     .replace(/\P{L}+/gu, ' ')
     .trim()

@@ -37,7 +37,8 @@ export const isMoreThanSlug = (text: string): boolean =>
   text.length >= 8 && mayBeCredential(text) && !SLUG.test(text);
 
 /** A JWT, a password's hash, a PEM private key, or the key of a well-known service. */
-export const hasCredentialFormat = (text: string): boolean => CREDENTIAL_FORMAT.test(text);
+export const hasCredentialFormat = (text: string): boolean =>
+  text.length >= 16 && CREDENTIAL_FORMAT.test(text);
 
 function isRandom(text: string): boolean {
   if (!/\d/.test(text) || !/[a-z]/i.test(text)) return false;

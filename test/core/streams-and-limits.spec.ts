@@ -6,12 +6,24 @@ import {
   Controller,
   Get,
   Injectable,
+  Post,
   Res,
   StreamableFile,
   UseInterceptors,
 } from '@nestjs/common';
 import { McpResource, McpResult, McpTool, memoryStore } from 'nestjs-mcp-tools';
-import { delay, finalize, interval, map, NEVER, type Observable, timer } from 'rxjs';
+import {
+  catchError,
+  delay,
+  finalize,
+  interval,
+  map,
+  mergeMap,
+  NEVER,
+  type Observable,
+  of,
+  timer,
+} from 'rxjs';
 import { closeApps, PLATFORMS, sleep, startApp, type TestApp, until } from '../support/app.js';
 
 const LIMIT = 10_000;
@@ -58,6 +70,13 @@ class Routes {
   @UseInterceptors(interceptor)
   @McpTool({ description: 'Gives anything.' })
   intercepted() {
+    return produce();
+  }
+
+  @Post('keyed')
+  @UseInterceptors(interceptor)
+  @McpTool({ description: 'Gives anything once, in time.', timeoutMs: 50, idempotencyKey: true })
+  keyedIntercepted() {
     return produce();
   }
 
@@ -316,6 +335,21 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       for (const source of [...sources, new PassThrough().on('close', () => closed++)])
         expect((await call('keyed', () => source, key())).text).toMatch(/^TIMEOUT/);
       await until(() => closed === 3);
+    });
+
+    it('an endless Observable that an interceptor makes is closed', async () => {
+      let isClosed = false;
+      intercept = mergeMap(() => interval(5).pipe(finalize(() => (isClosed = true))));
+      expect((await call('keyed_intercepted', () => 1, key())).text).toMatch(/^TIMEOUT/);
+      await until(() => isClosed);
+    });
+
+    it("a key keeps no success that an interceptor made of its Observable's being closed", async () => {
+      const args = key();
+      intercept = catchError(() => of('done'));
+      let { text } = await call('keyed_intercepted', () => interval(5), args);
+      while (/^(TIMEOUT|IN_PROGRESS)/.test(text)) ({ text } = await app.call('keyed_intercepted', args));
+      expect(text).toMatch(/^OUTCOME_UNKNOWN/);
     });
 
     it("a key's Observable that is only late still has its answer kept", async () => {

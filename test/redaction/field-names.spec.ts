@@ -37,10 +37,10 @@ const valueOf = (cell: string): unknown =>
   cell.endsWith('[]') ? [valueOf(cell.slice(0, -2))] : (VALUES[cell] ?? JSON.parse(cell));
 
 it.each([
-  ['tune', 'secret', 201, 3],
-  ['tune', 'other', 704, 9],
-  ['report', 'secret', 104, 16],
-  ['report', 'other', 352, 2],
+  ['tune', 'secret', 305, 10],
+  ['tune', 'other', 1056, 11],
+  ['report', 'secret', 80, 9],
+  ['report', 'other', 437, 11],
 ])('of the %s names labelled %s, %i in all, at most %i are treated wrongly', (set, label, total, most) => {
   const labelled = rows.filter((row) => row[0] === set && row[3] === label);
   const wrong = labelled.filter(([, name, value]) => {

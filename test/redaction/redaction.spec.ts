@@ -41,6 +41,7 @@ describe('a field', () => {
     { totalTokens: 1_500_000, maxToken: 128_000, apiKeys: 2, hasPassword: 1, tokens: { input: 500_000 } },
     { password: null, secret: true, apiKey: '', resetPassword: '2026-03-04T10:00:00.000Z' },
     { url: 'https://a.example:8080?to=a@b.example&pageToken=q7Zk2Lw9', ssh: 'ssh://git@a.example/b' },
+    { script: 'API_KEY=$1\nSECRET=""\nRESET_PASSWORD=true\npassword=input()' },
     { link: 'https://a.example/f?X-Amz-Security-Token=q7Zk2Lw9&X-Amz-Signature=q7' },
   ])('that is a flag, a count, a date or a currency passes: %j', (value) => {
     expect(redacted(value)).toEqual(value);
@@ -62,6 +63,10 @@ describe('a field', () => {
       { hash: `$2b$10$${RANDOM}`, key: `sk_test_${RANDOM}` },
       { hash: MARK, key: MARK },
     ],
+    [{ env: ['DB_PASSWORD=a;b', 'DB_HOST=db'] }, { env: [`DB_PASSWORD=${MARK}`, 'DB_HOST=db'] }],
+    [{ file: 'A=1\r\nexport API_KEY="x y"\r\nB=2' }, { file: `A=1\r\nexport API_KEY="${MARK}"\r\nB=2` }],
+    [{ dsn: 'Server=db;Password={a;b};Encrypt=yes' }, { dsn: `Server=db;Password=${MARK};Encrypt=yes` }],
+    [{ file: '\ufeff{"pin":"x"}' }, { file: `\ufeff{"pin":"${MARK}"}` }],
     [{ db: 'postgres://app:p@ss@db/cars' }, { db: `postgres://app:${MARK}@db/cars` }],
     [{ note: 'Use redis://:x@cache now' }, { note: `Use redis://:${MARK}@cache now` }],
     [
@@ -174,6 +179,10 @@ describe('a pair', () => {
   });
 });
 
+it.each(['Users\n\n', 'Password report,\r\n,\r\n'])('finds the header of a CSV file below %j', (title) => {
+  expect(redactCsv(`${title}name,password\nAnna,x`, redactor)).toBe(`${title}name,password\nAnna,${MARK}`);
+});
+
 describe('JSON text', () => {
   it.each([
     [
@@ -211,11 +220,20 @@ describe('JSON text', () => {
     );
   });
 
-  it.each(['{"', '{"value":0,"name":"pin","a":', '[', '"\\', '://a:', '?a', '://', 'a://?key=', ' '])(
-    'made of %s is searched in linear time',
-    (unit) => {
-      for (const opening of ['{"a":', 'a://@='])
-        expect(redactor.text(opening + unit.repeat(200_000))).not.toContain(MARK);
-    },
-  );
+  it.each([
+    '{"',
+    '{"value":0,"name":"pin","a":',
+    '[',
+    '"\\',
+    '://a:',
+    '?a',
+    '://',
+    'a://?key=',
+    '\nAB="',
+    ';pwd',
+    ' ',
+  ])('made of %s is searched in linear time', (unit) => {
+    for (const opening of ['{"a":', 'a://@='])
+      expect(redactor.text(opening + unit.repeat(200_000))).not.toContain(MARK);
+  });
 });

@@ -90,7 +90,7 @@ export class ProjectionCache {
           target && !converted && (inferred || field === ANY_SHAPE)
             ? output.plainClass(target, property)
             : undefined,
-        isPairValue: redactor?.pairRoleOf(key) === 'value',
+        isPairValue: redactor?.infoOf(key).pairRole === 'value',
         secrecy:
           redactor &&
           [key, name, field?.property ?? property].map((known) => redactor.secrecyOf(known)).reduce(stricter),
