@@ -26,6 +26,13 @@ export class Mistakes {
     this.found.set(error.message, error);
   }
 
+  /** Takes over the mistakes that an earlier part of the boot has listed. Any other error is thrown on. */
+  adopt(error: unknown): void {
+    if (!(error instanceof BootError)) throw error;
+    const listed = error.cause instanceof AggregateError ? (error.cause.errors as BootError[]) : [error];
+    for (const mistake of listed) this.found.set(mistake.message, mistake);
+  }
+
   /** If the step throws, records the error and returns undefined. */
   during<T>(place: string, step: () => T): T | undefined {
     try {

@@ -326,6 +326,23 @@ describe('the boot', () => {
       expect(error.message).toContain(`\n- ${label}: `);
   });
 
+  test('that error covers every server, and has each mistake once', async () => {
+    const moduleWithMistake = (name: string) => {
+      class Broken {
+        @McpTool({ name, description: 'A bad name.' }) run() {}
+      }
+      @Module({ providers: [Broken] })
+      class BrokenModule {}
+      return BrokenModule;
+    };
+    const [a, b] = [moduleWithMistake('a a'), moduleWithMistake('b b')];
+    const boot = serve({
+      imports: [a, b],
+      mcp: { servers: { a: { include: [a] }, b: { include: [b] }, both: {} } },
+    });
+    await expect(boot).rejects.toThrow(/^McpModule found 2 mistakes:\n.*"a a".*\n.*"b b"/);
+  });
+
   test('a declared route that `filter` leaves out need not be able to be a tool', async () => {
     @Controller('feed')
     class FeedController {
