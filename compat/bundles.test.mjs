@@ -112,6 +112,7 @@ for (const [bundler, bundle] of Object.entries(BUNDLERS)) {
     assert.equal((await call(base, 'get_car', { id: '1' }, headers)).data.id, 1);
     assert.match((await call(base, 'get_car', { id: 'one' }, headers)).text, /^INVALID_ARGUMENTS/);
     assert.equal((await call(base, 'get_car', { id: 1 })).status, 401);
+    assert.match(await (await fetch(`${base}/mcp/explorer`)).text(), /<script>.*explorer\/overview/s);
   });
 
   void test(`the workflows sample, bundled by ${bundler}`, async (t) => {

@@ -54,6 +54,7 @@ async function assertServes(origin) {
   assert.match((await call('count_takings', {}, as('viewer'))).text, /^PERMISSION_DENIED/);
   assert.match((await call('remove_car', { id: 7 }, as('viewer'))).text, /^PERMISSION_DENIED/);
   assert.deepEqual((await call('remove_car', { id: 7 }, as('manager'))).data, { removed: 7 });
+  assert.match(await (await fetch(`${origin}/mcp/explorer`)).text(), /<script>.*explorer\/overview/s);
 }
 
 /** The errors in the package's declarations, which an app's usual `skipLibCheck` would hide. */

@@ -34,7 +34,7 @@ class CarsController {
 }
 
 @Module({
-  imports: [McpModule.forRoot()],
+  imports: [McpModule.forRoot({ explorer: true })],
   controllers: [CarsController],
   providers: [CarsService, Roles, { provide: APP_GUARD, useClass: LoginGuard }],
 })

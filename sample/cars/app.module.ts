@@ -20,13 +20,14 @@ import { CarsModule } from './cars/cars.module.js';
       useFactory: (auth: AuthService) => ({
         name: 'cars',
         instructions: 'Look up and manage the cars that a dealer has in stock. Prices are in euros.',
+        explorer: true,
         auth: {
           guards: [JwtAuthGuard],
           // For clients that cannot be given a token: the person signs in on a form, and consents.
           oauth: builtInIssuer({
             appName: 'Cars',
             resource: `${publicOrigin()}/mcp`,
-            scopes: { 'car:read': 'See the cars in stock', 'car:write': 'Add and remove cars' },
+            scopes: { 'car:read': 'See the cars in stock', 'car:write': 'Add, discount and remove cars' },
             verifyLogin: ({ username, password }) => auth.verify(username, password),
             userOf: (id) => USERS.find((user) => user.id === id),
           }),

@@ -21,6 +21,9 @@ Log in with POST ${origin}/auth/login. These passwords last until the sample sto
   viewer   ${passwords.viewer}
   manager  ${passwords.manager}
 
+See and try the tools at ${origin}/mcp/explorer, with the manager's token:
+  ${token}
+
 Connect Claude Code as the manager:
   claude mcp add --transport http cars ${origin}/mcp --header "Authorization: Bearer ${token}"
 

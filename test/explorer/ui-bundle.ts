@@ -1,5 +1,4 @@
-// Stands for lib/explorer/ui-bundle.js under jest, so that no test meets a stale build.
-import { join } from 'node:path';
+// Stands for lib/explorer/ui-bundle.js in the tests, so that no test meets a stale build.
 import { buildExplorerUi } from '../../scripts/explorer-ui.mjs';
 
-export const { script, style } = buildExplorerUi(join(__dirname, '../..'));
+export const { script, style } = buildExplorerUi(process.cwd());

@@ -66,7 +66,7 @@ describe.each(CLIENTS)('the cars sample, from a %s client', (_revision, connect)
     const names = async (client: any) => (await client.listTools()).tools.map(({ name }: any) => name).sort();
 
     expect(await names(viewer)).toEqual(['get_car', 'search_cars']);
-    expect(await names(manager)).toEqual(['add_car', 'get_car', 'remove_car', 'search_cars']);
+    expect(await names(manager)).toEqual(['add_car', 'discount_car', 'get_car', 'remove_car', 'search_cars']);
     await expect(
       viewer.callTool({ name: 'add_car', arguments: { ...SAAB, idempotencyKey: 'k' } }),
     ).rejects.toThrow('Token lacks required scope: car:write.');

@@ -27,6 +27,12 @@ it.each([
   expect(await client.callTool({ name, arguments: {} })).toHaveProperty('structuredContent');
 });
 
+it("the cars sample prints its explorer's URL", async () => {
+  const line = /(http\S+\/explorer),/;
+  const [, url] = line.exec(await run('cars/main.ts', [], line))!;
+  expect(await (await fetch(url!)).text()).toMatch('<title>MCP explorer');
+});
+
 it('the client script lists the tools and calls one, given the line that the cars sample prints', async () => {
   const line = /npm run sample:client -- (.+)\n/;
   const [, args] = line.exec(await run('cars/main.ts', [], line))!;

@@ -72,6 +72,13 @@ export class CarIdDto {
   id!: number;
 }
 
+export class DiscountCarDto extends CarIdDto {
+  @IsInt()
+  @Min(1)
+  @Max(50)
+  percent!: number;
+}
+
 export class ConfirmRemovalDto {
   @ApiProperty({ description: 'Remove the car for good.' })
   @IsBoolean()

@@ -1,7 +1,16 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { McpCtx, McpPermissions, McpPrompt, McpResource, McpTool, type McpContext } from 'nestjs-mcp-tools';
 import { CurrentUser, type User } from '../auth/user.js';
-import { AddCarDto, CarDto, CarIdDto, ConfirmRemovalDto, Fuel, SearchCarsDto } from './cars.dto.js';
+import {
+  AddCarDto,
+  CarDto,
+  CarIdDto,
+  ConfirmRemovalDto,
+  DiscountCarDto,
+  Fuel,
+  SearchCarsDto,
+} from './cars.dto.js';
+import { CARS_TABLE } from './cars.view.js';
 
 @Injectable()
 @McpPermissions('car:read')
@@ -33,6 +42,7 @@ export class CarsService {
   @McpTool({
     description: 'Find cars in stock, cheapest first.',
     output: [CarDto],
+    view: 'ui://cars/table',
     annotations: { readOnlyHint: true },
   })
   searchCars({ brand, fuel, maxPrice, limit }: SearchCarsDto): CarDto[] {
@@ -64,6 +74,18 @@ export class CarsService {
   }
 
   @McpTool({
+    description: 'Lower the price of a car.',
+    output: CarDto,
+    annotations: { destructiveHint: false },
+  })
+  @McpPermissions('car:write')
+  discountCar({ id, percent }: DiscountCarDto): CarDto {
+    const car = this.getCar({ id });
+    car.price = Math.round(car.price * (1 - percent / 100));
+    return car;
+  }
+
+  @McpTool({
     description: 'Remove a car from the stock, once the user confirms.',
     annotations: { destructiveHint: true },
   })
@@ -81,6 +103,15 @@ export class CarsService {
   @McpResource({ uri: 'cars://stock/{id}', description: 'The data sheet of one car.' })
   dataSheet(which: CarIdDto): CarDto {
     return this.getCar(which);
+  }
+
+  @McpResource({
+    uri: 'ui://cars/table',
+    description: 'A sortable table of cars.',
+    ui: { prefersBorder: true },
+  })
+  carsTable(): string {
+    return CARS_TABLE;
   }
 
   @McpPrompt({ description: 'Write an advertisement for one car.' })

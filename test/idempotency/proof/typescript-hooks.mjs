@@ -9,6 +9,8 @@ if (isMainThread) register(import.meta.url);
 export function resolve(specifier, context, next) {
   const entry = /^nestjs-mcp-tools(?:\/(.+))?$/.exec(specifier);
   if (entry) return next(new URL(`../../../lib/${entry[1] ?? 'index'}.ts`, import.meta.url).href, context);
+  if (specifier === './ui-bundle.js')
+    return next(new URL('../../explorer/ui-bundle.ts', import.meta.url).href, context);
   const isSource = specifier.startsWith('.') && context.parentURL?.endsWith('.ts');
   return next(isSource ? specifier.replace(/\.js$/, '.ts') : specifier, context);
 }
