@@ -29,3 +29,5 @@ declare class ConfigModule {}
 declare class ConfigService {
   getOrThrow(name: string): string;
 }
+declare const orders: { exportPage(page: number): Promise<void> };
+declare function setUp(app: import('@nestjs/common').INestApplication): void;
