@@ -1,5 +1,5 @@
 export type { McpOAuth } from './mcp-oauth.js';
-export type { McpCallerTool, McpToolDefinition, McpToolHandler } from './data-tools/definition.js';
+export type { McpCallerTool, McpToolDefinition, McpToolHandler } from './mcp-tool-definition.js';
 export { McpArg, type McpArgOptions } from './decorators/mcp-arg.decorator.js';
 export { McpCtx } from './decorators/mcp-ctx.decorator.js';
 export { McpExclude } from './decorators/mcp-exclude.decorator.js';
@@ -34,4 +34,4 @@ export type {
 export { McpService } from './mcp.service.js';
 export type { McpStore } from './store/mcp-store.js';
 export { memoryStore, type MemoryStoreOptions } from './store/memory-store.js';
-export type { McpTaskRunner } from './tasks/task-runner.js';
+export type { McpTaskRunner } from './mcp-task-runner.js';

@@ -1,12 +1,12 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type { CanActivate, DynamicModule, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import type { ModuleRef } from '@nestjs/core';
-import type { McpCallerTool } from './data-tools/definition.js';
 import type { McpOAuth } from './mcp-oauth.js';
 import type { McpRequest, Unchecked } from './mcp-request.js';
+import type { McpTaskRunner } from './mcp-task-runner.js';
+import type { McpCallerTool } from './mcp-tool-definition.js';
 import type { ObjectSchema } from './schema/model/types.js';
 import type { McpStore } from './store/mcp-store.js';
-import type { McpTaskRunner } from './tasks/task-runner.js';
 import type { Awaitable } from './utils/values.js';
 
 /**

@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { addedToolsOf } from './data-tools/added-tools.js';
-import type { McpToolDefinition, McpToolHandler } from './data-tools/definition.js';
+import type { McpToolDefinition, McpToolHandler } from './mcp-tool-definition.js';
 import type { McpSkippedRoute, McpToolInfo } from './mcp.options.js';
 import type { Registry } from './registry/registry.js';
 import { Mount } from './server/mount.js';

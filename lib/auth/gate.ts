@@ -1,7 +1,7 @@
 import { HttpException, UnauthorizedException } from '@nestjs/common';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { runFilters } from '../enhancers/filters.js';
-import { forbidden, type Guard, type GuardStep, passesGuards } from '../enhancers/guards.js';
+import { forbidden, type Guard, type GuardStep, isThrottler, passesGuards } from '../enhancers/guards.js';
 import { type HandlerContext, requestContext, serviceContext } from '../enhancers/handler-context.js';
 import { endpointView } from '../enhancers/request-view.js';
 import type { Channel } from '../http/channel.js';
@@ -16,7 +16,7 @@ import { replaceCredential } from './act-as.js';
 import { appMetadata, mayRestrict } from './app-metadata.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
-import { StandIn } from './stand-in.js';
+import { StandIn } from './replaced-guards.js';
 
 interface GateGuards {
   /** `auth.guards`. */
@@ -29,10 +29,6 @@ interface GateGuards {
 export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
   return typeof auth === 'function' ? { authenticate: auth } : auth || {};
 }
-
-/** Recognizes `ThrottlerGuard` by one of its methods, since `@nestjs/throttler` is optional. */
-export const isThrottler = ({ instance, type }: Guard): boolean =>
-  'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);
 
 /** Whether an OAuth issuer's `userOf` must run again in the method's request, to fill that request's async stores. */
 export const mustRepeatUserOf = ({ bearerToken, platform }: Channel, caller: Caller): boolean =>

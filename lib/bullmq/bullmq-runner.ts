@@ -1,10 +1,10 @@
 import type { ModuleRef } from '@nestjs/core';
 import { type ConnectionOptions, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
+import type { McpTaskRunner, TaskQueue, TaskQueueHost } from '../mcp-task-runner.js';
 import { addRouter } from '../nest/add-router.js';
 import { DEFAULT_SERVER } from '../server/check-options.js';
 import { withStoreTimeout } from '../store/limits.js';
-import type { McpTaskRunner, TaskQueue, TaskQueueHost } from '../tasks/task-runner.js';
 import { checkAt } from '../utils/boot-error.js';
 import { MINUTE_MS } from '../utils/durations.js';
 import { logger, logUnexpected } from '../utils/logger.js';

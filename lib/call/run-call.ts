@@ -19,7 +19,7 @@ import {
   InvalidArguments,
   unexpected,
 } from './failures.js';
-import { claimKey, endLease } from './keyed.js';
+import { claimKey, endLease } from './idempotency-key.js';
 import type { ServerRuntime } from './operation.js';
 
 /** Runs one call, and returns the method's answer, or a timeout if that comes first. It never rejects. */

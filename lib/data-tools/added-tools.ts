@@ -1,3 +1,4 @@
+import type { McpToolDefinition, McpToolHandler } from '../mcp-tool-definition.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { quote } from '../protocol/answer.js';
@@ -9,7 +10,6 @@ import { findOpenOperations } from '../server/open-operations.js';
 import { explainAt } from '../utils/boot-error.js';
 import { logger } from '../utils/logger.js';
 import { declareTool, labelOf, withHandler } from './declare-tool.js';
-import type { McpToolDefinition, McpToolHandler } from './definition.js';
 
 interface Added {
   declared: Declared;

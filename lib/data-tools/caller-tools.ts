@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Viewer } from '../call/list-guards.js';
 import type { McpRequest } from '../mcp-request.js';
+import type { McpCallerTool, McpToolHandler } from '../mcp-tool-definition.js';
 import type { Tool } from '../registry/tool.js';
 import { attempt, cached } from '../schema/model/json.js';
 import { findNamed } from '../server/call-target.js';
@@ -8,7 +9,6 @@ import type { McpServer } from '../server/mcp-server.js';
 import { logger } from '../utils/logger.js';
 import { isPlainRecord } from '../utils/values.js';
 import { declareTool, isJsonSchema, labelOf, withHandler } from './declare-tool.js';
-import type { McpCallerTool, McpToolHandler } from './definition.js';
 
 /** How many compiled definitions are kept, and how many characters of JSON they may have between them. */
 const CACHE_BOUNDS = { max: 5000, maxSize: 8_000_000 };

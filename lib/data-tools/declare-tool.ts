@@ -1,6 +1,7 @@
 import { UseGuards } from '@nestjs/common';
 import { McpPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { McpContext } from '../mcp-context.js';
+import type { McpToolDefinition, McpToolHandler } from '../mcp-tool-definition.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { quote } from '../protocol/answer.js';
 import type { Declared } from '../registry/discovery.js';
@@ -9,7 +10,6 @@ import type { Tool } from '../registry/tool.js';
 import { asStandardSchema } from '../schema/model/standard-schema.js';
 import { checkOptions, isFunctionOrRecord, listOf, NAMES, TEXT } from '../utils/option-rules.js';
 import { isPlainRecord, isRecord, mapValues, pickBy } from '../utils/values.js';
-import type { McpToolDefinition, McpToolHandler } from './definition.js';
 
 const KEY = 'run';
 const NO_ARGUMENTS = { type: 'object', properties: {} };

@@ -43,3 +43,7 @@ export async function passesGuards(
 export function forbidden(): ForbiddenException {
   return new ForbiddenException('Forbidden resource');
 }
+
+/** Recognizes `ThrottlerGuard` by one of its methods, since `@nestjs/throttler` is optional. */
+export const isThrottler = ({ instance, type }: Guard): boolean =>
+  'throwThrottlingException' in ((instance ?? type?.prototype ?? {}) as object);

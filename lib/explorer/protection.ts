@@ -1,6 +1,6 @@
 import { appMetadata } from '../auth/app-metadata.js';
 import { guardNames } from '../auth/check-names.js';
-import { askAsStranger } from '../auth/stranger.js';
+import { askAsStranger } from '../auth/probe-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import type { Target } from '../nest/nest-app.js';

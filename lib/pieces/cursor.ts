@@ -1,8 +1,8 @@
+import type { Reader } from '../call/reader.js';
 import { parseJson } from '../protocol/parse-json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { sha256 } from '../utils/sha256.js';
 import { attempt, isRecord } from '../utils/values.js';
-import type { Reader } from './reader.js';
 
 /** Where the rest of a result is: in a store, or in another run of a read-only tool. */
 export type Cursor = { tool: string; position: number[] } & (

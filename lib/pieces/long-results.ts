@@ -1,5 +1,6 @@
 import type { Call } from '../call/call.js';
 import { isReadOnly, type ServerRuntime } from '../call/operation.js';
+import { type Reader, readerOf } from '../call/reader.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
 import { dataAnswer } from '../results/data-answer.js';
@@ -12,7 +13,6 @@ import { checkOf, type Cursor, shortDigest, writeCursor } from './cursor.js';
 import { dividedText } from './cut.js';
 import { PieceStore } from './piece-store.js';
 import { contentOf, type LinkedPiece, linkedPieces, nextPiece, withMore } from './present-pieces.js';
-import { type Reader, readerOf } from './reader.js';
 
 /** What `_more` and `_note` may take, without the cursor. */
 const MORE_CHARS = 450;

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Reader } from '../call/reader.js';
 import { withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import type { Quota } from '../store/quota.js';
@@ -6,7 +7,6 @@ import { MINUTE_MS } from '../utils/durations.js';
 import { decrypt, encrypt } from '../utils/encryption.js';
 import { sha256 } from '../utils/sha256.js';
 import type { LinkedPiece } from './present-pieces.js';
-import type { Reader } from './reader.js';
 
 const TTL_MS = 10 * MINUTE_MS;
 const WRITES_AT_ONCE = 32;

@@ -1,4 +1,5 @@
 import type { CallRequest } from '../call/call.js';
+import { type Reader, readerOf } from '../call/reader.js';
 import { runCall } from '../call/run-call.js';
 import { fileOf } from '../protocol/file-answer.js';
 import { argumentsOf } from '../protocol/message.js';
@@ -13,7 +14,6 @@ import type { Feature } from '../server/mcp-server.js';
 import { writeCall } from './cursor.js';
 import { LongResults } from './long-results.js';
 import { READ_MORE_LISTING, readMore } from './read-more.js';
-import { type Reader, readerOf } from './reader.js';
 
 /** `maxResultChars` and `read_more`. */
 export const resultPieces: Feature = ({ runtime, registry, methods }) => {

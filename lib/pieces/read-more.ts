@@ -1,5 +1,6 @@
 import { startAudit } from '../call/audit.js';
 import type { CallRequest } from '../call/call.js';
+import { type Reader, readerOf } from '../call/reader.js';
 import { runCall } from '../call/run-call.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
@@ -14,7 +15,6 @@ import { logUnexpected } from '../utils/logger.js';
 import { checkOf, type Cursor, readCall, readCursor, type Rerun } from './cursor.js';
 import { type LongResults, mayRunAgain, UNKNOWN_CURSOR } from './long-results.js';
 import { contentOf } from './present-pieces.js';
-import { type Reader, readerOf } from './reader.js';
 
 export const READ_MORE_LISTING = JSON.stringify({
   name: READ_MORE,

@@ -1,7 +1,7 @@
 import { Reflector } from '@nestjs/core';
 import { appMetadata } from '../auth/app-metadata.js';
 import { isPassportGuard } from '../auth/passport.js';
-import { askAsStranger, type StrangerVerdict } from '../auth/stranger.js';
+import { askAsStranger, type StrangerVerdict } from '../auth/probe-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Call, CallIsOver } from '../call/call.js';
 import { answerToQuestions } from '../call/failures.js';
-import { claimKey } from '../call/keyed.js';
+import { claimKey } from '../call/idempotency-key.js';
 import { sendProgress } from '../interaction/notifications.js';
 import { Questions } from '../interaction/questions.js';
 import { McpToolError } from '../mcp-tool.error.js';

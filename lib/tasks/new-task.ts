@@ -1,8 +1,8 @@
 import type { Call } from '../call/call.js';
-import { keepAnswer } from '../call/keyed.js';
-import type { McpServerOptions } from '../mcp.options.js';
+import { keepAnswer } from '../call/idempotency-key.js';
+import { readerOf } from '../call/reader.js';
 import { McpToolError } from '../mcp-tool.error.js';
-import { readerOf } from '../pieces/reader.js';
+import type { McpServerOptions } from '../mcp.options.js';
 import type { Answer } from '../protocol/answer.js';
 import { toolFailure } from '../results/tool-results.js';
 import { DAY_MS } from '../utils/durations.js';

@@ -1,5 +1,6 @@
 import type { Call, CallRequest } from '../call/call.js';
 import { InvalidArguments } from '../call/failures.js';
+import type { TaskQueue } from '../mcp-task-runner.js';
 import { furtherProblems, parameterValues } from '../parameters/binding.js';
 import type { Answer } from '../protocol/answer.js';
 import { withStoreTimeout } from '../store/limits.js';
@@ -8,7 +9,6 @@ import { logUnexpected } from '../utils/logger.js';
 import { ACCEPTED, answerOfEnd, answerOfKey, endOf } from './await-task.js';
 import { lifetimeOf, NewTask, unavailable } from './new-task.js';
 import { CANCELLED_IN_QUEUE, ended } from './task-endings.js';
-import type { TaskQueue } from './task-runner.js';
 import type { TaskStore } from './task-store.js';
 import { createdAnswer } from './task-wire.js';
 import { queuedCallOf } from './worker/queued-call.js';

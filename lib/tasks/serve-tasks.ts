@@ -1,6 +1,7 @@
 import type { CallRequest } from '../call/call.js';
 import { runCall } from '../call/run-call.js';
 import type { Channel } from '../http/channel.js';
+import type { TaskQueue } from '../mcp-task-runner.js';
 import { Refusal } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
 import type { CallRunner, CallTarget } from '../server/call-target.js';
@@ -11,7 +12,6 @@ import { runLocalTask } from './local-task.js';
 import { queued } from './queued-task.js';
 import { prefixOfId, prefixOfTool } from './task-id.js';
 import { NO_SUCH_TASK, TASK_METHODS, taskMethodRunner } from './task-methods.js';
-import type { TaskQueue } from './task-runner.js';
 import { TaskStore } from './task-store.js';
 import { isRepeatable, taskTimeoutOf } from './task-tool.js';
 import { declaresTasks, lacksExtension, TASKS_CAPABILITY } from './task-wire.js';

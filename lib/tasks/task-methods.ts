@@ -1,9 +1,8 @@
-import { isThrottler } from '../auth/gate.js';
 import { withoutAudit } from '../call/audit.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
-import { type GuardStep, passesGuards } from '../enhancers/guards.js';
-import { readerOf } from '../pieces/reader.js';
-import { type Answer, ErrorCode, errorAnswer, refusalCode, resultAnswer } from '../protocol/answer.js';
+import { readerOf } from '../call/reader.js';
+import { type GuardStep, isThrottler, passesGuards } from '../enhancers/guards.js';
+import { type Answer, errorAnswer, ErrorCode, refusalCode, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import type { JsonObject } from '../schema/model/types.js';
 import type { CallRunner } from '../server/call-target.js';

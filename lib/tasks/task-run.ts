@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Call, CANCELLED } from '../call/call.js';
+import type { Reader } from '../call/reader.js';
 import type { Running } from '../call/running-calls.js';
 import type { Progress } from '../interaction/notifications.js';
 import { type Question, Questions } from '../interaction/questions.js';
-import type { Reader } from '../pieces/reader.js';
 import type { Answer } from '../protocol/answer.js';
 import { MINUTE_MS } from '../utils/durations.js';
 import { logUnexpected } from '../utils/logger.js';

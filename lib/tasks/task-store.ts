@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reader } from '../pieces/reader.js';
+import type { Reader } from '../call/reader.js';
 import { withStoreTimeout } from '../store/limits.js';
 import type { McpStore } from '../store/mcp-store.js';
 import type { Quota } from '../store/quota.js';

@@ -1,5 +1,6 @@
+import type { Question } from '../../interaction/questions.js';
 import { type Item, uriOf } from './catalog.js';
-import type { Question, Reply } from './dialog.js';
+import type { Reply } from './dialog.js';
 import { type Credential, type Request, send } from './endpoint.js';
 import { mirroredHeaders, type Schema } from './schema.js';
 

@@ -22,7 +22,7 @@ import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-t
 import { dtoOutput, type DtoOutput } from './dto-output.js';
 import { ProjectionCache } from './projection-cache.js';
 import { assertWithin, Projection, type ProjectionOptions } from './projection.js';
-import { promisedTypes } from './promised-types.js';
+import { promisedTypes } from './result-types.js';
 
 export interface OutputOptions extends Partial<ProjectionOptions> {
   /** Without one, nothing is redacted. */

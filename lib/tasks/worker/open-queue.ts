@@ -1,9 +1,9 @@
 import { AsyncResource } from 'node:async_hooks';
+import type { TaskQueue } from '../../mcp-task-runner.js';
 import type { Tool } from '../../registry/tool.js';
 import type { McpServer } from '../../server/mcp-server.js';
 import { CAPACITY, type SizedStore } from '../../store/mcp-store.js';
 import { BootError, explainAt } from '../../utils/boot-error.js';
-import type { TaskQueue } from '../task-runner.js';
 import type { TaskStore } from '../task-store.js';
 import { TaskWorker, type WorkerTool } from './task-worker.js';
 import { workerGuards } from './worker-guards.js';

@@ -1,8 +1,8 @@
-import { type Gate, isThrottler } from '../../auth/gate.js';
+import type { Gate } from '../../auth/gate.js';
 import type { MethodGuards } from '../../auth/method-guards.js';
 import { isPassportGuard, withStrategyResult } from '../../auth/passport.js';
-import { askAsStranger } from '../../auth/stranger.js';
-import { type Guard, type GuardStep, isNamed, passesGuards } from '../../enhancers/guards.js';
+import { askAsStranger } from '../../auth/probe-guards.js';
+import { type Guard, type GuardStep, isNamed, isThrottler, passesGuards } from '../../enhancers/guards.js';
 import { isUsedByApp } from '../../nest/enhancers.js';
 import type { Tool } from '../../registry/tool.js';
 import { logger } from '../../utils/logger.js';

@@ -1,6 +1,6 @@
 import { type Owner, ownerOf } from '../auth/owner.js';
-import type { Call } from '../call/call.js';
 import { attempt } from '../utils/values.js';
+import type { Call } from './call.js';
 
 /** Whom a cursor is for. It is taken just after the guards, since an interceptor may add a tenant later. */
 export interface Reader {

@@ -1,6 +1,6 @@
 import type { ModuleRef } from '@nestjs/core';
-import type { NestApp } from '../nest/nest-app.js';
-import type { Awaitable } from '../utils/values.js';
+import type { NestApp } from './nest/nest-app.js';
+import type { Awaitable } from './utils/values.js';
 
 /** One server's queue. It carries ids only: all else about a task is in the store. */
 export interface TaskQueue {

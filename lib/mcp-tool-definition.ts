@@ -1,7 +1,7 @@
 import type { CanActivate, Type } from '@nestjs/common';
-import type { McpToolOptions } from '../decorators/mcp-tool.decorator.js';
-import type { McpContext } from '../mcp-context.js';
-import type { Unchecked } from '../mcp-request.js';
+import type { McpToolOptions } from './decorators/mcp-tool.decorator.js';
+import type { McpContext } from './mcp-context.js';
+import type { Unchecked } from './mcp-request.js';
 
 /**
  * A tool that no decorator declares. It has the options of `@McpTool`, and what other decorators would add.
