@@ -28,6 +28,9 @@ const FEATURES = readdirSync(new URL('lib', import.meta.url)).filter(
   (name) => !name.endsWith('.ts') && !CORE.includes(name),
 );
 
+/** The features that are built on another. */
+const BUILT_ON = { explorer: ['search'] };
+
 /** Nest's private API and the optional peers, with the folders that may import them. */
 const CONFINED = {
   '@nestjs/*/**': ['nest'],
@@ -44,7 +47,7 @@ function importsOf(folder, allowed) {
   return ['*', '*/*', '*/*/*'].map((glob, depth) => {
     const root = '../'.repeat(depth + 1);
     const folders = [`${root}[a-z]*/**`, ...allowed.map((name) => `!${root}${name}/**`)];
-    const patterns = [{ group: [...folders, ...packages, `${root}{index,mcp.module}.js`] }];
+    const patterns = [{ group: [...folders, ...packages, `${root}{index,mcp.module,mcp.service}.js`] }];
     return {
       files: [`lib/${folder}/${glob}.ts`],
       rules: { 'no-restricted-imports': ['error', { patterns }] },
@@ -73,6 +76,13 @@ export default {
     ...LAYERS.flatMap((layer, at) =>
       layer.flatMap((folder) => importsOf(folder, LAYERS.slice(0, at + 1).flat())),
     ),
-    ...FEATURES.flatMap((folder) => importsOf(folder, [...CORE, ...FEATURES])),
+    ...FEATURES.flatMap((folder) => importsOf(folder, [...CORE, folder, ...(BUILT_ON[folder] ?? [])])),
+    // The core imports these public types, so they must not lead to a feature.
+    {
+      files: ['lib/mcp-*.ts', 'lib/mcp.options.ts'],
+      rules: {
+        'no-restricted-imports': ['error', { patterns: [{ group: FEATURES.map((name) => `./${name}/**`) }] }],
+      },
+    },
   ],
 };

@@ -8,5 +8,5 @@ export const endpointCheckNames = ({ oauth, guards, auth }: Gate): string[] => [
   ...(auth.authenticate ? ['authenticate()'] : []),
 ];
 
-export const guardNames = ({ standIn }: Gate, guards: Guard[]): string[] =>
-  guards.map((guard) => guard.name + (standIn.isReplaced(guard) ? ' (replaced)' : ''));
+export const guardNames = ({ replacedGuards }: Gate, guards: Guard[]): string[] =>
+  guards.map((guard) => guard.name + (replacedGuards.isReplaced(guard) ? ' (replaced)' : ''));

@@ -16,7 +16,7 @@ import { replaceCredential } from './act-as.js';
 import { appMetadata, mayRestrict } from './app-metadata.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
-import { StandIn } from './replaced-guards.js';
+import { ReplacedGuards } from './replaced-guards.js';
 
 interface GateGuards {
   /** `auth.guards`. */
@@ -45,7 +45,7 @@ export class Gate {
   /** The global guards that could be enforcing one of `endpointDecorators`. A call runs them on the endpoint too. */
   readonly enforcingEndpoint: Guard[];
   readonly auth: McpAuthOptions;
-  readonly standIn: StandIn;
+  readonly replacedGuards: ReplacedGuards;
   /** The endpoint under another name, so that a throttler in `auth.guards` counts a call once. */
   private readonly repeatedEndpoint: Target;
 
@@ -63,7 +63,7 @@ export class Gate {
     this.enforcingEndpoint = appMetadata(endpoint).some(mayRestrict)
       ? guards.global.filter((guard) => !isThrottler(guard))
       : [];
-    this.standIn = new StandIn(app, this.auth, guards.own);
+    this.replacedGuards = new ReplacedGuards(app, this.auth, guards.own);
     this.repeatedEndpoint = { ...endpoint, ...decoratedEndpoint(options.endpointDecorators ?? [], 'repeat') };
   }
 
@@ -77,7 +77,7 @@ export class Gate {
       decorated: await resolveIn(app, app.home, 'guard', nestMetadata('guard', endpoint.method)),
     };
     const gate = new Gate(app, options, endpoint, guards, oauth);
-    gate.standIn.assertSkipsOnlyLogins([...guards.global, ...guards.decorated], endpoint, true);
+    gate.replacedGuards.assertSkipsOnlyLogins([...guards.global, ...guards.decorated], endpoint, true);
     return gate;
   }
 
@@ -153,7 +153,7 @@ export class Gate {
     const context =
       ownRequest?.withRequest(endpointView(ownRequest.request, channel.request)) ?? this.contextOf(channel);
     try {
-      if (!(await passesGuards(this.standIn.inPlaceOf(guards, caller), context, this.endpoint)))
+      if (!(await passesGuards(this.replacedGuards.inPlaceOf(guards, caller), context, this.endpoint)))
         throw forbidden();
     } catch (error) {
       throw await this.refusalOf(error, channel);
@@ -177,7 +177,9 @@ export class Gate {
   }
 
   private async requireOwnGuards(caller: Caller, context: HandlerContext, target: Target): Promise<void> {
-    const guards: (Guard | GuardStep)[] = caller.oauth ? this.standIn.pastOwnGuards(caller) : this.guards.own;
+    const guards: (Guard | GuardStep)[] = caller.oauth
+      ? this.replacedGuards.pastOwnGuards(caller)
+      : this.guards.own;
     if (guards.length > 0 && !(await passesGuards(guards, context, target)))
       throw context.request.user ? forbidden() : new UnauthorizedException();
   }

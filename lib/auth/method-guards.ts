@@ -28,7 +28,7 @@ function asFirstLogin(guard: Guard, caller: Caller): GuardStep {
 /** Runs `auth.guards` against the method, with the credential and the query that they accepted at the endpoint. */
 function againstMethod(gate: Gate, guards: Guard[], channel: Channel, caller: Caller): GuardStep {
   const steps = caller.oauth
-    ? gate.standIn.pastOwnGuards(caller, guards)
+    ? gate.replacedGuards.pastOwnGuards(caller, guards)
     : guards.map((guard) =>
         caller.user && isPassportGuard(guard) ? withStrategyResult(guard, caller.user) : guard,
       );
@@ -63,18 +63,18 @@ function authenticateAgain(gate: Gate, channel: Channel, caller: Caller): GuardS
 /** Works out, at boot, how the endpoint's authentication joins a method's own guards. */
 export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): MethodGuards {
   if (!gate.authenticates) return () => guards;
-  const { standIn, auth, endpoint } = gate;
+  const { replacedGuards, auth, endpoint } = gate;
   const { own } = gate.guards;
 
-  const kept = guards.filter((guard) => !standIn.isReplaced(guard));
+  const kept = guards.filter((guard) => !replacedGuards.isReplaced(guard));
   const missing = own.filter((_guard, at) => !kept.some((other) => isNamed(other, auth.guards![at])));
   // A guard may have skipped its checks at the endpoint because of a flag there, such as `@Public()`.
   const isDecorated = appMetadata(handler).length > 0 || appMetadata(endpoint).some(isFlag);
-  const enforcing = isDecorated ? missing.filter((guard) => !standIn.isLoginOnly(guard)) : [];
+  const enforcing = isDecorated ? missing.filter((guard) => !replacedGuards.isLoginOnly(guard)) : [];
   // `auth` runs at the position of the login that it replaces, since a login overwrites what earlier guards have set.
   const loginAt = Math.max(
     0,
-    guards.findIndex((guard) => standIn.isReplaced(guard)),
+    guards.findIndex((guard) => replacedGuards.isReplaced(guard)),
   );
   const leavesMore = missing.length > 0 || auth.authenticate !== undefined;
 
@@ -82,7 +82,7 @@ export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): Met
     const mustRepeat =
       (hasOwnRequest || (loginAt > 0 && caller.user)) &&
       (caller.oauth ? missing.length > 0 || mustRepeatUserOf(channel, caller) : leavesMore);
-    const steps = standIn.inPlaceOf(guards, caller);
+    const steps = replacedGuards.inPlaceOf(guards, caller);
     if (!mustRepeat && !hasOwnRequest && enforcing.length === 0) return steps;
 
     const repeated = mustRepeat ? [authenticateAgain(gate, channel, caller)] : [];
@@ -91,7 +91,9 @@ export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): Met
     if (!caller.user) return [...repeated, ...steps, ...enforced];
     const isLoginPending = hasOwnRequest && !mustRepeat && !caller.oauth;
     const inPlace = steps.map((step) =>
-      isLoginPending && typeof step !== 'function' && standIn.isOwn(step) ? asFirstLogin(step, caller) : step,
+      isLoginPending && typeof step !== 'function' && replacedGuards.isOwn(step)
+        ? asFirstLogin(step, caller)
+        : step,
     );
     return inPlace.toSpliced(loginAt, 0, ...repeated, ...enforced);
   };

@@ -8,7 +8,7 @@ import type { McpRequest } from '../mcp-request.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 
 /** What guards did with a request that has no credential. */
-export interface StrangerVerdict {
+export interface ProbeResult {
   /** `unknown` if a guard threw, hung or needed something else, such as the app's middleware or a tenant header. */
   outcome: 'admitted' | 'refused' | 'unknown';
   /** The guard that did not admit it. */
@@ -32,23 +32,23 @@ interface Reads {
   headers: Set<unknown>;
 }
 
-const noting = <T extends object>(held: T, read: Set<unknown>): T =>
+const trackingReads = <T extends object>(held: T, read: Set<unknown>): T =>
   new Proxy(held, { get: (_held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
 
 /** A fake request with no credential. It has the fields that both platforms set, and records which ones are read. */
-function strangerRequest(raw: IncomingMessage, read: Reads): McpRequest {
+function anonymousRequest(raw: IncomingMessage, read: Reads): McpRequest {
   const nothing = (): undefined => undefined;
   const header = (name: string): void => void read.headers.add(name);
   const request = {
     ...{ raw, socket: raw.socket, method: 'POST', url: '/', originalUrl: '/', ip: '0.0.0.0', ips: [] },
-    ...{ headers: noting({}, read.headers), get: header, header, params: {}, query: {}, body: {} },
+    ...{ headers: trackingReads({}, read.headers), get: header, header, params: {}, query: {}, body: {} },
     ...{ path: '/', hostname: 'localhost', route: { path: '/' }, routeOptions: { url: '/', config: {} } },
     ...{ cookies: {}, signedCookies: {}, session: { get: nothing }, isAuthenticated: () => false },
   };
-  return noting(request, read.fields);
+  return trackingReads(request, read.fields);
 }
 
-function strangerResponse({ raw }: Recording): object {
+function fakeResponse({ raw }: Recording): object {
   const chain = (): object => raw;
   const end = (): object => raw.end();
   return Object.assign(raw, {
@@ -62,15 +62,15 @@ function strangerResponse({ raw }: Recording): object {
   });
 }
 
-async function ask(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
+async function probe(app: NestApp, guards: Guard[], target: Target): Promise<ProbeResult> {
   const raw = new IncomingMessage(new Socket());
   const read: Reads = { fields: new Set(), headers: new Set() };
-  const request = strangerRequest(raw, read);
+  const request = anonymousRequest(raw, read);
   const recording = new Recording(raw, ServerResponse.prototype);
-  const response = strangerResponse(recording);
+  const response = fakeResponse(recording);
   const handlerContext = requestContext(app, request, { response });
   const answered = recording.settled(ANSWER_WITHIN_MS).then((hasEnded) => (hasEnded ? false : undefined));
-  let undecided: StrangerVerdict | undefined;
+  let undecided: ProbeResult | undefined;
   try {
     for (const guard of guards) {
       read.fields.clear();
@@ -100,8 +100,8 @@ async function ask(app: NestApp, guards: Guard[], target: Target): Promise<Stran
 }
 
 /** Runs guards on a request without a credential, which is the only way to tell a login from a throttler. */
-export async function askAsStranger(app: NestApp, guards: Guard[], target: Target): Promise<StrangerVerdict> {
+export async function probeGuards(app: NestApp, guards: Guard[], target: Target): Promise<ProbeResult> {
   if (guards.length === 0) return { outcome: 'admitted' };
   // In an async context of its own: a guard's `enterWith()` would otherwise pass from the boot into every request.
-  return new Promise((resolve) => setImmediate(() => resolve(ask(app, guards, target))));
+  return new Promise((resolve) => setImmediate(() => resolve(probe(app, guards, target))));
 }

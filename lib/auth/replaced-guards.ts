@@ -6,7 +6,7 @@ import { appMetadata, isFlag } from './app-metadata.js';
 import type { Caller } from './caller.js';
 import { isPassportGuard, withStrategyResult } from './passport.js';
 
-/** `login` drops only a Passport guard's strategy. */
+/** What is skipped of a guard. `login` skips only a Passport guard's strategy. */
 type Skip = 'nothing' | 'login' | 'guard';
 
 function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller): (Guard | GuardStep)[] {
@@ -17,9 +17,9 @@ function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller
 }
 
 /** Decides which of the app's guards are skipped, because `auth.replaces` names them or the caller has an OAuth token. */
-export class StandIn {
+export class ReplacedGuards {
   /** Whether a caller may come without the credential that the app's own login knows. */
-  readonly isInUse: boolean;
+  readonly bypassesAppLogin: boolean;
 
   constructor(
     private readonly app: NestApp,
@@ -27,7 +27,7 @@ export class StandIn {
     private readonly ownGuards: Guard[],
   ) {
     const { actAs, oauth, guards, replaces = [] } = auth;
-    this.isInUse = Boolean(actAs ?? oauth) || replaces.some((guard) => !guards?.includes(guard));
+    this.bypassesAppLogin = Boolean(actAs ?? oauth) || replaces.some((guard) => !guards?.includes(guard));
   }
 
   isLoginOnly(guard: Guard): boolean {

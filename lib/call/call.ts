@@ -34,7 +34,7 @@ export interface CallRequest {
   /** Given where the endpoint's authentication has run already. */
   caller?: Caller;
   /** An error in the request, which is reported only if the caller passes the guards. */
-  heldRefusal?: Error;
+  deferredError?: Error;
   /** The only fields that each row of the result keeps. */
   fields?: string[];
   /** Runs once the caller is admitted and the arguments are valid. If it returns an answer, the method does not run. */

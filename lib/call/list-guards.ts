@@ -4,7 +4,7 @@ import { appMetadata, type MetadataEntry } from '../auth/app-metadata.js';
 import { type Caller, permissionsOf } from '../auth/caller.js';
 import type { Gate } from '../auth/gate.js';
 import { isPassportGuard } from '../auth/passport.js';
-import { askAsStranger } from '../auth/probe-guards.js';
+import { probeGuards } from '../auth/probe-guards.js';
 import { httpRefusal, isPermitted, lacksPermission } from '../auth/refusals.js';
 import { type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
 import { serviceContext } from '../enhancers/handler-context.js';
@@ -17,7 +17,7 @@ import { Refusal } from '../protocol/answer.js';
 import { cached, lineage } from '../utils/values.js';
 import type { Operation } from './operation.js';
 
-/** Someone whom the endpoint has admitted. One object serves one request, and keeps the verdicts of its guards. */
+/** An authenticated caller of a request that runs no method, such as a list. Guards' results are cached by this object. */
 export interface Viewer {
   channel: Channel;
   caller: Caller;
@@ -25,7 +25,7 @@ export interface Viewer {
   request?: McpRequest;
 }
 
-/** A guard with the decorators that it may read. Methods that have the same one share a verdict. */
+/** A login guard and the metadata that it may read. Methods for which both are equal share one run of the guard. */
 interface Login {
   guard: Guard;
   metadata: MetadataEntry[];
@@ -38,13 +38,13 @@ interface OperationGuards {
   passport: Login[];
   /** The guards that may be a hand-written login. */
   unknown: Guard[];
-  /** The login among those, once a request without a user has needed it. */
+  /** The login among those, found when a request without a user first needs it. */
   found?: Promise<Login[]>;
 }
 
 const CREDENTIAL_WORD = /auth|login|header|cookie|session|token|key|user/i;
 
-/** A guard whose code has none of these words is no login, and a list does not run it even once. */
+/** A guard whose source has none of these words is taken for no login, and is never run for a list. */
 function mentionsCredential({ type, instance }: Guard): boolean {
   const classes = type && type !== Object ? lineage(type) : [];
   return [...classes, Reflect.get(instance ?? {}, 'canActivate')].some((code) =>
@@ -73,7 +73,9 @@ export function passesUnseen(
   });
 }
 
-/** Decides whom an operation is shown to. It runs no guard that admits strangers: a throttler would spend its quota. */
+/**
+ * Decides who sees an operation in a list. It runs only logins and `listGuards`, since a throttler would count the run.
+ */
 export class ListGuards {
   private readonly byOperation = new WeakMap<Operation, OperationGuards>();
   private readonly logins: Login[] = [];
@@ -160,12 +162,12 @@ export class ListGuards {
   }
 
   private async findLogin(operation: Operation, guards: Guard[]): Promise<Login[]> {
-    const { guard, isLogin } = await askAsStranger(this.gate.app, guards, operation.pipeline.handler);
+    const { guard, isLogin } = await probeGuards(this.gate.app, guards, operation.pipeline.handler);
     return guard && isLogin ? [this.loginOf(guard, operation)] : [];
   }
 
   private run(guards: Guard[], { pipeline }: Operation, viewer: Viewer): Promise<boolean> {
-    const { app, standIn } = this.gate;
-    return passesUnseen(app, standIn.inPlaceOf(guards, viewer.caller), pipeline.handler, viewer);
+    const { app, replacedGuards } = this.gate;
+    return passesUnseen(app, replacedGuards.inPlaceOf(guards, viewer.caller), pipeline.handler, viewer);
   }
 }

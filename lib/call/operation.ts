@@ -1,6 +1,7 @@
 import type { Gate } from '../auth/gate.js';
 import type { HandlerContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
+import type { Platform } from '../http/platform.js';
 import type { Ledger } from '../idempotency/ledger.js';
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
@@ -21,6 +22,8 @@ export interface ServerRuntime {
   key: string;
   options: McpServerOptions;
   app: NestApp;
+  /** Absent in an app without HTTP. */
+  platform: Platform | undefined;
   gate: Gate;
   listGuards: ListGuards;
   running: RunningCalls;

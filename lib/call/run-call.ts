@@ -56,7 +56,7 @@ async function start(call: Call, request: CallRequest): Promise<void> {
 
 /** The steps of a call, inside the method's request. */
 async function run(call: Call, handlerContext: HandlerContext, request: CallRequest): Promise<Answer> {
-  const { heldRefusal, instead } = request;
+  const { deferredError, instead } = request;
   const { server, operation, channel, caller } = call;
   const { pipeline } = operation;
   const { gate } = server;
@@ -80,7 +80,7 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
     call.stage = 'admitted';
 
     // 2. Errors in the request. Before the interceptors: a cache must not answer once an unknown filter was dropped.
-    if (heldRefusal) throw heldRefusal;
+    if (deferredError) throw deferredError;
     if (call.problems.length > 0 && operation.kind !== 'completion')
       throw await argumentsError(call, handlerContext);
     if (call.modern && call.params.requestState !== undefined) call.questions = await Questions.resume(call);

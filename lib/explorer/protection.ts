@@ -1,6 +1,6 @@
 import { appMetadata } from '../auth/app-metadata.js';
 import { guardNames } from '../auth/check-names.js';
-import { askAsStranger } from '../auth/probe-guards.js';
+import { probeGuards } from '../auth/probe-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import type { Target } from '../nest/nest-app.js';
@@ -17,7 +17,7 @@ export function protectionReader({
 }: ServerRuntime): (operation: Operation) => Promise<EntryInternals> {
   const { own, decorated } = gate.guards;
   const ask = async (guards: Guard[], target: Target): Promise<Verdict> =>
-    (await askAsStranger(app, guards, target)).outcome;
+    (await probeGuards(app, guards, target)).outcome;
   const { authenticate, permissions, oauth } = gate.auth;
   const needsCaller = authenticate || permissions?.length || (oauth && own.length === 0);
   let atEndpoint: Promise<Verdict> | undefined;

@@ -8,7 +8,7 @@ function destroySocket(this: Socket): void {
 /**
  * Sends the head of a response whose body ends with its connection, and gives the socket to write that body to. Node
  * counts the response as finished, and frees it with its request: on Express, two thirds of what a stream would hold.
- * Gives nothing where the response has no socket to itself, as in HTTP/2.
+ * Returns undefined if the response has no socket to itself, as in HTTP/2.
  */
 export function takeSocket(response: ServerResponse, headers: OutgoingHttpHeaders): Socket | undefined {
   const { socket, req } = response;

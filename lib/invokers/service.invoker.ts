@@ -20,7 +20,7 @@ function contextOf(call: Call, request: McpRequest, response: object, own?: Reco
 export function serviceInvoker(gate: Gate, platform: Platform | undefined): Invoker {
   return {
     // Middleware that logs in, or acts on the user, has to see the credential of `actAs` or the endpoint's user.
-    hasOwnRequest: () => gate.standIn.isInUse && platform!.hasMiddleware(),
+    hasOwnRequest: () => gate.replacedGuards.bypassesAppLogin && platform!.hasMiddleware(),
 
     withRequest(call, run) {
       const { request, response, isDetached } = call.channel;

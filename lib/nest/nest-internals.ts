@@ -10,6 +10,7 @@ import {
   UseGuards,
   UseInterceptors,
   UsePipes,
+  type VersioningOptions,
   VersioningType,
 } from '@nestjs/common';
 import * as constants from '@nestjs/common/constants.js';
@@ -118,6 +119,7 @@ export function assertKnownNest(config: ApplicationConfig, modules: ModulesConta
     ...unreadEnhancers(),
     ...lacking(RouteParamtypes, 'REQUEST RESPONSE NEXT BODY QUERY PARAM HEADERS FILE FILES RAW_BODY'),
     ...lacking(config, Object.values(GLOBALS).flat().join(' ')),
+    ...lacking(config, 'getGlobalPrefix getVersioning enableVersioning'),
     ...lacking(injector, 'loadPerContext loadPrototype loadInjectable'),
     ...lacking(interceptors, 'intercept'),
     ...lacking(modules, 'applicationId'),
@@ -148,6 +150,9 @@ export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean 
   const hasWork = Object.entries(adapter).some(([name, value]) => /Hook$|^return503/.test(name) && value);
   return !hasWork && /this\.on(Request|Response)Hook/.test(String(hook));
 }
+
+export const versioningOf = (config: ApplicationConfig): VersioningOptions | undefined =>
+  config.getVersioning();
 
 /** A version cannot be written into a request for a custom extractor, so `versionOf` supplies it for internal requests. */
 export function overrideVersion(

@@ -2,7 +2,6 @@ import type { Operation, ServerRuntime } from '../call/operation.js';
 import { compilePipeline } from '../call/pipeline.js';
 import { declaredPermissions } from '../decorators/mcp-permissions.decorator.js';
 import { allRoutesOptions } from '../decorators/mcp-tools.decorator.js';
-import type { Platform } from '../http/platform.js';
 import { loadMimeTypes } from '../invokers/route/multipart.js';
 import { requestBuilder } from '../invokers/route/route-request.js';
 import { routeInvoker } from '../invokers/route/route.invoker.js';
@@ -18,11 +17,6 @@ import { LONGEST_TIMER_MS } from '../utils/durations.js';
 import { isName } from '../utils/option-rules.js';
 import type { Declared } from './discovery.js';
 import { generatedDescription, withDeprecation } from './routes/route-description.js';
-
-export interface Compiler extends ServerRuntime {
-  /** Absent in an app without HTTP. */
-  platform: Platform | undefined;
-}
 
 export interface MethodOperation {
   shared: Omit<Operation, 'listing' | 'present' | 'fail'>;
@@ -53,7 +47,7 @@ function requiredPermissions({ handler }: Declared): string[] {
 }
 
 function describe(
-  server: Compiler,
+  server: ServerRuntime,
   { kind, handler, options }: Declared,
   route: Route | undefined,
 ): { description: string; isGenerated: boolean } {
@@ -72,7 +66,7 @@ function describe(
 
 /** What tools, resources and prompts share. `extra` names an argument to accept though no parameter may take it. */
 export async function methodOperation(
-  server: Compiler,
+  server: ServerRuntime,
   declared: Declared,
   extra?: string,
 ): Promise<MethodOperation> {

@@ -1,5 +1,5 @@
 import type { PromptMessage } from '@modelcontextprotocol/server';
-import type { Operation } from '../call/operation.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
@@ -9,7 +9,7 @@ import { rpcFailure } from '../results/rpc-failure.js';
 import { isRecord } from '../utils/values.js';
 import { type Completer, completerOf } from './completion.js';
 import type { Declared } from './discovery.js';
-import { type Compiler, methodOperation } from './method-operation.js';
+import { methodOperation } from './method-operation.js';
 
 export interface Prompt extends Operation {
   completer: Completer;
@@ -18,7 +18,10 @@ export interface Prompt extends Operation {
 const isMessage = (value: unknown): value is { role: PromptMessage['role']; content: unknown } =>
   isRecord(value) && (value.role === 'user' || value.role === 'assistant') && 'content' in value;
 
-export async function compilePrompt(server: Compiler, declared: Declared<McpPromptOptions>): Promise<Prompt> {
+export async function compilePrompt(
+  server: ServerRuntime,
+  declared: Declared<McpPromptOptions>,
+): Promise<Prompt> {
   const { shared, entry } = await methodOperation(server, declared);
   const { properties, required = [] } = shared.pipeline.binding.plan.schema;
   const toData = plainData(shared);

@@ -1,7 +1,7 @@
 import { permissionsOf } from '../auth/caller.js';
 import { isPermitted } from '../auth/refusals.js';
 import type { Viewer } from '../call/list-guards.js';
-import type { Operation } from '../call/operation.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import type { McpRequest } from '../mcp-request.js';
@@ -11,7 +11,6 @@ import { explainAt, Mistakes } from '../utils/boot-error.js';
 import { isThenable } from '../utils/values.js';
 import { checkDeclaration } from './check-declaration.js';
 import { type Declared, discover } from './discovery.js';
-import type { Compiler } from './method-operation.js';
 import { compilePrompt, type Prompt } from './prompt.js';
 import { compileResource, type Resource } from './resource.js';
 import { infoWithoutSchemas, type SkippedRoute, skippedRoute } from './routes/skipped-route.js';
@@ -49,10 +48,10 @@ export class Registry {
   callerToolsOf?: (viewer: Viewer, name?: string) => Promise<Tool[]>;
   private readonly listeners: (() => void)[] = [];
 
-  private constructor(private readonly server: Compiler) {}
+  private constructor(private readonly server: ServerRuntime) {}
 
   /** Finds and compiles the methods that the app has declared. */
-  static async of(server: Compiler): Promise<Registry> {
+  static async of(server: ServerRuntime): Promise<Registry> {
     const registry = new Registry(server);
     const mistakes = new Mistakes();
     for (const declared of discover(server.app, server.options, mistakes))
@@ -163,7 +162,10 @@ export class Registry {
   }
 
   private checked<T extends Operation>(operation: T): T {
-    this.server.gate.standIn.assertSkipsOnlyLogins(operation.pipeline.guards, operation.pipeline.handler);
+    this.server.gate.replacedGuards.assertSkipsOnlyLogins(
+      operation.pipeline.guards,
+      operation.pipeline.handler,
+    );
     return operation;
   }
 

@@ -1,4 +1,4 @@
-import type { Operation } from '../call/operation.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import { McpResult } from '../mcp-result.js';
 import { members, resultAnswer } from '../protocol/answer.js';
@@ -7,7 +7,7 @@ import type { ResultContext } from '../results/presenter.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
 import { type Completer, completerOf } from './completion.js';
 import type { Declared } from './discovery.js';
-import { type Compiler, methodOperation } from './method-operation.js';
+import { methodOperation } from './method-operation.js';
 import { type Template, templateOf } from './uri-template.js';
 
 export interface Resource extends Operation {
@@ -19,7 +19,7 @@ export interface Resource extends Operation {
 }
 
 export async function compileResource(
-  server: Compiler,
+  server: ServerRuntime,
   declared: Declared<McpResourceOptions>,
 ): Promise<Resource> {
   const { uri, mimeType, cache } = declared.options;

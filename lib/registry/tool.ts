@@ -1,6 +1,6 @@
 import { StreamableFile } from '@nestjs/common';
 import { Observable } from 'rxjs';
-import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from '../call/operation.js';
+import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation, type ServerRuntime } from '../call/operation.js';
 import type { McpToolOptions } from '../decorators/mcp-tool.decorator.js';
 import { returnsResult } from '../invokers/route/route.js';
 import { McpResult } from '../mcp-result.js';
@@ -23,7 +23,7 @@ import { writtenMethod } from '../schema/typescript/class-types.js';
 import { asDeclared, isListType } from '../schema/typescript/typescript-type.js';
 import { cached } from '../utils/values.js';
 import type { Declared } from './discovery.js';
-import { type Compiler, methodOperation } from './method-operation.js';
+import { methodOperation } from './method-operation.js';
 import { checkToolName, toolsetOf } from './names.js';
 import { routeAnnotations } from './routes/route-description.js';
 
@@ -82,7 +82,7 @@ function declaredContentType(handler: Handler): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
-export async function compileTool(server: Compiler, declared: Declared<McpToolOptions>): Promise<Tool> {
+export async function compileTool(server: ServerRuntime, declared: Declared<McpToolOptions>): Promise<Tool> {
   const { name, handler, options } = declared;
   const { session, idempotencyKey } = options;
   const warnings = checkToolName(name);

@@ -1,5 +1,6 @@
 import { startAudit } from '../call/audit.js';
 import type { Viewer } from '../call/list-guards.js';
+import { isReadOnly } from '../call/operation.js';
 import type { McpRequest } from '../mcp-request.js';
 import { type Answer, quote } from '../protocol/answer.js';
 import { argumentsOf, type Message } from '../protocol/message.js';
@@ -64,7 +65,7 @@ function namedTarget(inner: RpcMethod, message: Message, request: McpRequest): C
 
   const target = inner.target!({ ...message, params: { ...message.params, name, arguments: args } }, request);
   if (target?.operation) {
-    if (through === CALL_WRITE_TOOL || (target.operation as Tool).info.annotations.readOnlyHint === true)
+    if (through === CALL_WRITE_TOOL || isReadOnly(target.operation))
       return Object.assign(target, { fields, isIndirect: true });
     return refusedCall(name, invalidArguments(`${name} is not read-only. Use ${CALL_WRITE_TOOL}.`));
   }

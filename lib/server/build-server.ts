@@ -3,8 +3,6 @@ import { permissionsOfUser } from '../auth/caller.js';
 import { authOptions, Gate } from '../auth/gate.js';
 import { ListGuards } from '../call/list-guards.js';
 import type { ServerRuntime } from '../call/operation.js';
-import type { RunningCalls } from '../call/running-calls.js';
-import type { Platform } from '../http/platform.js';
 import { createLedger } from '../idempotency/ledger.js';
 import type { OAuthGate, OAuthHost } from '../mcp-oauth.js';
 import type { McpServerOptions } from '../mcp.options.js';
@@ -16,12 +14,6 @@ import { explainAt } from '../utils/boot-error.js';
 import { DAY_MS } from '../utils/durations.js';
 import { logUnexpected } from '../utils/logger.js';
 import { McpServer } from './mcp-server.js';
-
-export interface ServerHost {
-  app: NestApp;
-  running: RunningCalls;
-  platform: Platform | undefined;
-}
 
 export async function startOAuth(
   app: NestApp,
@@ -40,7 +32,7 @@ export async function startOAuth(
 }
 
 export async function buildServer(
-  host: ServerHost,
+  host: Pick<ServerRuntime, 'app' | 'running' | 'platform'>,
   key: string,
   options: McpServerOptions,
   oauth: OAuthGate | undefined,
@@ -49,7 +41,7 @@ export async function buildServer(
   const onError = (error: unknown): void => void logUnexpected('The store of idempotency keys', error);
   const quota = store && createQuota(store, options.storeLimits);
   const gate = await explainAt('McpModule', () => Gate.create(host.app, options, oauth));
-  const runtime: ServerRuntime & ServerHost = {
+  const runtime: ServerRuntime = {
     ...host,
     key,
     options,

@@ -3,7 +3,7 @@ import type { Caller } from '../auth/caller.js';
 import { startAudit } from '../call/audit.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
 import type { Viewer } from '../call/list-guards.js';
-import type { Operation } from '../call/operation.js';
+import type { Operation, ServerRuntime } from '../call/operation.js';
 import { runCall } from '../call/run-call.js';
 import type { Channel } from '../http/channel.js';
 import type { Exchange } from '../http/exchange.js';
@@ -23,12 +23,11 @@ import { type Message, readMessage, uncheckedMessage } from '../protocol/message
 import { mirrorMismatch } from '../protocol/mirrored-headers.js';
 import { META, MODERN_REVISION } from '../protocol/revisions.js';
 import { textScrubber } from '../redaction/scrub.js';
-import type { Compiler } from '../registry/method-operation.js';
 import { BUILT_IN_TOOLS } from '../registry/names.js';
 import type { Registry } from '../registry/registry.js';
 import { logUnexpected } from '../utils/logger.js';
-import type { Awaitable } from '../utils/values.js';
-import type { CallTarget } from './call-target.js';
+import { attempt, type Awaitable } from '../utils/values.js';
+import type { CallTarget, FoundTarget, MissedTarget } from './call-target.js';
 import { takeForwarded, withForwarded } from './forwarding.js';
 import { coreMethods, type RpcMethod, type RpcMethods } from './rpc-methods.js';
 import { withViewer } from './viewer.js';
@@ -36,19 +35,12 @@ import { withViewer } from './viewer.js';
 /** Adds an optional part of the library to a server, once its methods are compiled. It does nothing where it is off. */
 export type Feature = (server: McpServer) => Awaitable<void>;
 
-type Found = Extract<CallTarget, { args: unknown }>;
-type Missed = Exclude<CallTarget, Found>;
 type Forwarded = ReturnType<typeof takeForwarded> | undefined;
 
 const ACCEPTED: Answer = { outcome: 'OK', status: 202 };
 
-function packageName(): string | undefined {
-  try {
-    return (JSON.parse(readFileSync('package.json', 'utf8')) as { name?: string }).name;
-  } catch {
-    return undefined;
-  }
-}
+const packageName = (): string | undefined =>
+  attempt(() => (JSON.parse(readFileSync('package.json', 'utf8')) as { name?: string }).name);
 
 function unknownMethod({ method, modern }: Message): Answer {
   return errorAnswer(modern ? 404 : 200, {
@@ -57,7 +49,7 @@ function unknownMethod({ method, modern }: Message): Answer {
   });
 }
 
-/** One server: takes a parsed message to what answers it. */
+/** One MCP server. It finds what a parsed message asks for in its table of methods, and runs it. */
 export class McpServer {
   readonly allowsOrigin: (origin: string) => boolean;
   readonly methods: RpcMethods;
@@ -67,7 +59,7 @@ export class McpServer {
   private serverMeta?: string;
 
   constructor(
-    readonly runtime: Compiler,
+    readonly runtime: ServerRuntime,
     readonly registry: Registry,
   ) {
     const { name, version = '1.0.0', allowedOrigins } = runtime.options;
@@ -84,7 +76,10 @@ export class McpServer {
     };
   }
 
-  /** Whether the endpoint's request must end early: for a stream, a method's own request, or a list's guards after `actAs`. No middleware has run yet. */
+  /**
+   * Whether the endpoint's request must end before the answer: for a stream, a method's own request, or a list's guards
+   * after `actAs`. It is asked before any middleware has run.
+   */
   needsOwnRequest(request: McpRequest): boolean {
     const message = uncheckedMessage(request.body);
     const method = message && this.methods.get(message.method);
@@ -98,7 +93,7 @@ export class McpServer {
     return Boolean(global.length || decorated.length || options.listGuards) && platform!.hasMiddleware();
   }
 
-  /** It throws or rejects with what `answerToFault` takes. */
+  /** Returns the answer to a request. Pass anything that it throws to `answerToFault`. */
   dispatch(exchange: Exchange): Awaitable<Answer> {
     const { request } = exchange;
     const message = readMessage(request.body, request.headers);
@@ -111,7 +106,7 @@ export class McpServer {
     const method = this.methodOf(message);
     if (method?.stream) return method.stream(exchange, message);
     const target = method?.target?.(message, request);
-    // Known and unknown names alike, since nobody has been authenticated yet.
+    // Unknown names get the same answer, since the caller has not been authenticated yet.
     if (target && this.runtime.running.closing)
       return this.refuseWhileClosing(exchange, target.operation ?? target);
     if (target?.operation) return this.call(exchange, message, target, forwarded);
@@ -121,17 +116,17 @@ export class McpServer {
   private call(
     channel: Channel,
     message: Message,
-    target: Found,
+    target: FoundTarget,
     forwarded: Forwarded,
     caller?: Caller,
   ): Promise<Answer> {
     const { operation, fields, run = runCall } = target;
-    const heldRefusal =
+    const deferredError =
       message.modern && operation.mirrored && !target.isIndirect
         ? mirrorMismatch(operation.mirrored, channel.request.headers, target.args)
         : undefined;
     const args = forwarded ? withForwarded(operation, target.args, forwarded) : target.args;
-    return run(this.runtime, { operation, args, message, heldRefusal, fields, caller }, channel);
+    return run(this.runtime, { operation, args, message, deferredError, fields, caller }, channel);
   }
 
   answerToFault(error: unknown, { credentials }: Channel): Answer {
@@ -162,26 +157,26 @@ export class McpServer {
     return target.kind === 'tool' && !registry.tools.has(target.name);
   }
 
-  private loadCallerTool(viewer: Viewer, { name }: Missed): Promise<unknown> {
+  private loadCallerTool(viewer: Viewer, { name }: MissedTarget): Promise<unknown> {
     // A cursor of `read_more` may be any tool's.
     return this.registry.callerToolsOf!(viewer, BUILT_IN_TOOLS.includes(name) ? undefined : name);
   }
 
   /**
-   * For a message that names no known operation. Even that something does not exist is reported only to a caller who
-   * is admitted, and only then can it turn out to be one of that caller's own tools.
+   * For a message that calls no known operation. The caller is authenticated first: only then may they learn that a
+   * name is unknown, and only then can it be found among their own tools.
    */
   private async answerAsViewer(
     channel: Channel,
     message: Message,
     method: RpcMethod | undefined,
-    missed: Missed | undefined,
+    missed: MissedTarget | undefined,
     forwarded: Forwarded,
   ): Promise<Answer> {
     const { gate, listGuards } = this.runtime;
     const audit = missed && startAudit(this.runtime, channel, missed.kind, missed.name, {});
     let answer: Answer;
-    let own: { target: Found; caller: Caller } | undefined;
+    let own: { target: FoundTarget; caller: Caller } | undefined;
     try {
       answer = await withViewer(gate, channel, async (viewer) => {
         if (await this.registry.needsLogin(viewer)) throw listGuards.unauthorized(channel);

@@ -1,7 +1,7 @@
 import { Reflector } from '@nestjs/core';
 import { appMetadata } from '../auth/app-metadata.js';
 import { isPassportGuard } from '../auth/passport.js';
-import { askAsStranger, type StrangerVerdict } from '../auth/probe-guards.js';
+import { probeGuards, type ProbeResult } from '../auth/probe-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
 import type { Guard } from '../enhancers/guards.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
@@ -21,15 +21,15 @@ async function findGuardedRoute({ app, gate }: ServerRuntime): Promise<Handler |
   const guarded = routes.find((route) => enhancerMetadata('guard', route).length > 0);
   if (guarded) return guarded;
   for (const route of routes.filter((handler) => appMetadata(handler).length > 0))
-    if ((await askAsStranger(app, gate.guards.global, route)).outcome === 'refused') return route;
+    if ((await probeGuards(app, gate.guards.global, route)).outcome === 'refused') return route;
   return undefined;
 }
 
 /** Whether the guards of the endpoint let in a request that has no credential. */
-async function strangerAtEndpoint({ app, gate }: ServerRuntime): Promise<StrangerVerdict['outcome']> {
+async function probeEndpoint({ app, gate }: ServerRuntime): Promise<ProbeResult['outcome']> {
   // On a call, the global guards see the method and not `endpointDecorators`.
-  const global = await askAsStranger(app, gate.guards.global, { ...gate.endpoint, ...decoratedEndpoint([]) });
-  const decorated = await askAsStranger(app, gate.guards.decorated, gate.endpoint);
+  const global = await probeGuards(app, gate.guards.global, { ...gate.endpoint, ...decoratedEndpoint([]) });
+  const decorated = await probeGuards(app, gate.guards.decorated, gate.endpoint);
   const outcomes = [global.outcome, decorated.outcome];
   return outcomes.includes('refused') ? 'refused' : outcomes.includes('unknown') ? 'unknown' : 'admitted';
 }
@@ -56,7 +56,7 @@ export async function findOpenOperations(
   const { routes } = runtime.options;
   if (suspects.length === 0 && !routes) return [];
 
-  const atEndpoint = await strangerAtEndpoint(runtime);
+  const atEndpoint = await probeEndpoint(runtime);
   if (atEndpoint === 'refused') return [];
   const isUnknown = atEndpoint === 'unknown';
   if (routes && !isUnknown) {
@@ -71,7 +71,7 @@ export async function findOpenOperations(
   for (const operation of suspects) {
     const { guards, handler } = operation.pipeline;
     const mayDiffer = ownGuards(operation).length > 0 || appMetadata(handler).length > 0;
-    const outcome = mayDiffer ? (await askAsStranger(app, guards, handler)).outcome : 'admitted';
+    const outcome = mayDiffer ? (await probeGuards(app, guards, handler)).outcome : 'admitted';
     if (outcome === 'admitted' && !isUnknown) open.push(operation);
     else if (outcome !== 'refused' && (isService(operation) ? guardedRoute : routes))
       operation.needsUser = true;

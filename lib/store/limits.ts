@@ -35,5 +35,3 @@ export function withStoreTimeout<T>(work: Promise<T>): Promise<T> {
   const onLate = () => new StoreTimeout(`The store did not answer within ${STORE_TIMEOUT_MS} ms.`);
   return within(STORE_TIMEOUT_MS, work, onLate);
 }
-
-export { LONGEST_TIMER_MS } from '../utils/durations.js';

@@ -5,7 +5,7 @@ import type { Platform } from '../http/platform.js';
 import type { Recording } from '../http/recording.js';
 import { ErrorCode } from '../protocol/answer.js';
 import { attempt } from '../schema/model/json.js';
-import { isRecord } from '../utils/values.js';
+import { isRecord, pickBy } from '../utils/values.js';
 
 /** `unknown` where the app failed, was slow or limited the rate, which says nothing about the caller. */
 export type Access = 'granted' | 'refused' | 'unknown';
@@ -43,7 +43,7 @@ export function checkAccess(
   const message = uri === undefined ? { method: 'ping' } : { method: 'resources/read', params: { uri } };
   const body = Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 0, ...message }));
   const headers = {
-    ...Object.fromEntries(Object.entries(own).filter(([name]) => !NOT_REPEATED.test(name))),
+    ...pickBy(own, (_value, name) => !NOT_REPEATED.test(name)),
     accept: 'application/json',
     'content-type': 'application/json',
     'content-length': String(body.length),

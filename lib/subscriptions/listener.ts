@@ -2,7 +2,7 @@ import type { EventStream } from '../http/event-stream.js';
 import { type Answer, errorAnswer, members, refusalCode, resultAnswer } from '../protocol/answer.js';
 import { serializeAnswer } from '../protocol/message.js';
 import type { JsonObject } from '../schema/model/types.js';
-import { LONGEST_TIMER_MS } from '../store/limits.js';
+import { LONGEST_TIMER_MS } from '../utils/durations.js';
 import type { Access, Origin } from './access-check.js';
 import { notificationOf, type Topic, uriOf, writeFilter } from './topics.js';
 

@@ -1,5 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { type Answer, errorAnswer, Refusal, refusalCode } from '../protocol/answer.js';
+import { META } from '../protocol/revisions.js';
 import { cached } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import type { McpServer } from '../server/mcp-server.js';
@@ -38,7 +39,7 @@ export class Listeners implements ListenerHost {
     this.max = given.max ?? DEFAULTS.max;
     this.maxPerCaller = given.maxPerCaller ?? DEFAULTS.maxPerCaller;
     this.recheckMs = given.recheckMs ?? DEFAULTS.recheckMs;
-    this.serverMeta = { 'io.modelcontextprotocol/serverInfo': server.serverInfo };
+    this.serverMeta = { [META.serverInfo]: server.serverInfo };
   }
 
   /** Counts a stream until the function that it gives is called, or throws the refusal of one too many. */

@@ -17,7 +17,7 @@ export async function publishChange(servers: Iterable<McpServer>, topic: Topic):
   await Promise.all([...servers].map(async (server) => changesByServer.get(server)?.publish(topic)));
 }
 
-/** `subscriptions/listen`. A server that takes no listeners, such as a worker, still tells those of the others. */
+/** `subscriptions/listen`. A server without listeners, such as a worker, still publishes changes to the other replicas. */
 export const subscriptions: Feature = (server) => {
   const { runtime, registry, methods } = server;
   const listeners = new Listeners(server);

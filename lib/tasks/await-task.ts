@@ -15,10 +15,10 @@ import { createdAnswer, declaresTasks } from './task-wire.js';
 
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [5, 250];
 
-/** What the app's middleware sees of a request that passed the guards and ran no method. */
+/** The status that the app's middleware sees for a request that passed the guards and ran no method. */
 export const ACCEPTED = 202;
 
-/** Waits for a task's end, and passes its progress on. Gives nothing once no one wants the answer. */
+/** Waits for a task to end, and passes its progress on. Returns undefined once nobody wants the answer. */
 export async function endOf(store: TaskStore, call: Call, id: string): Promise<TaskEnd | undefined> {
   // The task's own request may need what this one's middleware took, such as the last connection of a pool.
   await call.endResponse(ACCEPTED);
@@ -48,7 +48,7 @@ export async function answerOfEnd(call: Call, end: TaskEnd | undefined): Promise
   return answerToQuestions(call, (call.questions = Questions.restore(call, end.questions)));
 }
 
-/** Claims the call's idempotency key, if it has one. Gives what an earlier call with that key has left. */
+/** Claims the call's idempotency key, if it has one. Returns the answer or the task of an earlier call with that key. */
 export async function answerOfKey(store: TaskStore, call: Call): Promise<Answer | undefined> {
   const kept = call.operation.keyed && (await claimKey(call));
   const id = kept && keptTaskId(call, kept);

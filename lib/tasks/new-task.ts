@@ -21,7 +21,7 @@ const STARTED_AS_TASK = toolFailure({
   status: 409,
 });
 
-/** It is never earlier than the task's key expires, which would leave a retry without an answer. */
+/** How long a task is stored. Never less than its idempotency key, or a retry would find no answer. */
 export function lifetimeOf({ tasks, idempotency }: McpServerOptions, { operation }: Call): number {
   const keyTtlMs = operation.keyed ? (idempotency?.ttlMs ?? DAY_MS) : 0;
   const lifetime = operation.timeoutMs + Math.max(tasks?.ttlMs ?? DAY_MS, keyTtlMs);

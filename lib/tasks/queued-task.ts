@@ -54,7 +54,7 @@ async function awaitAnswer(store: TaskStore, call: Call, id: string): Promise<An
   return answerOfEnd(call, end);
 }
 
-/** Has a call, once it is admitted, put a task on the queue in place of running its method. */
+/** Changes a call so that, once it is admitted, it queues a task and does not run its method. */
 export function queued(queueing: Queueing, request: CallRequest): CallRequest {
   const { store, isRepeatable, isAwaited } = queueing;
   // Now, since guards and pipes may change the arguments.

@@ -4,7 +4,7 @@ import type { Channel } from '../http/channel.js';
 import type { TaskQueue } from '../mcp-task-runner.js';
 import { Refusal } from '../protocol/answer.js';
 import type { Tool } from '../registry/tool.js';
-import type { CallRunner, CallTarget } from '../server/call-target.js';
+import type { CallRunner, FoundTarget } from '../server/call-target.js';
 import type { McpServer } from '../server/mcp-server.js';
 import { BootError } from '../utils/boot-error.js';
 import { answerOfKey } from './await-task.js';
@@ -18,8 +18,6 @@ import { declaresTasks, lacksExtension, TASKS_CAPABILITY } from './task-wire.js'
 import { openQueue } from './worker/open-queue.js';
 
 const DEFAULT_LEASE_MS = 10_000;
-
-type ToolTarget = Extract<CallTarget, { args: unknown }>;
 
 /** The endpoint's request ends with the client's answer, so the method needs another that stays open. */
 function withOwnRequest(tool: Tool, timeoutMs: number): Tool {
@@ -46,7 +44,7 @@ export function serveTasks(server: McpServer, tools: Tool[]): void {
   if (options.taskRunner)
     server.onOpen.push(async (path) => void (queue = await openQueue(server, path, store, tools)));
 
-  function taskTarget(target: ToolTarget, tool: Tool, takesTask: boolean): ToolTarget {
+  function taskTarget(target: FoundTarget, tool: Tool, takesTask: boolean): FoundTarget {
     const { run = runCall } = target;
     const runWith = (more: (request: CallRequest) => CallRequest): CallRunner => {
       return (runtime, request, channel) => run(runtime, more(request), channel);
@@ -54,7 +52,7 @@ export function serveTasks(server: McpServer, tools: Tool[]): void {
     if (tool.task!.task === 'required' && !takesTask) {
       const refuse = runWith((request) => ({
         ...request,
-        heldRefusal: new Refusal(lacksExtension(request.message)),
+        deferredError: new Refusal(lacksExtension(request.message)),
       }));
       return { ...target, run: refuse };
     }

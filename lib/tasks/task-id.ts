@@ -14,6 +14,9 @@ export const prefixOfId = (id: unknown): string | undefined =>
 
 export const newSeed = (): string => randomBytes(24).toString('base64url');
 
-/** An idempotency key keeps the seed. The id, which decrypts the task's call, also takes the key and the arguments. */
+/**
+ * An idempotency key stores only the seed. The id, which decrypts the task's call, also needs the key and the
+ * arguments.
+ */
 export const taskIdOf = ({ operation, original }: Call, seed: string): string =>
   prefixOfTool(operation.name) + sha256(seed + canonicalJson(original ?? {}));

@@ -44,7 +44,7 @@ function forPolling({ gate }: ServerRuntime, tool: Operation): Operation {
   return { ...tool, pipeline: { ...tool.pipeline, guardsFor } };
 }
 
-/** The guards saw the task's arguments, and what they say of those is not for whoever has only its id. */
+/** Replaces a guard's refusal, which may describe the task's arguments to someone who has only its id. */
 function refusalOf(answer: Answer): Answer {
   const { status, appStatus = status } = answer;
   if (status >= 400) return answer;
@@ -61,8 +61,8 @@ async function change(store: TaskStore, id: string, { method, params }: Message)
 }
 
 /**
- * Serves `tasks/get`, `tasks/update` and `tasks/cancel` as the task's own call, short of its method, so that all which
- * protects the tool runs again. `runTool` is how that tool is called, and may cut a long result.
+ * Serves `tasks/get`, `tasks/update` and `tasks/cancel` by repeating the task's call without its method, so that the
+ * tool's middleware, guards and permissions run again. `runTool` makes that call, and may cut a long result.
  */
 export function taskMethodRunner(store: TaskStore, runTool: CallRunner): CallRunner {
   return async (server, { operation, message }, channel) => {

@@ -51,7 +51,7 @@ export interface TaskEnd {
   questions?: SavedQuestions;
 }
 
-/** How a task stands. With neither `run` nor `end`, it is queued. Once it has an `end`, it never changes. */
+/** The state of a task. With neither `run` nor `end`, it is queued. Once it has an `end`, it never changes. */
 export interface TaskState {
   createdAt: number;
   updatedAt: number;

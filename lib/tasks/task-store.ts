@@ -17,7 +17,7 @@ import {
 
 /** A task that runs in this process. */
 export interface LocalRun {
-  /** Has it read its record now, and not at its next tick. */
+  /** Makes it read its record now, and not at its next tick. */
   sync(): Promise<void>;
 }
 
@@ -37,7 +37,7 @@ export class TaskStore {
     this.tickMs = Math.min(leaseMs / 4, SLOWEST_TICK_MS);
   }
 
-  /** Gives `false` where the caller's share has no room for it. */
+  /** Returns `false` if the caller's share has no room for it. */
   async create(id: string, call: TaskCall, state: TaskState): Promise<boolean> {
     const text = encodeCall(id, call);
     const ttlMs = state.expiresAt - state.createdAt;

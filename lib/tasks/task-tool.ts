@@ -5,6 +5,6 @@ import { HOUR_MS } from '../utils/durations.js';
 export const taskTimeoutOf = ({ task, timeoutMs }: Tool): number =>
   task?.timeoutMs === undefined ? Math.max(timeoutMs, HOUR_MS) : timeoutMs;
 
-/** Only the tool's own declaration counts. The hint that a key or a route's verb adds is no promise of the method's. */
+/** Whether a worker may run it again. Only an explicit `idempotentHint` counts, not one that a key or a verb implies. */
 export const isRepeatable = ({ task, keyed }: Tool): boolean =>
   task?.annotations?.idempotentHint === true && !keyed;

@@ -1,19 +1,19 @@
 import { CANCELLED } from '../call/call.js';
 import { INTERNAL_ERROR } from '../call/failures.js';
 import type { Progress } from '../interaction/notifications.js';
-import { type Answer, ErrorCode, errorAnswer, members, type RpcError } from '../protocol/answer.js';
+import { type Answer, errorAnswer, ErrorCode, members, type RpcError } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
+import { META } from '../protocol/revisions.js';
 import { isRecord } from '../utils/values.js';
 import type { TaskState } from './task-record.js';
 
 const EXTENSION = 'io.modelcontextprotocol/tasks';
-export const CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 export const TASKS_CAPABILITY = { extensions: { [EXTENSION]: {} } };
 
 const [FIRST_POLL_MS, SLOWEST_POLL_MS] = [500, 5000];
 
 export function declaresTasks({ modern, meta }: Message): boolean {
-  const capabilities = meta[CAPABILITIES_KEY];
+  const capabilities = meta[META.clientCapabilities];
   return (
     modern &&
     isRecord(capabilities) &&

@@ -1,6 +1,6 @@
 import { RequestMethod, VERSION_NEUTRAL, VersioningType } from '@nestjs/common';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
-import { nestMetadata, routeAddress, RouteParamtypes } from '../../nest/nest-internals.js';
+import { nestMetadata, routeAddress, RouteParamtypes, versioningOf } from '../../nest/nest-internals.js';
 import { cached } from '../../utils/values.js';
 import { type RoutePath, routePath } from './route-path.js';
 
@@ -65,7 +65,7 @@ export function routeOf(app: NestApp, handler: Handler): Route {
 
   const { verb, pattern, version } = addressOf(app, handler);
   const writesResponse = takes(RouteParamtypes.RESPONSE) && !nestMetadata('passthrough', type, key);
-  const versioning = app.config.getVersioning();
+  const versioning = versioningOf(app.config);
   const headers: Route['headers'] = { accept: 'application/json' };
   if (versioning?.type === VersioningType.HEADER) headers[versioning.header.toLowerCase()] = version;
   if (version && versioning?.type === VersioningType.MEDIA_TYPE)

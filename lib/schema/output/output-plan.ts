@@ -22,7 +22,7 @@ import { isTypeScriptType, readTypeScriptType } from '../typescript/typescript-t
 import { dtoOutput, type DtoOutput } from './dto-output.js';
 import { ProjectionCache } from './projection-cache.js';
 import { assertWithin, Projection, type ProjectionOptions } from './projection.js';
-import { promisedTypes } from './result-types.js';
+import { resultTypes } from './result-types.js';
 
 export interface OutputOptions extends Partial<ProjectionOptions> {
   /** Without one, nothing is redacted. */
@@ -104,7 +104,7 @@ function compileSchemas(
   output: DtoOutput,
   { redactor, inferred = false }: OutputOptions,
 ): OutputSchemas {
-  const value = promisedTypes(read(declared, output), redactor, inferred);
+  const value = resultTypes(read(declared, output), redactor, inferred);
   return cached(schemasByNode, value, () => advertise(value, inferred));
 }
 

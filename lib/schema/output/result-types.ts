@@ -41,11 +41,7 @@ function withMark(kinds: number, { properties }: SchemaNode, secrecy: Secrecy | 
  * stored rows are often older than the limits on their values. A type that was only `inferred` was not written for
  * this, so any field of it may be missing or null.
  */
-export function promisedTypes(
-  root: SchemaNode,
-  redactor: Redactor | undefined,
-  inferred: boolean,
-): SchemaNode {
+export function resultTypes(root: SchemaNode, redactor: Redactor | undefined, inferred: boolean): SchemaNode {
   const cuts = cached(inferred ? inferredCuts : declaredCuts, redactor, () => new Map());
   const variants: BySecrecy<Map<object, Map<string, SchemaNode>>> = new Map();
 

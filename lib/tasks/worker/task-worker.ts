@@ -3,13 +3,13 @@ import type { MethodGuards } from '../../auth/method-guards.js';
 import { withoutAudit } from '../../call/audit.js';
 import type { Call } from '../../call/call.js';
 import { INTERNAL_ERROR } from '../../call/failures.js';
+import type { ServerRuntime } from '../../call/operation.js';
 import { readerOf } from '../../call/reader.js';
 import { runCall } from '../../call/run-call.js';
 import { Questions } from '../../interaction/questions.js';
 import type { Answer } from '../../protocol/answer.js';
 import type { Message } from '../../protocol/message.js';
 import { loadSdk } from '../../protocol/sdk.js';
-import type { Compiler } from '../../registry/method-operation.js';
 import type { Tool } from '../../registry/tool.js';
 import type { JsonObject } from '../../schema/model/types.js';
 import { logger, logUnexpected } from '../../utils/logger.js';
@@ -65,7 +65,7 @@ function misconfigured({ tool }: Job, fault: string): TaskEnd {
 /** Runs queued tasks. The store, not the queue, decides whether one may start, so a second delivery is harmless. */
 export class TaskWorker {
   constructor(
-    private readonly server: Compiler,
+    private readonly server: ServerRuntime,
     private readonly path: string,
     private readonly store: TaskStore,
     private readonly tools: Map<string, WorkerTool>,

@@ -5,7 +5,7 @@ import type { GuardStep } from '../../enhancers/guards.js';
 import type { Channel } from '../../http/channel.js';
 import type { QueuedCall } from '../task-record.js';
 
-/** Loads the task's user, and gives the request their credential. Gives nothing for a user who no longer exists. */
+/** Loads the task's user, and gives the request their credential. Returns undefined for a user who no longer exists. */
 export async function workerCaller(
   { options, app, gate }: ServerRuntime,
   channel: Channel,

@@ -1,24 +1,24 @@
 import type { Gate } from '../../auth/gate.js';
 import type { MethodGuards } from '../../auth/method-guards.js';
 import { isPassportGuard, withStrategyResult } from '../../auth/passport.js';
-import { askAsStranger } from '../../auth/probe-guards.js';
+import { probeGuards } from '../../auth/probe-guards.js';
 import { type Guard, type GuardStep, isNamed, isThrottler, passesGuards } from '../../enhancers/guards.js';
 import { isUsedByApp } from '../../nest/enhancers.js';
 import type { Tool } from '../../registry/tool.js';
 import { logger } from '../../utils/logger.js';
 
 /** `strategy` runs a Passport guard as if its strategy had given the user. */
-type Way = 'run' | 'strategy' | 'skip';
+type Mode = 'run' | 'strategy' | 'skip';
 
 const GIVE_ACT_AS = 'Give `auth.actAs`, which makes one for the user.';
 
-/** The endpoint's login, which the caller has passed, and for which `userOf` stands in. */
-async function wayOfEndpoints(gate: Gate, guard: Guard, tool: Tool): Promise<Way> {
-  const { app, auth, standIn } = gate;
-  if (standIn.isLoginOnly(guard)) return 'skip';
+/** How a worker treats one of the endpoint's guards. The caller has passed its login, and `userOf` replaces it. */
+async function modeOfEndpointGuard(gate: Gate, guard: Guard, tool: Tool): Promise<Mode> {
+  const { app, auth, replacedGuards } = gate;
+  if (replacedGuards.isLoginOnly(guard)) return 'skip';
   if (auth.actAs && isUsedByApp(app, guard.type)) return 'run';
   if (isPassportGuard(guard)) return 'strategy';
-  const { isLogin, readsCredential } = await askAsStranger(app, [guard], gate.endpoint);
+  const { isLogin, readsCredential } = await probeGuards(app, [guard], gate.endpoint);
   if (!isLogin && !readsCredential) return 'run';
   if (!auth.actAs) {
     logger.warn(
@@ -29,15 +29,16 @@ async function wayOfEndpoints(gate: Gate, guard: Guard, tool: Tool): Promise<Way
   return 'skip';
 }
 
-async function wayOfMethods(gate: Gate, guard: Guard, tool: Tool): Promise<Way> {
-  const { auth, standIn, guards } = gate;
-  if (auth.actAs) return standIn.isReplaced(guard) ? 'skip' : 'run';
+async function modeOfMethodGuard(gate: Gate, guard: Guard, tool: Tool): Promise<Mode> {
+  const { auth, replacedGuards, guards } = gate;
+  if (auth.actAs) return replacedGuards.isReplaced(guard) ? 'skip' : 'run';
   const isEndpoints =
-    standIn.isOwn(guard) || (gate.isOmitted && tool.pipeline.guards.indexOf(guard) < guards.global.length);
-  if (isEndpoints && !tool.route) return wayOfEndpoints(gate, guard, tool);
+    replacedGuards.isOwn(guard) ||
+    (gate.isOmitted && tool.pipeline.guards.indexOf(guard) < guards.global.length);
+  if (isEndpoints && !tool.route) return modeOfEndpointGuard(gate, guard, tool);
   if (isPassportGuard(guard) && !tool.route) return 'strategy';
-  if (standIn.isReplaced(guard)) return 'skip';
-  const { isLogin, readsCredential } = await askAsStranger(gate.app, [guard], tool.pipeline.handler);
+  if (replacedGuards.isReplaced(guard)) return 'skip';
+  const { isLogin, readsCredential } = await probeGuards(gate.app, [guard], tool.pipeline.handler);
   if (!isLogin || !readsCredential) return 'run';
   throw new Error(`${guard.name} needs a credential, and a task's worker has none. ${GIVE_ACT_AS}`);
 }
@@ -50,19 +51,22 @@ export async function workerGuards(gate: Gate, tool: Tool): Promise<MethodGuards
   if (tool.route && gate.authenticates && !gate.auth.actAs)
     throw new Error(`a route needs a credential, and a task's worker has none. ${GIVE_ACT_AS}`);
   const { guards } = tool.pipeline;
-  const plan = (list: Guard[], wayOf: typeof wayOfMethods): Promise<[Guard, Way][]> =>
+  const plan = (list: Guard[], modeOf: typeof modeOfMethodGuard): Promise<[Guard, Mode][]> =>
     Promise.all(
-      list.map(async (guard) => [guard, isThrottler(guard) ? 'skip' : await wayOf(gate, guard, tool)]),
+      list.map(async (guard) => [guard, isThrottler(guard) ? 'skip' : await modeOf(gate, guard, tool)]),
     );
   const endpointOnly = gate.guards.own.filter(
     (_guard, at) => !guards.some((guard) => isNamed(guard, gate.auth.guards![at])),
   );
-  const [first, rest] = [await plan(endpointOnly, wayOfEndpoints), await plan(guards, wayOfMethods)];
+  const [first, rest] = [
+    await plan(endpointOnly, modeOfEndpointGuard),
+    await plan(guards, modeOfMethodGuard),
+  ];
 
   return (_channel, { user, ownHeaders }) => {
-    const steps = (planned: [Guard, Way][]): (Guard | GuardStep)[] =>
-      planned.flatMap<Guard | GuardStep>(([guard, way]) =>
-        way === 'skip' ? [] : way === 'strategy' && user ? withStrategyResult(guard, user) : guard,
+    const steps = (planned: [Guard, Mode][]): (Guard | GuardStep)[] =>
+      planned.flatMap<Guard | GuardStep>(([guard, mode]) =>
+        mode === 'skip' ? [] : mode === 'strategy' && user ? withStrategyResult(guard, user) : guard,
       );
     const asEndpoint: GuardStep = async (handlerContext, target) => {
       const { request } = handlerContext;
