@@ -27,7 +27,7 @@ export function secrecyAsPair(
     // `{ label: 'API key', value: 'api_key' }` is a choice in a form.
     hidesText: (text) => hidesText(text) && (role === 'flag' || foldName(text) !== foldName(name)),
     // `{ name: 'password', value: 42 }` is a bar of a chart.
-    hidesNumber: role === 'key' ? hidesNumber : never,
+    hidesNumber: role === 'name' ? never : hidesNumber,
     // No output schema could foresee a mark in place of a number inside the value.
     inside: inside && nested(inside.hidesText),
   };

@@ -31,9 +31,11 @@ interface NameInfo {
   pairRole: PairRole | undefined;
 }
 
-interface NamingField {
-  key: string;
-  role: PairRole | undefined;
+/** The keys of a pair: all of them, those of its values, and those that may name them. */
+interface PairKeys {
+  keys: string[];
+  values: string[];
+  naming: { key: string; role: PairRole | undefined }[];
 }
 
 /** Hides secrets by the names of their fields, under one pair of `redact` and `reveal` lists. */
@@ -42,8 +44,8 @@ export class Redactor {
   private errorRedactor: Redactor | undefined;
   /** Finds the names in `redact` and `reveal`, in any spelling. */
   private readonly listedStem: RegExp | undefined;
-  /** The keys of the last pair, and those that may name its value. Rows are alike. */
-  private lastPair = { keys: [] as string[], naming: [] as NamingField[] };
+  /** Rows are alike. */
+  private lastPair: PairKeys = { keys: [], values: [], naming: [] };
 
   constructor(
     private readonly redact: readonly string[],
@@ -78,24 +80,24 @@ export class Redactor {
     return secrecy && secrecy !== REVEALED ? secrecyAsPair(secrecy, content, role) : secrecy;
   }
 
-  private namingFields(keys: string[]): NamingField[] {
+  private pairKeysOf(keys: string[]): PairKeys {
     const last = this.lastPair.keys;
     let isAlike = last.length === keys.length;
     for (let index = 0; isAlike && index < keys.length; index++) isAlike = keys[index] === last[index];
-    if (!isAlike) {
-      const naming = keys
-        .map((key) => ({ key, role: this.infoOf(key).pairRole }))
-        .filter(({ role }) => role && role !== 'value');
-      this.lastPair = { keys, naming };
-    }
-    return this.lastPair.naming;
+    if (isAlike) return this.lastPair;
+    const fields = keys.map((key) => ({ key, role: this.infoOf(key).pairRole }));
+    const values = fields.filter(({ role }) => role === 'value').map(({ key }) => key);
+    return (this.lastPair = { keys, values, naming: fields.filter(({ role }) => role && role !== 'value') });
   }
 
   /** What the other fields of a pair say of its value. */
   secrecyOfPair(pair: Record<string, unknown>, keys: string[]): Secrecy | undefined {
+    const { values, naming } = this.pairKeysOf(keys);
+    // A `name` hides no number, so the rows of a chart are spared the search.
+    const isNumber = values.length === 1 && typeof pair[values[0]!] === 'number';
     let given: Secrecy | undefined;
-    for (const { key, role } of this.namingFields(keys))
-      given = stricter(given, this.secrecyGivenBy(role, pair[key]));
+    for (const { key, role } of naming)
+      if (!isNumber || role !== 'name') given = stricter(given, this.secrecyGivenBy(role, pair[key]));
     return given;
   }
 

@@ -60,6 +60,9 @@ export const REVEALED = byValue(never);
 
 export const secrecyOfItems = (list: Secrecy | undefined): Secrecy | undefined => list?.inside ?? list;
 
-/** The first, unless it leaves the decision to the value and there is a second. */
+const strictness = (secrecy: Secrecy): number =>
+  Number(Boolean(secrecy.inside)) + Number(secrecy.hidesNumber(Infinity));
+
+/** The one that hides more kinds of value, unless the first is revealed. */
 export const stricter = (first: Secrecy | undefined, second: Secrecy | undefined): Secrecy | undefined =>
-  first?.inside || first === REVEALED || !second?.inside ? (first ?? second) : second;
+  !first || (second && first !== REVEALED && strictness(second) > strictness(first)) ? second : first;

@@ -141,6 +141,7 @@ describe('a pair', () => {
       { oldValue: 'x', field: 'password', newValue: 'y' },
       { oldValue: MARK, newValue: MARK },
     ],
+    [{ name: 'PIN', value: 1234, isSecret: true }, { value: MARK }],
     [{ name: 'FOO', value: 'x', isSecret: true }, { value: MARK }],
     [{ key: 'credentials', value: { user: 'u', pass: 'x' } }, { value: { user: 'u', pass: MARK } }],
   ])('has the value hidden that it names as a secret: %j', (pair, hidden) => {
