@@ -41,7 +41,7 @@ class AddedTools {
   /** Gives a server that was just built the tools that were added before. */
   attach(server: McpServer): Promise<void> {
     const { key } = server.runtime;
-    server.onOpen.push(() => void this.opened.add(server));
+    server.onOpen.push(() => this.inTurn(() => this.open(server)));
     return this.inTurn(async () => {
       this.servers.set(key, server);
       for (const added of this.added) {
@@ -76,6 +76,13 @@ class AddedTools {
       });
       return () => this.inTurn(async () => this.remove(added));
     });
+  }
+
+  /** The boot's own check has missed a tool that was added while it ran. */
+  private async open(server: McpServer): Promise<void> {
+    const tools = [...this.added].flatMap((added) => added.tools.get(server.runtime.key) ?? []);
+    if (tools.length > 0) await findOpenOperations(server, tools);
+    this.opened.add(server);
   }
 
   /** Serves it on all of the servers, or throws and serves it on none. */

@@ -9,6 +9,7 @@ import { notificationOf, type Topic, uriOf, writeFilter } from './topics.js';
 const SUBSCRIPTION_ID = 'io.modelcontextprotocol/subscriptionId';
 /** Changes that come during a check wait this long, and are then sent as one. */
 const PAUSE_MS = 100;
+/** It doubles while checks keep failing. */
 const RETRY_MS = 5000;
 
 const NO_LONGER_ADMITTED = errorAnswer(401, {
@@ -34,6 +35,7 @@ export class Listener {
   /** Absent while the listener waits for its check or is in it. */
   private timer?: NodeJS.Timeout;
   private isPausing = false;
+  private retries = 0;
   private hasEnded = false;
 
   constructor(
@@ -79,8 +81,9 @@ export class Listener {
       }
     }
     if (this.hasEnded) return;
+    this.retries = mustRetry ? this.retries + 1 : 0;
     if ((await isAdmitted()) === 'refused') this.end(NO_LONGER_ADMITTED);
-    else this.wait(mustRetry ? RETRY_MS : this.changed && PAUSE_MS);
+    else this.wait(mustRetry ? RETRY_MS * 2 ** (this.retries - 1) : this.changed && PAUSE_MS);
   }
 
   /** Answers the request, which by default tells the client that nothing went wrong. */

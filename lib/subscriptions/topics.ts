@@ -1,10 +1,9 @@
 import { ErrorCode, refuse } from '../protocol/answer.js';
-import { MAX_URI_LENGTH } from '../results/rpc-failure.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
 export const LISTS = ['tools', 'prompts', 'resources'] as const;
-const MAX_URIS = 100;
+const [MAX_URIS, MAX_URI_CHARS] = [100, 16_000];
 
 /** What can change: a list, or the resource at a URI. */
 export type Topic = (typeof LISTS)[number] | `uri:${string}`;
@@ -28,10 +27,15 @@ export function readFilter(filter: unknown): Topic[] {
   const unclear = LISTS.find((list) => typeof (filter[`${list}ListChanged`] ?? false) !== 'boolean');
   if (unclear) throw invalid(`.${unclear}ListChanged must be true or false`);
   const uris = filter.resourceSubscriptions ?? [];
-  const isUri = (uri: unknown): uri is string => typeof uri === 'string' && uri.length <= MAX_URI_LENGTH;
-  if (!Array.isArray(uris) || uris.length > MAX_URIS || !uris.every(isUri))
+  const isUri = (uri: unknown): uri is string => typeof uri === 'string';
+  if (
+    !Array.isArray(uris) ||
+    uris.length > MAX_URIS ||
+    !uris.every(isUri) ||
+    uris.join('').length > MAX_URI_CHARS
+  )
     throw invalid(
-      `.resourceSubscriptions must list at most ${MAX_URIS} URIs of up to ${MAX_URI_LENGTH} characters`,
+      `.resourceSubscriptions must list at most ${MAX_URIS} URIs, of ${MAX_URI_CHARS} characters in all`,
     );
   return [
     ...LISTS.filter((list) => filter[`${list}ListChanged`]),

@@ -335,6 +335,23 @@ describe('with auth omitted, in an app that guards its routes', () => {
     expect([(await call('closed')).status, (await call('closed', {}, ann)).text]).toEqual([401, 'ran']);
   });
 
+  test('a tool that is added while the boot asks the guards is checked too', async () => {
+    @Injectable()
+    class AddsWhenAsked {
+      private added?: Promise<unknown>;
+      constructor(private readonly mcp: McpService) {}
+      canActivate = async () => Boolean(await (this.added ??= this.mcp.addTool(tool('late'), () => 'ran')));
+    }
+    @Controller('open')
+    class Open {
+      @Get() @McpTool({ description: 'Open.' }) get() {}
+    }
+    const providers = [{ provide: APP_GUARD, useClass: AddsWhenAsked }];
+    await expect(startApp({ controllers: [Guarded, Open], providers })).rejects.toThrow(
+      /addTool\("late"\): anyone/,
+    );
+  });
+
   test('a tool added during the boot meets a global guard that came later', async () => {
     const { call } = await startApp(adding((config) => config.addGlobalGuard(new LoginGuard())));
     expect([(await call('early')).status, (await call('early', {}, ann)).text]).toEqual([401, 'ran']);

@@ -221,6 +221,7 @@ test('a bad request is refused with its cause', async () => {
     [{ toolsListChanged: 'false' }, /toolsListChanged must be true or false/],
     [{ resourceSubscriptions: 'notes://1' }, /must list/],
     [{ resourceSubscriptions: many }, /at most 100/],
+    [{ resourceSubscriptions: [`notes://${'1'.repeat(16_000)}`] }, /16000 characters/],
   ] as const)
     expect((await listen(url, filter, 'ann')).messages[0].error.message).toMatch(cause);
   expect((await listen(url, TOOLS, 'ann', { accept: 'application/json' })).status).toBe(406);
