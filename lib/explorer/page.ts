@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { script, style } from './ui-bundle.d.js';
+import { script, style } from './ui-bundle.js';
 
 const hashOf = (source: string): string => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
 
