@@ -6,7 +6,7 @@ import type { Gate } from '../auth/gate.js';
 import { isPassportGuard } from '../auth/passport.js';
 import { probeGuards } from '../auth/probe-guards.js';
 import { httpRefusal, isPermitted, lacksPermission } from '../auth/refusals.js';
-import { type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
+import { codeOf, type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
 import { serviceContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import type { McpRequest } from '../mcp-request.js';
@@ -14,7 +14,7 @@ import type { McpServerOptions } from '../mcp.options.js';
 import { isUsedByApp, resolveIn } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 import { Refusal } from '../protocol/answer.js';
-import { cached, lineage } from '../utils/values.js';
+import { cached } from '../utils/values.js';
 import type { Operation } from './operation.js';
 
 /** An authenticated caller of a request that runs no method, such as a list. Guards' results are cached by this object. */
@@ -45,12 +45,7 @@ interface OperationGuards {
 const CREDENTIAL_WORD = /auth|login|header|cookie|session|token|key|user/i;
 
 /** A guard whose source has none of these words is taken for no login, and is never run for a list. */
-function mentionsCredential({ type, instance }: Guard): boolean {
-  const classes = type && type !== Object ? lineage(type) : [];
-  return [...classes, Reflect.get(instance ?? {}, 'canActivate')].some((code) =>
-    CREDENTIAL_WORD.test(String(code)),
-  );
-}
+const mentionsCredential = (guard: Guard): boolean => CREDENTIAL_WORD.test(codeOf(guard));
 
 /** Runs guards without letting them answer the viewer. An error, or a response that one writes by itself, is a refusal. */
 export function passesUnseen(

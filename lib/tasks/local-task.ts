@@ -1,8 +1,6 @@
 import type { Call, CallRequest } from '../call/call.js';
-import type { ServerRuntime } from '../call/operation.js';
-import { runCall } from '../call/run-call.js';
-import type { Channel } from '../http/channel.js';
 import type { Answer } from '../protocol/answer.js';
+import type { CallRunner } from '../server/call-target.js';
 import { answerOfKey } from './await-task.js';
 import { lifetimeOf, NewTask } from './new-task.js';
 import { TaskRun } from './task-run.js';
@@ -15,18 +13,20 @@ import { createdAnswer } from './task-wire.js';
  */
 export function runLocalTask(
   store: TaskStore,
-  server: ServerRuntime,
-  { fields, ...request }: CallRequest,
-  channel: Channel,
+  runTool: CallRunner,
+  ...[server, given, channel]: Parameters<CallRunner>
 ): Promise<Answer> {
+  const { fields } = given;
   // Now, since guards and pipes may change the arguments.
-  const args = JSON.stringify(request.args);
+  const args = JSON.stringify(given.args);
   return new Promise((resolve) => {
     async function startTask(call: Call, task: NewTask): Promise<void> {
       call.assertWanted();
       const lease = { attempt: 1, leaseUntil: Date.now() + store.leaseMs };
       const state = await task.save(store, lifetimeOf(server.options, call), { run: lease });
       call.beforeMethod = undefined;
+      // The result is stored whole, and narrowed and cut at each poll, since a cursor expires long before a task.
+      request.fields = request.after = undefined;
       const run = new TaskRun(store, task.id, state, task.record.reader, call);
       run.askThroughTask();
       void answered.then((answer) => run.finish(answer));
@@ -43,7 +43,8 @@ export function runLocalTask(
       return answerOfKey(store, call);
     }
 
-    const answered = runCall(server, { ...request, instead }, channel);
+    const request: CallRequest = { ...given, instead };
+    const answered = runTool(server, request, channel);
     void answered.then(resolve);
   });
 }

@@ -1,7 +1,7 @@
 import type { Call, CallRequest } from '../call/call.js';
 import { InvalidArguments } from '../call/failures.js';
 import type { TaskQueue } from '../mcp-task-runner.js';
-import { furtherProblems, parameterValues } from '../parameters/binding.js';
+import { type Binding, furtherProblems, parameterValues } from '../parameters/binding.js';
 import type { Answer } from '../protocol/answer.js';
 import { withStoreTimeout } from '../store/limits.js';
 import { MINUTE_MS } from '../utils/durations.js';
@@ -21,13 +21,20 @@ export interface Queueing {
   isAwaited: boolean;
 }
 
+/** Only an interceptor parses a form, so its fields are validated on the worker. */
+function withoutForm(binding: Binding): Binding {
+  if (!binding.form) return binding;
+  const inBody = binding.inputs.filter(({ source }) => source === 'body').map(({ index }) => index);
+  return { ...binding, resolvers: binding.resolvers.filter(({ index }) => !inBody.includes(index!)) };
+}
+
 /** The app's pipes may need what an interceptor sets up. Then only the schema is checked here, and they run on the worker. */
 async function validate({ operation, handlerContext, args }: Call): Promise<void> {
   const { binding, interceptors } = operation.pipeline;
   const checked = interceptors.length === 0 && (await parameterValues(binding, handlerContext!, args));
   const problems = checked
     ? !checked.ok && checked.problems
-    : await furtherProblems(binding, handlerContext!, args);
+    : await furtherProblems(withoutForm(binding), handlerContext!, args);
   if (problems && problems.length > 0) throw new InvalidArguments(problems);
 }
 

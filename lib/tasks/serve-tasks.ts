@@ -65,7 +65,7 @@ export function serveTasks(server: McpServer, tools: Tool[]): void {
       return {
         ...target,
         operation,
-        run: (runtime, request, channel) => runLocalTask(store, runtime, request, asDetached(channel)),
+        run: (runtime, request, channel) => runLocalTask(store, run, runtime, request, asDetached(channel)),
       };
     // Its key may belong to a task.
     return {

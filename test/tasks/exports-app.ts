@@ -80,7 +80,7 @@ export function exportsApp() {
       return work(dto, context);
     }
 
-    @McpTool({ description: 'Only as a task.', task: 'required', timeoutMs: 300 })
+    @McpTool({ description: 'Only as a task.', task: 'required', timeoutMs: 1000 })
     brief(dto: ExportDto, @McpCtx() context: McpContext) {
       return work(dto, context);
     }

@@ -190,6 +190,7 @@ describeWithRedis('a task', () => {
       let piece = (await admin.run('call_write_tool', sent)).result.structuredContent;
       const items = [...piece.items];
       expect(items.length).toBeLessThan(200);
+      expect(await redis.dump()).toContain('row 199');
       while (piece._more)
         items.push(...(piece = (await admin.call('read_more', { cursor: piece._more.cursor })).data).items);
       expect(items).toEqual(Array.from({ length: 200 }, (_, id) => ({ id })));

@@ -1,7 +1,26 @@
-import { Controller, Get, Injectable, Module, UnauthorizedException, UseGuards } from '@nestjs/common';
+import {
+  Body,
+  Param,
+  ParseFilePipe,
+  ParseIntPipe,
+  Post,
+  Query,
+  UploadedFile,
+  UseInterceptors,
+  ValidationPipe,
+  Controller,
+  Get,
+  Injectable,
+  Module,
+  UnauthorizedException,
+  UseGuards,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { FileInterceptor } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Throttle, ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import { Type } from 'class-transformer';
+import { IsInt, IsString, Min, MinLength } from 'class-validator';
 import { McpContext, McpCtx, McpModule, McpTool, memoryStore } from 'nestjs-mcp-tools';
 import { bullmqRunner } from 'nestjs-mcp-tools/bullmq';
 import {
@@ -13,6 +32,7 @@ import {
   JwtStrategy,
   loadUser,
   LOGINS,
+  requestOf,
   TokenLogin,
 } from '../protection/support/logins.js';
 import { closeApps, startApp } from '../support/app.js';
@@ -134,6 +154,38 @@ describeWithRedis('a worker', () => {
     );
   });
 
+  it('takes the query and the upload of a route with interceptors, and validates both', async () => {
+    class PageDto {
+      @Type(() => Number) @IsInt() @Min(1) page!: number;
+    }
+    class SheetDto {
+      @IsString() @MinLength(2) sheet!: string;
+    }
+    @Controller()
+    class Imports {
+      @Post('imports/:year')
+      @UseInterceptors(FileInterceptor('file'))
+      @McpTool({ description: 'Imports.', task: true })
+      import(
+        @Param('year', ParseIntPipe) year: number,
+        @Query() { page }: PageDto,
+        @Body() { sheet }: SheetDto,
+        @UploadedFile(new ParseFilePipe()) file: any,
+      ) {
+        return { year, page, sheet, text: String(file.buffer) };
+      }
+    }
+    const { options, runner } = redis.shared();
+    const mcp = { ...options, auth: { authenticate, actAs }, taskRunner: runner(loadUser) };
+    const setup = (app: any) => app.useGlobalPipes(new ValidationPipe({ transform: true }));
+    const admin = taskClient(await startApp({ controllers: [Imports], mcp, setup }), apiKey('admin'));
+    const fields = { year: 2026, page: 2, sheet: 'cars' };
+    const args = { ...fields, file: { name: 'a.csv', text: 'a,b' } };
+    expect((await admin.run('import', args)).result.structuredContent).toEqual({ ...fields, text: 'a,b' });
+    expect((await admin.call('import', { ...args, page: 0 })).text).toMatch(/^INVALID_ARGUMENTS/);
+    expect(textOf(await admin.run('import', { ...args, sheet: 'c' }))).toMatch(/^INVALID_ARGUMENTS/);
+  });
+
   it.each(LOGINS)(
     'runs a service tool behind $login without actAs, and counts it once',
     async ({ Login }) => {
@@ -168,6 +220,17 @@ describeWithRedis('a worker', () => {
     await expect(startApp({ providers: [Reports], mcp: { ...mcp, store: memoryStore() } })).rejects.toThrow(
       /redisStore/,
     );
+    class TenantLogin extends TokenLogin {
+      override async canActivate(context: any) {
+        const request = requestOf(context);
+        await super.canActivate(context);
+        request.ctx = { tenant: request.user.tenant };
+        return true;
+      }
+    }
+    await expect(
+      startApp({ providers: [Reports], mcp: { ...mcp, auth: { guards: [TenantLogin] } } }),
+    ).rejects.toThrow(/TenantLogin sets up more than the user/);
     expect(() => bullmqRunner({ connection: {} } as never)).toThrow(/userOf/);
     expect(() => runner(loadUser, Number('many'))).toThrow(/concurrency/);
   });

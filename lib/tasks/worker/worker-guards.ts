@@ -2,7 +2,14 @@ import type { Gate } from '../../auth/gate.js';
 import type { MethodGuards } from '../../auth/method-guards.js';
 import { isPassportGuard, withStrategyResult } from '../../auth/passport.js';
 import { probeGuards } from '../../auth/probe-guards.js';
-import { type Guard, type GuardStep, isNamed, isThrottler, passesGuards } from '../../enhancers/guards.js';
+import {
+  codeOf,
+  type Guard,
+  type GuardStep,
+  isNamed,
+  isThrottler,
+  passesGuards,
+} from '../../enhancers/guards.js';
 import { isUsedByApp } from '../../nest/enhancers.js';
 import type { Tool } from '../../registry/tool.js';
 import { logger } from '../../utils/logger.js';
@@ -12,6 +19,17 @@ type Mode = 'run' | 'strategy' | 'skip';
 
 const GIVE_ACT_AS = 'Give `auth.actAs`, which makes one for the user.';
 
+/** Code that writes to an async store, or to a field of the request other than `user`. */
+const SETS_UP_MORE = /enterWith|getStore|\bcls\w*\.|\breq(uest)?\.(?!user\b)[\w.]+\s*(\?\?)?=[^=]/i;
+
+/** A method that lacked what its login sets up, such as a tenant, might see every tenant's rows. */
+function assertOnlyLogsIn(name: string, code: string, fix: string): void {
+  if (!SETS_UP_MORE.test(code)) return;
+  throw new Error(
+    `${name} sets up more than the user, and a task's worker has no credential to run it with. ${fix}`,
+  );
+}
+
 /** How a worker treats one of the endpoint's guards. The caller has passed its login, and `userOf` replaces it. */
 async function modeOfEndpointGuard(gate: Gate, guard: Guard, tool: Tool): Promise<Mode> {
   const { app, auth, replacedGuards } = gate;
@@ -20,12 +38,10 @@ async function modeOfEndpointGuard(gate: Gate, guard: Guard, tool: Tool): Promis
   if (isPassportGuard(guard)) return 'strategy';
   const { isLogin, readsCredential } = await probeGuards(app, [guard], gate.endpoint);
   if (!isLogin && !readsCredential) return 'run';
-  if (!auth.actAs) {
-    logger.warn(
-      `A worker has no credential, so it runs ${tool.name} without ${guard.name}, with the user of \`userOf\`. If that ` +
-        `guard sets up more than the user, such as a tenant, give \`auth.actAs\`. If not, add it to \`auth.loginOnly\`.`,
-    );
-  }
+  const fix = `Give \`auth.actAs\` for the app's own login, or \`auth.loginOnly: [${guard.name}]\` if tasks need only the user.`;
+  assertOnlyLogsIn(guard.name, codeOf(guard), fix);
+  if (!auth.actAs)
+    logger.warn(`A worker has no credential, so it runs ${tool.name} without ${guard.name}. ${fix}`);
   return 'skip';
 }
 
@@ -50,6 +66,7 @@ async function modeOfMethodGuard(gate: Gate, guard: Guard, tool: Tool): Promise<
 export async function workerGuards(gate: Gate, tool: Tool): Promise<MethodGuards> {
   if (tool.route && gate.authenticates && !gate.auth.actAs)
     throw new Error(`a route needs a credential, and a task's worker has none. ${GIVE_ACT_AS}`);
+  if (!gate.auth.actAs) assertOnlyLogsIn('`auth.authenticate`', String(gate.auth.authenticate), GIVE_ACT_AS);
   const { guards } = tool.pipeline;
   const plan = (list: Guard[], modeOf: typeof modeOfMethodGuard): Promise<[Guard, Mode][]> =>
     Promise.all(
