@@ -3,6 +3,7 @@ import type { CallToolResult, GetPromptResult, ReadResourceResult } from '@model
 import { newFile } from './apps/file.js';
 import type { Platform, Spec } from './apps/spec.js';
 import { otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
+import { EXPLORER } from './explorer.js';
 import { DATA_TOOLS, TRACING } from './live-catalog.js';
 import {
   call,
@@ -278,6 +279,7 @@ export const GROUPS: Record<string, Group> = {
   },
   tasks: TASKS,
   data: DATA_TOOLS,
+  explorer: EXPLORER,
   tracing: TRACING,
   resources: {
     title: 'A resource and a prompt',

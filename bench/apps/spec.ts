@@ -24,6 +24,7 @@ export interface Spec {
   extras?: boolean;
   /** Turns on `toolSearch` and `maxResultChars`. */
   fitsContext?: boolean;
+  explorer?: boolean;
   /** Puts tasks on BullMQ, and runs this many at once. */
   concurrency?: number;
   /** Where the tools come from, in place of decorators. */

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import helmet from 'helmet';
-import { McpCtx, McpService, McpTool } from 'nestjs-mcp-tools';
+import { McpCtx, McpService, McpTool, memoryStore } from 'nestjs-mcp-tools';
 import type { Page } from 'playwright-core';
 import { ConfirmRemovalDto } from '../../sample/cars/cars/cars.dto.js';
 import { describeWithBrowser } from '../oauth/support/browser.js';
@@ -98,8 +98,8 @@ describeWithBrowser('the explorer page', (newPage) => {
     await page.getByLabel('uri').fill('stock://bays/7');
     expect(await run(page, 'Read')).toBe('Bay 7');
     await visit('prompt/write_letter', 'write_letter');
-    await page.getByLabel('supplier').fill('Volvo');
-    expect(await run(page, 'Get')).toBe('Dear Volvo');
+    await page.getByLabel('supplier').fill('Volvo,\nGothenburg');
+    expect(await run(page, 'Get')).toBe('Dear Volvo,\nGothenburg');
     expect(faults).toEqual([]);
   });
 
@@ -131,20 +131,27 @@ describeWithBrowser('the explorer page', (newPage) => {
     await page.getByText('The server refused this token').waitFor();
   });
 
-  it("puts a tool's question to the person", async () => {
-    @Injectable()
-    class Asking {
-      @McpTool({ description: 'Ask.', annotations: { destructiveHint: false } })
-      async ask(@McpCtx() context: any) {
-        return context.elicit(ConfirmRemovalDto, 'Really?');
+  it.each([false, 'required'] as const)(
+    "puts a tool's question to the person, with task: %s",
+    async (task) => {
+      @Injectable()
+      class Asking {
+        @McpTool({ description: 'Ask.', task, annotations: { destructiveHint: false } })
+        async ask(@McpCtx() context: any) {
+          return context.elicit(ConfirmRemovalDto, 'Really?');
+        }
       }
-    }
-    const spec = garage({ auth: false, secret: 's'.repeat(32) }, { providers: [Asking] });
-    const { page } = await open(spec, '#tool/ask');
-    await button(page, 'Run').click();
-    await page.getByRole('dialog').getByLabel('confirmed').selectOption('true');
-    expect(JSON.parse(await run(page, 'Answer'))).toEqual({ action: 'accept', content: { confirmed: true } });
-  });
+      const spec = garage({ store: memoryStore(), secret: 's'.repeat(32) }, { providers: [Asking] });
+      const { page } = await open(spec, '#tool/ask');
+      await useToken(page, 'clerk-token');
+      await button(page, 'Run').click();
+      await page.getByRole('dialog').getByLabel('confirmed').selectOption('true');
+      expect(JSON.parse(await run(page, 'Answer'))).toEqual({
+        action: 'accept',
+        content: { confirmed: true },
+      });
+    },
+  );
 
   it('gives settings without the token, whose URL serves the chosen toolsets', async () => {
     const { app, page } = await open(garage(), '#connect');
@@ -190,7 +197,6 @@ describeWithBrowser('the explorer page', (newPage) => {
     expect(await page.locator('*').count()).toBeLessThan(1000);
 
     await page.getByRole('searchbox').fill('a_rather_long_name_for_the_report_1999');
-    await page.getByText('Best matches first').waitFor();
     await page.keyboard.press('Enter');
     await page.getByRole('heading', { name: 'report_1999' }).waitFor();
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);

@@ -81,6 +81,9 @@ function Workspace({ catalog, credential }: { catalog: Catalog; credential?: Cre
 
   return (
     <div class={place === 'tools' ? 'workspace browsing' : 'workspace'}>
+      <button type="button" class="skip" onClick={() => main.current!.focus()}>
+        Skip the list
+      </button>
       <Sidebar catalog={catalog} credential={credential} current={item} />
       <main ref={main} tabIndex={-1}>
         {item ? (

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { type Catalog, countOf, isWrite, type Item } from './catalog.js';
 import { Link, List } from './parts.js';
 
-const HEAVIEST = 5;
+const [FIRST, HEAVIEST] = [3, 5];
 
 interface Check {
   title: string;
@@ -30,6 +30,14 @@ const CHECKS: Check[] = [
       'Whoever reaches the endpoint can call these. Add @UseGuards() or @McpPermissions(), or readOnlyHint to one that only reads.',
     level: 'danger',
     test: (item) => isWrite(item) && item.internals?.isUnguarded,
+    note: placeOf,
+  },
+  {
+    title: 'Perhaps open to strangers',
+    advice:
+      'A guard failed on a request without a credential, or wanted more of it. Try these without a token.',
+    level: 'warning',
+    test: ({ internals }) => internals?.stranger === 'unknown',
     note: placeOf,
   },
   {
@@ -69,13 +77,15 @@ const Card = ({ title, advice, level, count, children }: CardProps): JSX.Element
 );
 
 function Totals({ catalog: { entries, list } }: { catalog: Catalog }): JSX.Element {
+  const count = (kind: string): number => entries.filter((item) => item.kind === kind).length;
   const [tools, resources, prompts] = ['tool', 'resource', 'prompt'].map((kind) =>
-    countOf(entries.filter((item) => item.kind === kind).length, kind),
+    countOf(count(kind), kind),
   );
   return (
     <p class="lead">
       This caller may use {tools}, {resources} and {prompts}. A model's list has {countOf(list.tools, 'tool')}
       , at an estimated {countOf(list.tokens, 'token')}.
+      {list.tools < count('tool') && ' It finds the others by search.'}
     </p>
   );
 }
@@ -92,6 +102,20 @@ export function Attention({ catalog }: { catalog: Catalog }): JSX.Element {
     .filter(({ kind }) => kind === 'tool')
     .sort((one, other) => other.tokens - one.tokens)
     .slice(0, HEAVIEST);
+  const cardsOf = (level: Check['level']): JSX.Element[] =>
+    findings
+      .filter(({ check }) => check.level === level)
+      .map(({ check, items }) => (
+        <Card title={check.title} advice={check.advice} level={check.level} count={items.length}>
+          <List items={items} first={5}>
+            {(item) => (
+              <div class="pair">
+                <Link item={item} /> <span class="muted">{check.note(item)}</span>
+              </div>
+            )}
+          </List>
+        </Card>
+      ));
   const isClean = findings.length + skipped.length === 0;
 
   return (
@@ -110,17 +134,7 @@ export function Attention({ catalog }: { catalog: Catalog }): JSX.Element {
           skipped.
         </p>
       )}
-      {findings.map(({ check, items }) => (
-        <Card title={check.title} advice={check.advice} level={check.level} count={items.length}>
-          <List items={items} first={5}>
-            {(item) => (
-              <div class="pair">
-                <Link item={item} /> <span class="muted">{check.note(item)}</span>
-              </div>
-            )}
-          </List>
-        </Card>
-      ))}
+      {cardsOf('danger')}
       {skipped.length > 0 && (
         <Card
           title="Skipped routes"
@@ -128,7 +142,7 @@ export function Attention({ catalog }: { catalog: Catalog }): JSX.Element {
           level="warning"
           count={skipped.length}
         >
-          <List items={skipped} first={5}>
+          <List items={skipped} first={FIRST}>
             {({ method, path, handler, reason, fix }) => (
               <>
                 <div class="pair">
@@ -142,6 +156,7 @@ export function Attention({ catalog }: { catalog: Catalog }): JSX.Element {
           </List>
         </Card>
       )}
+      {cardsOf('warning')}
       {heaviest.length > 0 && (
         <Card
           title="Heaviest schemas"

@@ -13,10 +13,10 @@ const STRANGERS = {
 function Fact({ name, children }: { name: string; children: ComponentChildren }): JSX.Element | null {
   if (!children) return null;
   return (
-    <>
+    <div>
       <dt>{name}</dt>
       <dd>{children}</dd>
-    </>
+    </div>
   );
 }
 
@@ -54,7 +54,9 @@ export function Details({ item, catalog, credential }: DetailsProps): JSX.Elemen
         <Fact name="Route">{code(route && `${route.method} ${route.path}`)}</Fact>
         <Fact name="Handler">{code(internals?.handler)}</Fact>
         <Fact name="View">{code(listing._meta?.ui?.resourceUri)}</Fact>
-        <Fact name="Endpoint">{catalog.internals && <Steps names={catalog.internals.endpointChecks} />}</Fact>
+        <Fact name="Endpoint auth">
+          {catalog.internals && <Steps names={catalog.internals.endpointChecks} />}
+        </Fact>
         <Fact name="Guards">{internals && <Steps names={internals.guards} />}</Fact>
         <Fact name="Permissions">
           <Steps names={permissions} />

@@ -1,10 +1,15 @@
 const REVISION = '2026-07-28';
+export const TASKS = 'io.modelcontextprotocol/tasks';
 
-const META = JSON.stringify({
-  'io.modelcontextprotocol/protocolVersion': REVISION,
-  'io.modelcontextprotocol/clientInfo': { name: 'explorer', version: '1' },
-  'io.modelcontextprotocol/clientCapabilities': { elicitation: { form: {} } },
-});
+const metaOf = (takesTasks: boolean | undefined): string =>
+  JSON.stringify({
+    'io.modelcontextprotocol/protocolVersion': REVISION,
+    'io.modelcontextprotocol/clientInfo': { name: 'explorer', version: '1' },
+    'io.modelcontextprotocol/clientCapabilities': {
+      elicitation: { form: {} },
+      ...(takesTasks && { extensions: { [TASKS]: {} } }),
+    },
+  });
 
 /** Relative to the page, so that it holds behind a proxy or a parent app. */
 export const endpointUrl = (): URL =>
@@ -38,11 +43,12 @@ export class RequestFailure extends Error {
 
 export interface Request {
   method: string;
-  params?: { name?: string; uri?: string } & Record<string, unknown>;
+  params?: { name?: string; uri?: string; taskId?: string } & Record<string, unknown>;
   /** As JSON text, since parsing it would round a long id. */
   argumentsJson?: string;
   /** Values that the protocol repeats in headers. */
   mirrored?: Record<string, string>;
+  takesTasks?: boolean;
   signal?: AbortSignal;
 }
 
@@ -69,14 +75,14 @@ function parseBody<Result>(text: string): Body<Result> {
 /** Sends one request as a client would. It rejects with a `RequestFailure`. */
 export async function send<Result>(
   credential: Credential | undefined,
-  { method, params = {}, argumentsJson, mirrored, signal }: Request,
+  { method, params = {}, argumentsJson, mirrored, takesTasks, signal }: Request,
 ): Promise<Result> {
-  const name = params.name ?? params.uri;
+  const name = params.name ?? params.uri ?? params.taskId;
   const repeated = Object.entries({ ...mirrored, ...(name && { 'mcp-name': name }) });
   const members = [
     JSON.stringify(params).slice(1, -1),
     argumentsJson && `"arguments":${argumentsJson}`,
-    `"_meta":${META}`,
+    `"_meta":${metaOf(takesTasks)}`,
   ];
   const unsent = (error: Error): never => {
     throw new RequestFailure(`The request did not get through: ${error.message}`, 0);

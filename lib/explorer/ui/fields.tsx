@@ -15,6 +15,15 @@ const LIMITS = {
   pattern: 'matches ',
 };
 
+const EXAMPLES: Record<string, string> = { array: 'JSON: […]', object: 'JSON: {…}', any: 'JSON or text' };
+
+/** Shift and Enter start a new line. */
+function submitOnEnter(event: KeyboardEvent): void {
+  if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  (event.target as HTMLTextAreaElement).form!.requestSubmit();
+}
+
 interface FormProps {
   values: Values;
   onChange: (values: Values) => void;
@@ -44,7 +53,7 @@ function Input({ field, values, onChange }: FormProps & { field: Field }): JSX.E
     'aria-describedby': schema.description && `${id}-about`,
     onInput: (event: Event) => onChange({ ...values, [field.id]: (event.target as HTMLInputElement).value }),
   };
-  const example = type.endsWith('[]') ? 'JSON: […]' : type === 'object' ? 'JSON: {…}' : 'JSON or text';
+  const example = type.endsWith('[]') ? 'JSON: […]' : EXAMPLES[type];
   return (
     <div class="field">
       <label for={id}>
@@ -57,16 +66,16 @@ function Input({ field, values, onChange }: FormProps & { field: Field }): JSX.E
             <option value={json}>{shown(JSON.parse(json))}</option>
           ))}
         </select>
-      ) : ['string', 'integer', 'number'].includes(type) ? (
-        <input
+      ) : (
+        // Not an input, which would drop the line breaks of pasted text.
+        <textarea
           {...control}
-          placeholder={fallback}
-          autocomplete="off"
+          placeholder={fallback || example}
+          rows={1}
           autocapitalize="off"
           spellcheck={false}
+          onKeyDown={submitOnEnter}
         />
-      ) : (
-        <textarea {...control} placeholder={fallback || example} rows={2} spellcheck={false} />
       )}
       {schema.description && (
         <p id={`${id}-about`} class="muted description">

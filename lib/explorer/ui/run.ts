@@ -1,7 +1,6 @@
-import type { Question } from '../../interaction/questions.js';
 import { type Item, uriOf } from './catalog.js';
-import type { Reply } from './dialog.js';
-import { type Credential, type Request, send } from './endpoint.js';
+import type { Question, Reply } from './dialog.js';
+import { type Credential, type Request, type RequestFailure, send, TASKS } from './endpoint.js';
 import { mirroredHeaders, type Schema } from './schema.js';
 
 export interface Block {
@@ -21,12 +20,20 @@ export interface Result {
   messages?: { role: string; content: Block }[];
   inputRequests?: Record<string, { params: { message: string; requestedSchema: Schema } }>;
   requestState?: string;
+  taskId?: string;
+}
+
+interface Task extends Pick<Result, 'inputRequests'> {
+  status: string;
+  pollIntervalMs?: number;
+  result?: Result;
+  error?: { message: string };
 }
 
 export interface Outcome {
   result?: Result;
   failure?: string;
-  /** Of the last request. */
+  /** Without the time that the person took to answer. */
   ms: number;
 }
 
@@ -63,7 +70,39 @@ function requestOf(item: Item, argumentsJson: string): Request {
   };
 }
 
-/** Calls it through the endpoint, and again with the person's answers for as long as it has questions. */
+type Answers = (questions: NonNullable<Result['inputRequests']>) => Promise<Record<string, Reply>>;
+
+async function awaitTask(
+  credential: Credential | undefined,
+  taskId: string,
+  answers: Answers,
+): Promise<Result> {
+  const sendAbout = (method: string, params?: object): Promise<Task> =>
+    send(credential, { method, params: { taskId, ...params }, takesTasks: true });
+  for (;;) {
+    const { status, result, error, inputRequests, pollIntervalMs = 500 } = await sendAbout('tasks/get');
+    if (result) return result;
+    if (inputRequests) await sendAbout('tasks/update', { inputResponses: await answers(inputRequests) });
+    else if (status !== 'working') throw new Error(error?.message ?? `The task is ${status}.`);
+    await new Promise((resolve) => setTimeout(resolve, pollIntervalMs));
+  }
+}
+
+async function call(credential: Credential | undefined, request: Request, answers: Answers): Promise<Result> {
+  // Tasks are declared only to a tool that refuses to run without one.
+  let result = await send<Result>(credential, request).catch((error: RequestFailure) => {
+    if (error.status !== 400 || !error.message.includes(TASKS)) throw error;
+    return send<Result>(credential, (request = { ...request, takesTasks: true }));
+  });
+  while (result.inputRequests && !result.taskId) {
+    const { inputRequests, requestState } = result;
+    const params = { ...request.params, requestState, inputResponses: await answers(inputRequests) };
+    result = await send<Result>(credential, { ...request, params });
+  }
+  return result.taskId ? awaitTask(credential, result.taskId, answers) : result;
+}
+
+/** Calls it through the endpoint, and puts its questions to the person. */
 export async function run(
   item: Item,
   argumentsJson: string,
@@ -71,23 +110,20 @@ export async function run(
   ask: (question: Question) => Promise<Reply>,
 ): Promise<Outcome> {
   let started = performance.now();
-  const elapsed = (): number => Math.round(performance.now() - started);
-  try {
-    const request = requestOf(item, argumentsJson);
-    let result = await send<Result>(credential, request);
-    while (result.inputRequests) {
-      const inputResponses: Record<string, Reply> = {};
-      for (const [key, { params }] of Object.entries(result.inputRequests)) {
-        const { message, requestedSchema: schema } = params;
-        const title = `${item.listing.name} asks`;
-        inputResponses[key] = await ask({ title, message, schema, accept: 'Answer', decline: 'Decline' });
-      }
-      started = performance.now();
-      const params = { ...request.params, inputResponses, requestState: result.requestState };
-      result = await send<Result>(credential, { ...request, params });
+  const answers: Answers = async (questions) => {
+    const askedAt = performance.now();
+    const replies: Record<string, Reply> = {};
+    for (const [key, { params }] of Object.entries(questions)) {
+      const { message, requestedSchema: schema } = params;
+      const title = `${item.listing.name} asks`;
+      replies[key] = await ask({ title, message, schema, accept: 'Answer', decline: 'Decline' });
     }
-    return { result, ms: elapsed() };
-  } catch (error) {
-    return { failure: (error as Error).message, ms: elapsed() };
-  }
+    started += performance.now() - askedAt;
+    return replies;
+  };
+  const ended = await call(credential, requestOf(item, argumentsJson), answers).then(
+    (result) => ({ result }),
+    ({ message }: Error) => ({ failure: message }),
+  );
+  return { ...ended, ms: Math.round(performance.now() - started) };
 }

@@ -118,14 +118,17 @@ export function Sidebar({ catalog, credential, current }: SidebarProps): JSX.Ele
     addEventListener('keydown', focusSearch);
     return () => removeEventListener('keydown', focusSearch);
   }, []);
-  const openBest = (event: Event): void => {
-    event.preventDefault();
-    if (found?.query === query.trim() && found.items[0]) location.hash = idOf(found.items[0]);
-  };
+  // Enter opens the best match, even if it is pressed before the matches have come.
+  const [entered, setEntered] = useState<string>();
+  useEffect(() => {
+    if (!found || found.query !== entered) return;
+    if (found.items[0]) location.hash = idOf(found.items[0]);
+    setEntered(undefined);
+  }, [found, entered]);
 
   return (
     <nav class="sidebar" aria-label="Tools, resources and prompts" onKeyDown={moveFocus}>
-      <form role="search" onSubmit={openBest}>
+      <form role="search" onSubmit={(event) => (event.preventDefault(), setEntered(query.trim()))}>
         <input
           ref={input}
           type="search"

@@ -61,12 +61,7 @@ export function TryIt({ item, credential }: { item: Item; credential?: Credentia
 
   return (
     <>
-      <form
-        class="card"
-        aria-label="Arguments"
-        onSubmit={(event) => (event.preventDefault(), void submit())}
-        onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && void submit()}
-      >
+      <form class="card" aria-label="Arguments" onSubmit={(event) => (event.preventDefault(), void submit())}>
         <div class="bar">
           <h2>Arguments</h2>
           <Switch label="Edit as" options={MODES} value={mode} onChange={setMode} />
@@ -77,6 +72,9 @@ export function TryIt({ item, credential }: { item: Item; credential?: Credentia
             rows={Math.min(20, json.split('\n').length + 2)}
             spellcheck={false}
             value={json}
+            onKeyDown={({ key, ctrlKey, metaKey }) =>
+              key === 'Enter' && (ctrlKey || metaKey) && void submit()
+            }
             onInput={(event) => setTyped(event.currentTarget.value)}
           />
         ) : fields.length > 0 ? (
