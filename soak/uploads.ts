@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HANG_MS, type Server } from './server.js';
@@ -14,6 +14,7 @@ export async function stallUploads(server: Server): Promise<string> {
   const before = await server.state();
   const headers = { 'content-type': 'application/json', 'content-length': BODY.length };
   const signal = AbortSignal.timeout(2 * HANG_MS);
+  setMaxListeners(UPLOADS, signal);
   let open = UPLOADS;
   const statuses = Promise.all(
     Array.from({ length: UPLOADS }, async () => {

@@ -4,6 +4,7 @@ import { isPermitted, lacksPermission } from '../auth/refusals.js';
 import { activate, forbidden, verdictOf } from '../enhancers/guards.js';
 import { type HandlerContext, serviceContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
+import { neverEnded } from '../http/recording.js';
 import { Questions } from '../interaction/questions.js';
 import { furtherProblems } from '../parameters/binding.js';
 import { type Answer, Refusal } from '../protocol/answer.js';
@@ -103,8 +104,11 @@ async function run(call: Call, handlerContext: HandlerContext, request: CallRequ
   if (answer.outcome !== 'OK') answer.appStatus ??= Math.max(answer.status, 400);
   const ending = call.endResponse(answer.appStatus ?? recording?.raw.statusCode ?? 200);
   if (ending) await ending;
-  if (answer.outcome === 'OK' && recording && recording.raw.statusCode >= 400)
-    answer = answerToStatus(call, handlerContext, recording.raw.statusCode, recording.body);
+  if (answer.outcome === 'OK' && recording) {
+    if (!recording.ended) answer = unexpected(call, neverEnded());
+    else if (recording.raw.statusCode >= 400)
+      answer = answerToStatus(call, handlerContext, recording.raw.statusCode, recording.body);
+  }
 
   // 5. Store the answer under the idempotency key.
   if (call.lease) await endLease(call, call.lease, answer);

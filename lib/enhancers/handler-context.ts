@@ -63,7 +63,7 @@ export class HandlerContext {
     recording.onEnd = undefined;
     if (recording.raw.headersSent) recording.raw.end();
     else platform.end(this.response, status);
-    return recording.ended ? undefined : recording.settled();
+    return recording.ending();
   }
 }
 

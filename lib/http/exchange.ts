@@ -10,7 +10,7 @@ import type { Channel } from './channel.js';
 import { cookieName, cookiesSetOn } from './cookies.js';
 import { EVENT_STREAM_HEADERS, EventStream } from './event-stream.js';
 import { JSON_TYPE, type Platform } from './platform.js';
-import type { Recording } from './recording.js';
+import { neverEnded, type Recording } from './recording.js';
 import { takeSocket } from './take-socket.js';
 
 const BEARER = /^Bearer +(\S+)$/i;
@@ -64,6 +64,8 @@ export class Exchange implements Channel {
   private answered = false;
   /** Whether the app is done with the request, so that the answer goes straight to the client. */
   private hasLeftApp: boolean;
+  /** Whether the app was told to end the request, so that an answer written there would reach nobody. */
+  private isLeavingApp = false;
 
   constructor(
     readonly platform: Platform,
@@ -106,25 +108,9 @@ export class Exchange implements Channel {
   }
 
   afterRequest<T>(next: () => Promise<T>): Promise<T> {
-    const { recording, scope, client } = this.detachment ?? {};
+    const { recording, scope } = this.detachment ?? {};
     if (!recording || this.hasLeftApp) return scope ? scope.runInAsyncScope(next) : next();
-    return new Promise((resolve, reject) => {
-      const wasEnded = recording.ended;
-      // After the app's own `finish` and `close` listeners.
-      recording.onEnd = () =>
-        process.nextTick(() => {
-          const status = recording.raw.statusCode;
-          if (wasEnded || status >= 400) {
-            relay(recording, client!);
-            return reject(new Refusal({ outcome: 'PERMISSION_DENIED', status }));
-          }
-          this.hasLeftApp = true;
-          for (const [name, value] of Object.entries(recording.raw.getHeaders()))
-            if (!BODY_HEADER.test(name) && !client!.headersSent) client!.setHeader(name, value!);
-          resolve(scope!.runInAsyncScope(next));
-        });
-      if (!wasEnded) this.platform.end(this.response, 200);
-    });
+    return this.leaveApp(recording).then(() => scope!.runInAsyncScope(next));
   }
 
   setCookies(cookies: string[]): void {
@@ -161,7 +147,7 @@ export class Exchange implements Channel {
     this.answered = true;
     try {
       if (this.events) this.endStream(this.events, answer);
-      else if (this.hasLeftApp) this.writeToClient(answer);
+      else if (this.hasLeftApp || this.isLeavingApp) this.writeToClient(answer);
       else this.writeThroughApp(answer);
     } catch (error) {
       // The app chose a status or a body that HTTP cannot carry, or wrapped the response in code that throws.
@@ -170,8 +156,35 @@ export class Exchange implements Channel {
     }
   }
 
+  /** Ends the copy of the request. Rejects where the app answers it with a refusal, or never finishes it. */
+  private leaveApp(recording: Recording): Promise<void> {
+    const { client } = this;
+    const { raw } = recording;
+    this.isLeavingApp = true;
+    return new Promise((resolve, reject) => {
+      const refuse = (): void => {
+        relay(recording, client);
+        reject(new Refusal({ outcome: 'PERMISSION_DENIED', status: raw.statusCode }));
+      };
+      if (recording.ended) return refuse();
+      // After the app's own `finish` and `close` listeners.
+      recording.onEnd = () =>
+        process.nextTick(() => {
+          if (raw.statusCode >= 400) return refuse();
+          this.hasLeftApp = true;
+          for (const [name, value] of Object.entries(raw.getHeaders()))
+            if (!BODY_HEADER.test(name) && !client.headersSent) client.setHeader(name, value!);
+          resolve();
+        });
+      this.platform.end(this.response, 200);
+      void recording.ending()?.then((hasEnded) => hasEnded || reject(neverEnded()));
+    });
+  }
+
   private writeToClient(answer: Answer): void {
     const { client } = this;
+    // The app's own answer was relayed.
+    if (client.headersSent) return;
     const file = fileOf(answer);
     const json = this.serialize(file?.empty ?? answer);
     const length = Buffer.byteLength(json) + (file ? base64Length(file.bytes) : 0);

@@ -1,4 +1,4 @@
-import { type IncomingHttpHeaders, IncomingMessage, type Server } from 'node:http';
+import { type IncomingHttpHeaders, IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { Socket } from 'node:net';
 import type { ExecutionContext } from '@nestjs/common';
 import type { McpRequest } from '../mcp-request.js';
@@ -40,6 +40,12 @@ export const internalRequestOf = (request: object): InternalRequest | undefined 
 const readNothing = (): void => undefined;
 const keepSocket = (_error: unknown, done: () => void): void => done();
 
+/** Node discards what is unread of a request when its response is over, so that it emits `end` and `close`. */
+function drainRequest(this: ServerResponse): void {
+  const { req } = this;
+  if (req.listenerCount('close') + req.listenerCount('end') > 0) req.resume();
+}
+
 /** Sends the request through the app's middleware and router. The response is recorded, and goes to no client. */
 export function sendInternalRequest(platform: Platform, sent: InternalRequest): Recording {
   const { socket = new Socket(), headers, body } = sent;
@@ -59,6 +65,7 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
 
   const recording = new Recording(request, prototypes.response);
   recording.onEnd = () => sent.answered(recording);
+  recording.raw.on('close', drainRequest);
   if (sent.arrive) request[INTERNAL] = { sent, recording };
   sent.prepare?.(request);
   const { server } = socket as { server?: Server };

@@ -60,6 +60,9 @@ function announceEnd(recording: Recording): void {
 /** How long the app's hooks may take to end a response, for example while they save a session. */
 const END_WITHIN_MS = 10_000;
 
+export const neverEnded = (): Error =>
+  new Error(`The app's middleware or hooks did not end the response within ${END_WITHIN_MS} ms.`);
+
 /** A chunk takes far more memory than its few bytes. */
 const MIN_BYTES_PER_CHUNK = 16;
 
@@ -127,6 +130,12 @@ export class Recording {
         resolve(true);
       });
     });
+  }
+
+  /** For after `end()`. Where hooks delay it, waits as `settled` does, and closes a response that never ends. */
+  ending(): Promise<boolean> | undefined {
+    if (this.ended) return undefined;
+    return this.settled().finally(() => this.ended || this.disconnect());
   }
 
   /** Emits `close`, once, as Node does when a response has ended or its client has left. */
