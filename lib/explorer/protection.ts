@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { appMetadata } from '../auth/app-metadata.js';
 import { guardNames } from '../auth/check-names.js';
 import { probeGuards } from '../auth/probe-guards.js';
@@ -16,8 +17,10 @@ export function protectionReader({
   gate,
 }: ServerRuntime): (operation: Operation) => Promise<EntryInternals> {
   const { own, decorated } = gate.guards;
+  // In the viewer's async context, a guard could find the viewer's own user in a store such as nestjs-cls's.
+  const outsideRequest = AsyncLocalStorage.snapshot();
   const ask = async (guards: Guard[], target: Target): Promise<Verdict> =>
-    (await probeGuards(app, guards, target)).outcome;
+    (await outsideRequest(probeGuards, app, guards, target)).outcome;
   const { authenticate, permissions, oauth } = gate.auth;
   const needsCaller = authenticate || permissions?.length || (oauth && own.length === 0);
   let atEndpoint: Promise<Verdict> | undefined;

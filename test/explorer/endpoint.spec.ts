@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { All, Controller } from '@nestjs/common';
 import { McpService } from 'nestjs-mcp-tools';
 import { bearer, closeApps, PLATFORMS, startApp, type TestApp } from '../support/app.js';
@@ -156,6 +157,15 @@ describe("the explorer's data", () => {
         isUnguarded: name !== 'cars_remove',
       });
     }
+  });
+
+  it('does not take a stranger for the viewer, whom a guard finds in an async store', async () => {
+    const users = new AsyncLocalStorage<string | undefined>();
+    const setup = (app: any) =>
+      app.use((request: any, _response: any, next: any) => users.run(request.headers.authorization, next));
+    const guard = { canActivate: () => users.getStore() !== undefined };
+    const app = await startApp(garage({ auth: { guards: [guard] } }, { setup }));
+    expect(entry(await overview(app, ADMIN), 'photograph').internals.stranger).toBe('refused');
   });
 
   it.each([

@@ -107,7 +107,7 @@ export function Attention({ catalog }: { catalog: Catalog }): JSX.Element {
       .filter(({ check }) => check.level === level)
       .map(({ check, items }) => (
         <Card title={check.title} advice={check.advice} level={check.level} count={items.length}>
-          <List items={items} first={5}>
+          <List items={items} first={FIRST}>
             {(item) => (
               <div class="pair">
                 <Link item={item} /> <span class="muted">{check.note(item)}</span>
