@@ -1,18 +1,14 @@
 // Runs the official suite's authorization scenarios against the built-in issuer, and plays the person who consents.
-// It needs `npm run build` and `npm ci --prefix conformance`.
+// It needs `npm run build`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { freePort } from '../compat/support/processes.mjs';
 import { startApp } from './authorization-app.mjs';
+import { suiteCommand } from './suite.mjs';
 
 const SCENARIOS = ['authorization-server-metadata-endpoint', 'authorization-code-grant'];
-
-const bin = (name) => fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
-if (!existsSync(bin('conformance'))) throw new Error('Run `npm ci --prefix conformance` first.');
 
 async function register(origin, callbackPort) {
   const response = await fetch(`${origin}/oauth/mcp/register`, {
@@ -36,7 +32,7 @@ const { app, origin, resource } = await startApp(await freePort());
 const port = await freePort();
 const settings = { url: origin, resource, port, 'client-id': await register(origin, port) };
 const flags = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
-const runner = spawn(bin('node'), [bin('conformance'), 'authorization', ...flags], {
+const runner = spawn(...suiteCommand('authorization', ...flags), {
   stdio: ['ignore', 'pipe', 'inherit'],
   timeout: 60_000,
 });

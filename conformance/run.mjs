@@ -1,10 +1,10 @@
-// Scores the fixture with the official conformance suite. It needs `npm run build` and `npm ci --prefix conformance`.
+// Scores the fixture with the official conformance suite. It needs `npm run build`.
 import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { startFixture } from './dist/app.js';
+import { suiteCommand } from './suite.mjs';
 
 const TASKS = [
   'lifecycle',
@@ -42,15 +42,10 @@ const REVISIONS = {
   },
 };
 
-const installed = (path) => fileURLToPath(new URL(`node_modules/${path}`, import.meta.url));
-if (!existsSync(installed('.bin/conformance'))) throw new Error('Run `npm ci --prefix conformance` first.');
-
 /** The runner's output. Its exit code is 1 for an expected failure too, so the saved checks decide. */
 function runner(...flags) {
   return new Promise((resolve) => {
-    execFile(installed('.bin/node'), [installed('.bin/conformance'), ...flags], (_error, stdout, stderr) =>
-      resolve(stdout + stderr),
-    );
+    execFile(...suiteCommand(...flags), (_error, stdout, stderr) => resolve(stdout + stderr));
   });
 }
 

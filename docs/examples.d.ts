@@ -4,6 +4,7 @@
 declare const JwtAuthGuard: import('@nestjs/common').Type<import('@nestjs/common').CanActivate>;
 declare const RolesGuard: typeof JwtAuthGuard;
 declare const redis: import('ioredis').Redis;
+declare const token: string;
 declare const user: { id: string };
 declare class UsersService {
   findById(id: string): Promise<typeof user | null>;

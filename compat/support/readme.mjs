@@ -2,14 +2,25 @@ import assert from 'node:assert/strict';
 import { run, serve } from './processes.mjs';
 import { CLONE, read, write } from './workspace.mjs';
 
-const [firstScreen] = read(CLONE, 'README.md').split(/^## /m);
-const blocks = [...firstScreen.matchAll(/^```(\w+)\n(.*?)^```/gms)];
+const [steps] = read(CLONE, 'README.md').split(/^## Limits/m);
+const blocks = [...steps.matchAll(/^```(\w+)\n(.*?)^```/gms)];
 assert.deepEqual(
   blocks.map(([, language]) => language),
   ['sh', 'diff', 'sh', 'ts'],
-  "The README's first screen has other steps than this check follows.",
+  'The README has other steps than this check follows.',
 );
 const [install, moduleDiff, calls, service] = blocks.map(([, , code]) => code);
+
+const TOKEN = 'a-token-of-the-app';
+/** The README is for an app that has a login, and a new app has none. */
+const LOGIN_GUARD = `
+import type { ExecutionContext } from '@nestjs/common';
+class JwtAuthGuard {
+  canActivate(context: ExecutionContext) {
+    return context.switchToHttp().getRequest().headers.authorization === 'Bearer ${TOKEN}';
+  }
+}
+`;
 
 const fileOf = (block) => /^ ?\/\/ (\S+)\n/.exec(block)[1];
 
@@ -26,15 +37,21 @@ function applyDiff(source, diff) {
   return source;
 }
 
-/** Does what the README's first screen says, but takes the package from `source`, and gives the answer to its call. */
+/** Does what the README says, but takes the package from `source`, and gives the answer to a call of the app's route. */
 export async function followReadme(t, app, source) {
   assert.match(install, /^npm install nestjs-mcp-tools /);
   await run(app, 'bash', '-c', install.replace('nestjs-mcp-tools', '"$0"'), source);
   write(app, fileOf(service), service);
-  write(app, fileOf(moduleDiff), applyDiff(read(app, fileOf(moduleDiff)), moduleDiff));
+  write(app, fileOf(moduleDiff), LOGIN_GUARD + applyDiff(read(app, fileOf(moduleDiff)), moduleDiff));
 
-  assert.match(firstScreen, /Run `npm start`/);
+  assert.match(steps, /Run `npm start`/);
   const { port } = await serve(t, app, ['npm', 'start']);
   const [curl] = /^curl (.*\\\n)*.*/m.exec(calls);
-  return JSON.parse(await run(app, 'bash', '-c', curl.replace(':3000/', `:${port}/`)));
+  const send = async (command, token = TOKEN) =>
+    JSON.parse(await run(app, 'bash', '-c', `TOKEN=${token}; ${command.replace(':3000/', `:${port}/`)}`));
+
+  assert.equal((await send(curl, 'wrong')).result, undefined);
+  const { tools } = (await send(curl)).result;
+  assert.deepEqual(tools.map(({ name }) => name).sort(), ['app_get_hello', 'get_hello', 'read_more']);
+  return send(curl.replace('"tools/list"', '"tools/call","params":{"name":"app_get_hello"}'));
 }
