@@ -2,13 +2,13 @@ import type { McpToolDefinition, McpToolHandler } from '../mcp-tool-definition.j
 import type { McpServerOptions } from '../mcp.options.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { quote } from '../protocol/answer.js';
-import type { Declared } from '../registry/discovery.js';
+import type { Declared } from '../registry/check-declaration.js';
 import type { Tool } from '../registry/tool.js';
-import { cached } from '../schema/model/json.js';
 import type { McpServer } from '../server/mcp-server.js';
 import { findOpenOperations } from '../server/open-operations.js';
 import { explainAt } from '../utils/boot-error.js';
 import { logger } from '../utils/logger.js';
+import { cached } from '../utils/values.js';
 import { declareTool, labelOf, withHandler } from './declare-tool.js';
 
 interface Added {

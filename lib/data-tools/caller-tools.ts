@@ -3,11 +3,10 @@ import type { Viewer } from '../call/list-guards.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { McpCallerTool, McpToolHandler } from '../mcp-tool-definition.js';
 import type { Tool } from '../registry/tool.js';
-import { attempt, cached } from '../schema/model/json.js';
 import { findNamed } from '../server/call-target.js';
 import type { McpServer } from '../server/mcp-server.js';
 import { logger } from '../utils/logger.js';
-import { isPlainRecord } from '../utils/values.js';
+import { attempt, cached, isPlainRecord } from '../utils/values.js';
 import { declareTool, isJsonSchema, labelOf, withHandler } from './declare-tool.js';
 
 /** How many compiled definitions are kept, and how many characters of JSON they may have between them. */

@@ -4,7 +4,7 @@ import { McpContext } from '../mcp-context.js';
 import type { McpToolDefinition, McpToolHandler } from '../mcp-tool-definition.js';
 import type { NestApp } from '../nest/nest-app.js';
 import { quote } from '../protocol/answer.js';
-import type { Declared } from '../registry/discovery.js';
+import type { Declared } from '../registry/check-declaration.js';
 import { BUILT_IN_TOOLS, checkToolName } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
 import { asStandardSchema } from '../schema/model/standard-schema.js';

@@ -1,7 +1,6 @@
 import { withValueAt } from '../results/fields.js';
-import { cached } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
-import { isRecord } from '../utils/values.js';
+import { cached, isRecord } from '../utils/values.js';
 
 type Path = (string | number)[];
 

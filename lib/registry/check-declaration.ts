@@ -1,6 +1,8 @@
+import type { Declaration } from '../decorators/declarations.js';
 import type { McpPromptOptions } from '../decorators/mcp-prompt.decorator.js';
 import type { McpResourceOptions } from '../decorators/mcp-resource.decorator.js';
 import type { McpMethodOptions, McpToolOptions } from '../decorators/mcp-tool.decorator.js';
+import type { Handler } from '../nest/nest-app.js';
 import {
   checkOptions,
   DURATION,
@@ -15,7 +17,18 @@ import {
   TEXT,
 } from '../utils/option-rules.js';
 import { isRecord } from '../utils/values.js';
-import type { Declared } from './discovery.js';
+
+/** A method that is to be served, before it is compiled. */
+export interface Declared<Options extends McpMethodOptions = McpMethodOptions> {
+  kind: Declaration['kind'];
+  name: string;
+  handler: Handler;
+  options: Options;
+  /** A route without a decorator of its own, which is left out if it cannot be a tool. */
+  isUndeclared?: boolean;
+  /** The request headers that a route takes as arguments. */
+  headerArguments?: string[];
+}
 
 const METHOD_RULES: Record<keyof McpMethodOptions, Rule> = {
   description: TEXT,

@@ -8,7 +8,7 @@ import { type Answer, members, resultAnswer } from '../protocol/answer.js';
 import type { ResultContext } from '../results/presenter.js';
 import type { JsonSchema } from '../schema/model/types.js';
 import { isScalar } from '../utils/values.js';
-import type { Declared } from './discovery.js';
+import type { Declared } from './check-declaration.js';
 
 /** The operation that completes one argument from what has been typed of it. */
 export type Completer = (argument: string, typed: string) => Operation;

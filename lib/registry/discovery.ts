@@ -11,25 +11,15 @@ import {
   type ProvidedClass,
   providedClasses,
 } from '../nest/find-methods.js';
-import type { Handler, NestApp } from '../nest/nest-app.js';
+import type { NestApp } from '../nest/nest-app.js';
 import { headerArgumentsOf } from '../parameters/route/header-arguments.js';
 import { noteExtraModels } from '../schema/dto/swagger-models.js';
 import type { Mistakes } from '../utils/boot-error.js';
 import { snakeCase } from '../utils/name-words.js';
 import { checkOptions, TEXT } from '../utils/option-rules.js';
 import { isRecord, lineage } from '../utils/values.js';
+import type { Declared } from './check-declaration.js';
 import { undeclaredRoutes } from './routes/select-routes.js';
-
-export interface Declared<Options extends McpMethodOptions = McpMethodOptions> {
-  kind: Declaration['kind'];
-  name: string;
-  handler: Handler;
-  options: Options;
-  /** A route without a decorator of its own, which is left out if it cannot be a tool. */
-  isUndeclared?: boolean;
-  /** The request headers that a route takes as arguments. */
-  headerArguments?: string[];
-}
 
 /** A decorator that replaces the method without copying its metadata would silently drop the guards below it. */
 function assertMetadataKept(decorated: object, method: object): void {

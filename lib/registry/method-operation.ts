@@ -15,7 +15,7 @@ import type { JsonObject } from '../schema/model/types.js';
 import { loadMentionedClasses, writtenMethod } from '../schema/typescript/class-types.js';
 import { LONGEST_TIMER_MS } from '../utils/durations.js';
 import { isName } from '../utils/option-rules.js';
-import type { Declared } from './discovery.js';
+import type { Declared } from './check-declaration.js';
 import { generatedDescription, withDeprecation } from './routes/route-description.js';
 
 export interface MethodOperation {

@@ -2,7 +2,7 @@ import type { McpToolOptions } from '../decorators/mcp-tool.decorator.js';
 import { swaggerTags } from '../parameters/swagger.js';
 import { isPortableToolName } from '../schema/portable/client-limits.js';
 import { classStem } from '../utils/name-words.js';
-import type { Declared } from './discovery.js';
+import type { Declared } from './check-declaration.js';
 
 /** The library's own tools. */
 export const READ_MORE = 'read_more';

@@ -7,8 +7,8 @@ import { fileBlock, isFile, plainData, readFile, safeBlocks, safeText } from '..
 import type { ResultContext } from '../results/presenter.js';
 import { rpcFailure } from '../results/rpc-failure.js';
 import { isRecord } from '../utils/values.js';
+import type { Declared } from './check-declaration.js';
 import { type Completer, completerOf } from './completion.js';
-import type { Declared } from './discovery.js';
 import { methodOperation } from './method-operation.js';
 
 export interface Prompt extends Operation {

@@ -5,8 +5,8 @@ import { members, resultAnswer } from '../protocol/answer.js';
 import { isFile, plainData, readFile, safeBlocks, safeText } from '../results/content.js';
 import type { ResultContext } from '../results/presenter.js';
 import { RESOURCE_NOT_FOUND, rpcFailure } from '../results/rpc-failure.js';
+import type { Declared } from './check-declaration.js';
 import { type Completer, completerOf } from './completion.js';
-import type { Declared } from './discovery.js';
 import { methodOperation } from './method-operation.js';
 import { type Template, templateOf } from './uri-template.js';
 

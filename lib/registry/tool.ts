@@ -22,7 +22,7 @@ import { listedInput, listedOutput } from '../schema/portable/listed-schema.js';
 import { writtenMethod } from '../schema/typescript/class-types.js';
 import { asDeclared, isListType } from '../schema/typescript/typescript-type.js';
 import { cached } from '../utils/values.js';
-import type { Declared } from './discovery.js';
+import type { Declared } from './check-declaration.js';
 import { methodOperation } from './method-operation.js';
 import { checkToolName, toolsetOf } from './names.js';
 import { routeAnnotations } from './routes/route-description.js';

@@ -4,8 +4,7 @@ import { sendInternalRequest } from '../http/internal-request.js';
 import type { Platform } from '../http/platform.js';
 import type { Recording } from '../http/recording.js';
 import { ErrorCode } from '../protocol/answer.js';
-import { attempt } from '../schema/model/json.js';
-import { isRecord, pickBy } from '../utils/values.js';
+import { attempt, isRecord, pickBy } from '../utils/values.js';
 
 /** `unknown` where the app failed, was slow or limited the rate, which says nothing about the caller. */
 export type Access = 'granted' | 'refused' | 'unknown';

@@ -1,11 +1,11 @@
 import { AsyncResource } from 'node:async_hooks';
 import { type Answer, errorAnswer, Refusal, refusalCode } from '../protocol/answer.js';
 import { META } from '../protocol/revisions.js';
-import { cached } from '../schema/model/json.js';
 import type { JsonObject } from '../schema/model/types.js';
 import type { McpServer } from '../server/mcp-server.js';
 import { MINUTE_MS } from '../utils/durations.js';
 import { logUnexpected } from '../utils/logger.js';
+import { cached } from '../utils/values.js';
 import { type Access, checkAccess, type Origin } from './access-check.js';
 import type { Listener, ListenerHost } from './listener.js';
 import type { Topic } from './topics.js';

@@ -11,7 +11,7 @@ import {
   trace,
 } from '@opentelemetry/api';
 import type { Answer } from '../protocol/answer.js';
-import { cached } from '../schema/model/json.js';
+import { cached } from '../utils/values.js';
 
 const SCOPE = 'nestjs-mcp-tools';
 const BUCKET_SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];

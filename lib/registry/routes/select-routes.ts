@@ -7,7 +7,7 @@ import { isHiddenFromSwagger, swaggerTags } from '../../parameters/swagger.js';
 import { BootError } from '../../utils/boot-error.js';
 import { snakeCase } from '../../utils/name-words.js';
 import { cached, isThenable } from '../../utils/values.js';
-import type { Declared } from '../discovery.js';
+import type { Declared } from '../check-declaration.js';
 import { BUILT_IN_TOOLS } from '../names.js';
 import { nameRoutes, type UnnamedRoute } from './route-names.js';
 

@@ -4,7 +4,7 @@ import { addressOf } from '../../invokers/route/route.js';
 import type { McpSkippedRoute, McpToolInfo } from '../../mcp.options.js';
 import type { Handler, NestApp } from '../../nest/nest-app.js';
 import { swaggerDescription } from '../../parameters/swagger.js';
-import type { Declared } from '../discovery.js';
+import type { Declared } from '../check-declaration.js';
 import { toolsetOf } from '../names.js';
 import { generatedDescription, routeAnnotations } from './route-description.js';
 

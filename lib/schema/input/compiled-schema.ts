@@ -5,7 +5,6 @@ import { Findings, MAX_PROBLEMS, type Path } from '../model/problems.js';
 import { type SchemaNode, withNotes } from '../model/schema-node.js';
 import { assertSchema, asStandardSchema, readStandardSchema } from '../model/standard-schema.js';
 import type { Checked, Class, DeclaredSchema, JsonSchema } from '../model/types.js';
-import { typeCheck } from '../typescript/type-check.js';
 import { isTypeScriptType, readTypeScriptType, type TypeScriptType } from '../typescript/typescript-type.js';
 import type { ArgumentDescriptor } from './argument-types.js';
 import { DocumentedSchema } from './documented-schema.js';
@@ -14,6 +13,7 @@ import { dtoInput, dtoWarnings } from './dto/dto-input.js';
 import { jsonSchemaValidator, type JsonSchemaValidator } from './json-schema-validator.js';
 import { typedCopy } from './repair.js';
 import { checkStandard } from './standard-check.js';
+import { typeCheck } from './typescript-check.js';
 
 /** A declared schema, of whatever kind. */
 interface CompiledSchema {

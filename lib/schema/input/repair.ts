@@ -240,5 +240,3 @@ function wouldBeGuessed(shape: Shape, kind: number): boolean {
 export function typedCopy(node: SchemaNode, value: unknown, revives: boolean): unknown {
   return new Repair('keep', revives).coerce(shapeOf(node), copyJson(value));
 }
-
-export { copyJson };

@@ -49,5 +49,3 @@ export function typeOfValues(values: readonly unknown[]): string | string[] | un
   const kinds = values.reduce<number>((all, value) => all | kindOf(value), 0);
   return typeKeyword(typeNames(kinds & FRACTION ? kinds | INTEGER : kinds));
 }
-
-export { attempt, cached, mapValues, setOwn } from '../../utils/values.js';

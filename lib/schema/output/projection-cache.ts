@@ -1,6 +1,6 @@
 import type { Redactor } from '../../redaction/redactor.js';
 import { type Secrecy, stricter } from '../../redaction/secrecy.js';
-import { cached } from '../model/json.js';
+import { cached } from '../../utils/values.js';
 import { ANY_SHAPE, Shape } from '../model/shape.js';
 import type { Class } from '../model/types.js';
 import type { DtoOutput } from './dto-output.js';

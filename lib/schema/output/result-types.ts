@@ -1,17 +1,7 @@
 import type { Redactor } from '../../redaction/redactor.js';
 import { type Secrecy, stricter } from '../../redaction/secrecy.js';
-import { isRecord } from '../../utils/values.js';
-import {
-  ANY_KIND,
-  cached,
-  mapValues,
-  NULL,
-  NUMBER,
-  OBJECT,
-  STRING,
-  typeKeyword,
-  typeNames,
-} from '../model/json.js';
+import { cached, isRecord, mapValues } from '../../utils/values.js';
+import { ANY_KIND, NULL, NUMBER, OBJECT, STRING, typeKeyword, typeNames } from '../model/json.js';
 import {
   allowedValues,
   alternatives,

@@ -1,9 +1,9 @@
 import { attempt, copyJson, isThenable } from '../../utils/values.js';
-import { Repair } from '../input/repair.js';
 import { MAX_PROBLEMS, type Path } from '../model/problems.js';
 import type { SchemaNode } from '../model/schema-node.js';
 import { type Shape, shapeOf } from '../model/shape.js';
 import type { Checked, Class, JsonObject } from '../model/types.js';
+import { Repair } from './repair.js';
 
 type Check = (value: unknown, path: Path) => Checked | Promise<Checked>;
 
