@@ -10,6 +10,7 @@ import {
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { dataTools } from './data-tools/data-tools.feature.js';
+import { explorer } from './explorer/explorer.feature.js';
 import { endpointController } from './http/endpoint.controller.js';
 import type {
   McpModuleAsyncOptions,
@@ -26,11 +27,10 @@ import { Mount } from './server/mount.js';
 import { McpShutdownModule } from './server/shutdown.module.js';
 import { subscriptions } from './subscriptions/subscriptions.feature.js';
 import { tasks } from './tasks/tasks.feature.js';
-import { explorer } from './explorer/explorer.feature.js';
-import { views } from './views/views.feature.js';
 import { toolsets } from './toolsets/toolsets.feature.js';
 import { tracing } from './tracing/tracing.feature.js';
 import { BootError } from './utils/boot-error.js';
+import { views } from './views/views.feature.js';
 
 /** The optional parts of the library. Nothing else imports them. Each may wrap those before it. */
 const FEATURES: Feature[] = [

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import type { McpRequest } from '../mcp-request.js';
-import type { McpServerOptions } from '../mcp.options.js';
 import { McpToolError } from '../mcp-tool.error.js';
+import type { McpServerOptions } from '../mcp.options.js';
 import { isThenable } from '../utils/values.js';
 import { callerIdOf } from './caller.js';
 

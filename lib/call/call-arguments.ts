@@ -3,12 +3,12 @@ import { Findings } from '../schema/model/problems.js';
 import type { JsonObject, Problem } from '../schema/model/types.js';
 import { resolveAliases } from '../schema/portable/argument-aliases.js';
 import { pickBy } from '../utils/values.js';
-import { IDEMPOTENCY_KEY, MAX_KEY_LENGTH, type Operation } from './operation.js';
+import { IDEMPOTENCY_KEY, isReadOnly, MAX_KEY_LENGTH, type Operation } from './operation.js';
 
 export interface CallArguments {
   /** Repaired, so that the guards and the method see the same values. */
   args: JsonObject;
-  /** Held until the guards have passed, so that a stranger learns nothing from them. */
+  /** Reported only after the guards have passed, so that an unauthorized caller learns nothing from them. */
   problems: Problem[];
   idempotencyKey: string | undefined;
 }
@@ -18,9 +18,10 @@ function withoutBlanks(sent: JsonObject, required: string[] = []): JsonObject {
   return pickBy(sent, (value, name) => value !== '' || required.includes(name));
 }
 
-function repaired({ kind, pipeline, keyed, info }: Operation, sent: JsonObject): CallArguments {
+function repaired(operation: Operation, sent: JsonObject): CallArguments {
+  const { kind, pipeline, keyed } = operation;
   const { plan } = pipeline.binding;
-  const readOnly = !info || info.annotations.readOnlyHint === true;
+  const readOnly = !operation.info || isReadOnly(operation);
   if (!keyed) {
     const { value, problems } = plan.repair(
       kind === 'prompt' ? withoutBlanks(sent, plan.schema.required) : sent,

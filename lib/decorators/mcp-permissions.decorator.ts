@@ -1,5 +1,5 @@
-import { append } from './declarations.js';
 import { lineage } from '../utils/values.js';
+import { append } from './declarations.js';
 
 const PERMISSIONS = 'mcp:permissions';
 

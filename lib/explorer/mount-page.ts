@@ -2,7 +2,6 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpServer } from '@nestjs/common';
 import { match } from 'path-to-regexp';
 import { useLast } from '../http/express.platform.js';
-import { onModuleMiddleware } from '../nest/module-middleware.js';
 import { cached } from '../utils/values.js';
 import { PAGE, PAGE_HEADERS } from './page.js';
 
@@ -20,7 +19,7 @@ function onFastify(adapter: HttpServer): ServeAt {
   return (path) => app.get(path, (_request, reply) => reply.headers(PAGE_HEADERS).send(PAGE));
 }
 
-/** Express has its handler for 404 by the time that the paths are known, so the place is taken now. */
+/** The paths are known only after Express has its 404 handler, so one middleware is mounted now and gets them later. */
 function onExpress(adapter: HttpServer): ServeAt {
   const paths: ((path: string) => unknown)[] = [];
   const serve = ({ method, url = '' }: IncomingMessage, response: ServerResponse, next: () => void): void => {
@@ -28,7 +27,7 @@ function onExpress(adapter: HttpServer): ServeAt {
     if (isPage) response.writeHead(200, PAGE_HEADERS).end(PAGE);
     else next();
   };
-  onModuleMiddleware(adapter, useLast(adapter.getInstance(), serve));
+  useLast(adapter, serve);
   return (path) => void paths.push(match(path, { decode: false }));
 }
 

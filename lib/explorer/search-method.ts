@@ -1,5 +1,5 @@
 import type { Operation } from '../call/operation.js';
-import { ErrorCode, errorAnswer, members, resultAnswer } from '../protocol/answer.js';
+import { errorAnswer, ErrorCode, members, resultAnswer } from '../protocol/answer.js';
 import { toolFinder } from '../search/find-tools.js';
 import { rank } from '../search/rank.js';
 import { indexTools, type Searchable, type ToolIndex } from '../search/tool-index.js';

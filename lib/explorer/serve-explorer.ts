@@ -1,6 +1,6 @@
 import { HttpAdapterHost } from '@nestjs/core';
-import { logger } from '../utils/logger.js';
 import type { McpServer } from '../server/mcp-server.js';
+import { logger } from '../utils/logger.js';
 import { pageMounter } from './mount-page.js';
 import { overviewMethod } from './overview-method.js';
 import { searchMethod } from './search-method.js';

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpServer } from '@nestjs/common';
+import { onModuleMiddleware } from '../nest/module-middleware.js';
 import { isIdleAdapterHook } from '../nest/nest-internals.js';
 import { isScalar } from '../utils/values.js';
 import { type EarlyHandler, JSON_TYPE, type Platform, type RequestListener } from './platform.js';
@@ -38,17 +39,19 @@ function runLastLayerFirst({ router: { stack } }: ExpressApp): void {
 
 /** Mounts the library's own middleware before all of the app's. */
 export function useFirst(app: unknown, middleware: object): void {
-  useLast(app, middleware);
+  ownMiddleware.add(middleware);
+  (app as ExpressApp).use(middleware);
   runLastLayerFirst(app as ExpressApp);
 }
 
-/** Mounts the library's own middleware, and returns a function that moves it behind any that has been added since. */
-export function useLast(app: unknown, middleware: object): () => void {
+/** Mounts the library's own middleware after all of the app's, and before its routes. Call it from `configure`. */
+export function useLast(adapter: HttpServer, middleware: object): void {
+  const app = adapter.getInstance() as ExpressApp;
   ownMiddleware.add(middleware);
-  (app as ExpressApp).use(middleware);
-  const { stack } = (app as ExpressApp).router;
+  app.use(middleware);
+  const { stack } = app.router;
   const layer = stack.at(-1)!;
-  return () => void stack.push(...stack.splice(stack.indexOf(layer), 1));
+  onModuleMiddleware(adapter, () => stack.push(...stack.splice(stack.indexOf(layer), 1)));
 }
 
 const outermost = (app: ExpressApp): ExpressApp => (app.parent ? outermost(app.parent) : app);

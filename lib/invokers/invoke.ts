@@ -85,7 +85,7 @@ function valueWatcher(call: Call): (value: unknown) => void {
   };
 }
 
-/** An Observable does its work once subscribed. It is dropped with the call, unless a key still wants its answer. */
+/** Tracks an Observable's stage, and unsubscribes when the call is aborted, unless a retry may still want the answer. */
 function untilDone(call: Call, values: Observable<unknown>): Observable<unknown> {
   const enter = (stage: Stage) => (): void => void (call.stage = stage);
   const signal = call.lease ? call.streams.signal : call.signal;
@@ -137,7 +137,7 @@ export async function invoke(call: Call, handlerContext: HandlerContext): Promis
     // An interceptor that retries must not run a key's method again, nor ask an open question twice.
     const isRetry = run !== undefined && (call.operation.keyed || call.questions?.hasStopped);
     const value = await (isRetry ? run : (run = callMethod(call, handlerContext, host)));
-    // What failed came after the method, perhaps its COMMIT, so the first run's value proves nothing.
+    // The retry is for an error after the method, such as a failed COMMIT, so the first run's value cannot be trusted.
     if (isRetry && call.operation.keyed && call.stage !== 'threw')
       throw (failure = new McpToolError('OUTCOME_UNKNOWN', NOT_RUN_AGAIN));
     return isObservable(value)

@@ -1,5 +1,5 @@
-import type { HttpServer } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { HttpServer } from '@nestjs/common';
 import { useFirst } from '../http/express.platform.js';
 import { useOnFastify } from '../http/fastify.platform.js';
 import { splitUrl } from './urls.js';

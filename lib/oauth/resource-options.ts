@@ -1,5 +1,5 @@
 import { checkAt } from '../utils/boot-error.js';
-import { checkOptions, TEXT, type Rule } from '../utils/option-rules.js';
+import { checkOptions, type Rule, TEXT } from '../utils/option-rules.js';
 import { identifierUrl } from './urls.js';
 
 export interface ResourceOptions {

@@ -4,14 +4,14 @@ import type { ClassReferences } from './class-references.js';
 import {
   decoratorNames,
   decoratorsOf,
+  defaultOf,
   docComment,
   hasDecorator,
+  isDto,
   isFromPackage,
   isOnPrototype,
-  isPublic,
-  defaultOf,
-  isDto,
   isOptional,
+  isPublic,
   membersOf,
   placeOf,
 } from './declarations.js';

@@ -33,6 +33,6 @@ export function secrecyAsPair(
   };
 }
 
-/** Joins what the name of a value's own field says with what the rest of its pair says. */
+/** Combines the secrecy of a value's own field name with the one that the rest of its pair gives it. */
 export const secrecyOfValue = (own: Secrecy | undefined, given: Secrecy | undefined): Secrecy | undefined =>
   !given || own === SECRET || own === REVEALED ? own : stricter(given, own);

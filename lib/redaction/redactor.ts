@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { isRecord } from '../utils/values.js';
+import { cached, isRecord } from '../utils/values.js';
 import { mayAssignSecret, redactAssignments } from './assignments.js';
 import { redactJsonText } from './json-text.js';
 import { type PairRole, pairRoleOf, secrecyAsPair, secrecyOfValue } from './pairs.js';
@@ -31,7 +31,7 @@ interface NameInfo {
   pairRole: PairRole | undefined;
 }
 
-/** The keys of a pair: all of them, those of its values, and those that may name them. */
+/** The keys of a pair: all of them, those that have its value, and those that may have its name. */
 interface PairKeys {
   keys: string[];
   values: string[];
@@ -44,7 +44,7 @@ export class Redactor {
   private errorRedactor: Redactor | undefined;
   /** Finds the names in `redact` and `reveal`, in any spelling. */
   private readonly listedStem: RegExp | undefined;
-  /** Rows are alike. */
+  /** The last result of `pairKeysOf`, since the rows of a list mostly have the same keys. */
   private lastPair: PairKeys = { keys: [], values: [], naming: [] };
 
   constructor(
@@ -69,7 +69,7 @@ export class Redactor {
     return inherited === SECRET || !secrecy?.inside ? inherited : secrecy;
   }
 
-  /** What one field of a pair says of the pair's value. */
+  /** The secrecy that one field of a pair, such as `key: 'SMTP_PASSWORD'`, gives the pair's value. */
   secrecyGivenBy(role: PairRole | undefined, content: unknown): Secrecy | undefined {
     if (role === 'flag') return content === true ? secrecyAsPair(SECRET, '', role) : undefined;
     if (!role || role === 'value' || typeof content !== 'string' || content.length > MAX_NAME_LENGTH)
@@ -90,7 +90,7 @@ export class Redactor {
     return (this.lastPair = { keys, values, naming: fields.filter(({ role }) => role && role !== 'value') });
   }
 
-  /** What the other fields of a pair say of its value. */
+  /** The strictest secrecy that the other fields of a pair give its value. */
   secrecyOfPair(pair: Record<string, unknown>, keys: string[]): Secrecy | undefined {
     const { values, naming } = this.pairKeysOf(keys);
     // A `name` hides no number, so the rows of a chart are spared the search.
@@ -140,7 +140,7 @@ export class Redactor {
     return secrecy !== undefined && secrecy.hidesText(text) && !(this.keepsFaults && readsAsFault(text));
   }
 
-  /** The mark where the text is a secret, and otherwise the text without the secrets in its JSON, URLs or assignments. */
+  /** Returns `[redacted]` if the text is a secret, and otherwise hides the secrets in its JSON, URLs or assignments. */
   text(text: string, secrecy?: Secrecy, depth = 0): string {
     if (secrecy) {
       if (this.hides(text, secrecy)) return REDACTED;
@@ -184,6 +184,5 @@ const redactors = new Map<string, Redactor>();
 /** Tools with the same lists share one redactor, and with it what has been worked out for their outputs. */
 export function redactorFor(redact: readonly string[] = [], reveal: readonly string[] = []): Redactor {
   const key = JSON.stringify([redact, reveal]);
-  if (!redactors.has(key)) redactors.set(key, new Redactor(redact, reveal));
-  return redactors.get(key)!;
+  return cached(redactors, key, () => new Redactor(redact, reveal));
 }

@@ -12,7 +12,7 @@ import {
 export interface Secrecy {
   hidesText(this: void, text: string): boolean;
   hidesNumber(this: void, value: number | bigint): boolean;
-  /** What applies to those fields of an object that do more than describe it. Only a name that means a secret has it. */
+  /** The secrecy of the fields of an object under this name, other than descriptive ones such as `id` or `createdAt`. */
   readonly inside: Secrecy | undefined;
 }
 

@@ -28,7 +28,7 @@ export interface RpcMethod {
 export type RpcMethods = Map<string, RpcMethod>;
 
 /** The hints of revision 2026-07-28 on how long, and for whom, an answer may be kept. */
-export function cacheHints({ options, gate }: ServerRuntime, dependsOnCaller: boolean): object {
+function cacheHints({ options, gate }: ServerRuntime, dependsOnCaller: boolean): object {
   return {
     ttlMs: options.listTtlMs ?? 0,
     cacheScope: dependsOnCaller || gate.identifies ? 'private' : 'public',

@@ -1,4 +1,4 @@
-import { ExpiryHeap, type Expiring } from './expiry-heap.js';
+import { type Expiring, ExpiryHeap } from './expiry-heap.js';
 import { assertPositive, wholeTtl } from './limits.js';
 import { CAPACITY, type McpStore, type SizedStore } from './mcp-store.js';
 

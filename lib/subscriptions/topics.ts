@@ -2,7 +2,7 @@ import { ErrorCode, refuse } from '../protocol/answer.js';
 import type { JsonObject } from '../schema/model/types.js';
 import { isRecord } from '../utils/values.js';
 
-export const LISTS = ['tools', 'prompts', 'resources'] as const;
+const LISTS = ['tools', 'prompts', 'resources'] as const;
 const [MAX_URIS, MAX_URI_CHARS] = [100, 16_000];
 
 /** What can change: a list, or the resource at a URI. */

@@ -1,8 +1,8 @@
-import type { Recording } from '../../http/recording.js';
-import { isRecord } from '../../utils/values.js';
 import type { Call } from '../../call/call.js';
-import { unwrapped } from '../../results/envelope.js';
+import type { Recording } from '../../http/recording.js';
 import { plainData } from '../../results/content.js';
+import { unwrapped } from '../../results/envelope.js';
+import { isRecord } from '../../utils/values.js';
 
 /**
  * Sends a route's result the way its own request would, for apps whose middleware or hooks rewrite what is sent:

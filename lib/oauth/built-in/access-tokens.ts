@@ -1,8 +1,8 @@
 import { UnauthorizedException } from '@nestjs/common';
 import { TokenCache } from '../token-cache.js';
-import { isUseOutdated, type Grants } from './grants.js';
+import { type Grants, isUseOutdated } from './grants.js';
 import type { Settings } from './options.js';
-import { Records, type PayloadRecord } from './records.js';
+import { type PayloadRecord, Records } from './records.js';
 
 interface AccessToken {
   grantId: string;

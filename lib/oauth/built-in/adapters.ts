@@ -1,9 +1,9 @@
-import { errors, Provider, type Adapter, type AdapterPayload } from 'oidc-provider';
+import { type Adapter, type AdapterPayload, errors, Provider } from 'oidc-provider';
 import { PROTOCOL_SCOPES } from './authorization-request.js';
 import type { Clients } from './clients.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { Records, type PayloadRecord } from './records.js';
+import { type PayloadRecord, Records } from './records.js';
 import type { RefreshTokens } from './refresh-tokens.js';
 
 interface CodeRecord extends PayloadRecord {

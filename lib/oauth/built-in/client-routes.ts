@@ -1,6 +1,6 @@
 import type { Provider } from 'oidc-provider';
 import { HOUR_MS } from '../../utils/durations.js';
-import { documentRoute, sendJson, type OpenRoute } from '../open-routes.js';
+import { documentRoute, type OpenRoute, sendJson } from '../open-routes.js';
 import { wellKnownPath } from '../urls.js';
 import { AUTH_METHODS, GRANT_TYPES } from './client-policy.js';
 import type { Settings } from './options.js';

@@ -3,8 +3,8 @@ import type { AdapterPayload } from 'oidc-provider';
 import { DAY_MS } from '../../utils/durations.js';
 import { sha256 } from '../../utils/sha256.js';
 import type { Settings } from './options.js';
-import { userLimit, type RateLimit } from './rate-limit.js';
-import { Records, type PayloadRecord } from './records.js';
+import { type RateLimit, userLimit } from './rate-limit.js';
+import { type PayloadRecord, Records } from './records.js';
 
 /** Anyone can register, so a client that no signed-in person has seen is soon forgotten. */
 const UNSEEN_TTL_MS = DAY_MS;

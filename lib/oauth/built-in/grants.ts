@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { MINUTE_MS } from '../../utils/durations.js';
 import { displayName } from './client-name.js';
 import type { Settings } from './options.js';
-import { Records, type Expiring } from './records.js';
+import { type Expiring, Records } from './records.js';
 
 /**
  * One client that a person has connected, however often they allowed it. Its tokens end with it.

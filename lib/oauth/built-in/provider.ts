@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { errors, Provider, type Configuration, type JWK } from 'oidc-provider';
+import { type Configuration, errors, type JWK, Provider } from 'oidc-provider';
 import { MINUTE_MS } from '../../utils/durations.js';
 import type { RawRequest } from '../open-routes.js';
 import { applyClientPolicy, AUTH_METHODS, GRANT_TYPES } from './client-policy.js';

@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { MINUTE_MS } from '../../utils/durations.js';
 import type { Settings } from './options.js';
-import { Records, type Expiring } from './records.js';
+import { type Expiring, Records } from './records.js';
 
 interface Window extends Expiring {
   count: number;

@@ -3,7 +3,7 @@ import type { AdapterPayload } from 'oidc-provider';
 import { MINUTE_MS } from '../../utils/durations.js';
 import { sha256 } from '../../utils/sha256.js';
 import type { Settings } from './options.js';
-import { Records, type Expiring } from './records.js';
+import { type Expiring, Records } from './records.js';
 
 // A refresh token is `family.secret`, and its successors keep the family. So one record for each grant recognises
 // every token that it ever replaced, however often the client refreshes.

@@ -1,6 +1,11 @@
 import { ServiceUnavailableException } from '@nestjs/common';
-import { createLocalJWKSet, createRemoteJWKSet, customFetch } from 'jose';
-import type { JSONWebKeySet, JWTVerifyGetKey } from 'jose';
+import {
+  createLocalJWKSet,
+  createRemoteJWKSet,
+  customFetch,
+  type JSONWebKeySet,
+  type JWTVerifyGetKey,
+} from 'jose';
 import { logger } from '../../utils/logger.js';
 import { discoverKeysUrl } from './discovery.js';
 

@@ -1,5 +1,5 @@
 import { ServiceUnavailableException, UnauthorizedException } from '@nestjs/common';
-import { decodeJwt, errors, jwtVerify, type JWTPayload } from 'jose';
+import { decodeJwt, errors, type JWTPayload, jwtVerify } from 'jose';
 import { TokenCache } from '../token-cache.js';
 import { resourceId, withoutTrailingSlash } from '../urls.js';
 import { issuerKeys } from './issuer-keys.js';

@@ -1,14 +1,14 @@
 import { isRecord } from '../../utils/values.js';
 import { typeOfValues } from '../model/json.js';
-import { sentences, type SchemaNode } from '../model/schema-node.js';
+import { type SchemaNode, sentences } from '../model/schema-node.js';
 import type { Class } from '../model/types.js';
 import type { Field } from './fields.js';
-import { describeRule, keywordsOf, type Keywords } from './rule-keywords.js';
-import type { Rule } from './rules.js';
 import { resolveLazy } from './reflection.js';
+import { describeRule, type Keywords, keywordsOf } from './rule-keywords.js';
+import type { Rule } from './rules.js';
 import { swaggerNode, withoutLimits } from './swagger-node.js';
 import { discriminatorOf, fixedType, isDynamic } from './transformer-metadata.js';
-import { isDtoClass, isKnown, typeNode, type ClassReader } from './type-node.js';
+import { type ClassReader, isDtoClass, isKnown, typeNode } from './type-node.js';
 
 /** The possible classes of a field, or of its items. */
 export function classesOf({ type, designType, swagger }: Field): Class[] {

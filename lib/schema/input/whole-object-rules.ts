@@ -1,5 +1,5 @@
 import { publish } from '../model/publish.js';
-import { allowedValues, alternatives, flatten, sentences, type SchemaNode } from '../model/schema-node.js';
+import { allowedValues, alternatives, flatten, type SchemaNode, sentences } from '../model/schema-node.js';
 
 const CONDITIONS = ['if', 'then', 'else', 'not', 'dependentRequired', 'dependentSchemas', 'dependencies'];
 

@@ -29,7 +29,7 @@ export interface OutputOptions extends Partial<ProjectionOptions> {
   redactor: Redactor | undefined;
   /** The method's `@SerializeOptions`, such as `groups`. */
   serializeOptions?: JsonObject;
-  /** The type was found, not given as `output`: it is advertised if it can be read, and never fails a call. */
+  /** The type was inferred, not given as `output`. It is advertised if it can be read, and never fails a call. */
   inferred?: boolean;
 }
 
@@ -38,7 +38,7 @@ export interface ShapedResult {
   kind: 'object' | 'scalar' | 'nothing';
   /** Its JSON text, with an array as `{"items":[…]}`. Empty for `nothing`. */
   json: string;
-  /** Where the value did not fit a found schema, so that `json` has it under `_result`. */
+  /** Set if the value did not fit an inferred schema. `json` then has it under `_result`. */
   mismatches?: Problem[];
 }
 
@@ -94,7 +94,7 @@ function advertise(value: SchemaNode, inferred: boolean): OutputSchemas {
     );
   }
   const schema = publish(advertised, false);
-  // Any other found schema is open, and so allows `_result` without spending tokens on it.
+  // Any other inferred schema is open, and so allows `_result` without spending tokens on it.
   if (inferred && isRecord(schema.additionalProperties)) schema.properties._result = {};
   return { value, advertised, schema, isList };
 }
@@ -117,7 +117,7 @@ function isEnvelope({ owner, others }: Shape, value: unknown, json: unknown): bo
   );
 }
 
-/** Whether a type that was only found says enough to be advertised. */
+/** Whether an inferred type says enough to be advertised. */
 function hasKnownFields(declared: unknown): boolean {
   const [item] = [declared].flat();
   if (typeof item !== 'function' || asStandardSchema(item)) return true;

@@ -5,7 +5,7 @@ import { ANY_SHAPE, Shape } from '../model/shape.js';
 import type { Class } from '../model/types.js';
 import type { DtoOutput } from './dto-output.js';
 
-/** What becomes of one key of a result. */
+/** How one key of a result is serialized. */
 interface Step {
   key: string;
   /** Its name in the result, or nothing if it is left out. */

@@ -12,7 +12,7 @@ import type { Class, JsonObject } from '../model/types.js';
 import { mustBe } from '../model/wording.js';
 import { type Layout, ownedBy, type ProjectionCache, REMEMBERED_KEYS } from './projection-cache.js';
 
-/** A cycle always gets deeper than this, so shallower values are spared the search for one. */
+/** Cycles are looked for only below this depth, which every cycle reaches and few results do. */
 const UNCHECKED_DEPTH = 16;
 
 /** Where a value lies in its parent. The root has no place. */
@@ -33,14 +33,14 @@ export interface ProjectionOptions {
 }
 
 /**
- * One walk over one result, which follows `JSON.stringify` and on the way excludes, projects, redacts and validates.
- * It never changes the result, and copies only the parts that come out different.
+ * Walks a result once, as `JSON.stringify` would, and on the way drops excluded and undeclared fields, redacts and
+ * validates. It never changes the result, and copies only the parts that differ.
  */
 export class Projection extends Findings {
   private hasStream = false;
   private readonly ancestors: object[] = [];
   private readonly redactor: Redactor | undefined;
-  /** Counts less than the JSON will take, so that a huge result is refused before it is copied. */
+  /** Counted low, but enough to refuse a huge result before it is copied. */
   private bytesLeft: number;
   /** Above zero inside a loose shape, where a mismatch is no problem. */
   private tolerance = 0;
@@ -49,11 +49,11 @@ export class Projection extends Findings {
   private lastLayout: Layout | undefined = undefined;
 
   constructor(
-    private readonly layouts: ProjectionCache,
+    private readonly cache: ProjectionCache,
     private readonly options: ProjectionOptions,
   ) {
     super();
-    this.redactor = layouts.redactor;
+    this.redactor = cache.redactor;
     this.bytesLeft = options.maxResultBytes;
   }
 
@@ -101,7 +101,7 @@ export class Projection extends Findings {
     return json;
   }
 
-  /** A named secret's schema allows the mark. One in a map of numbers does not, and is left out. */
+  /** `[redacted]` if the schema allows a string. Otherwise, as in a map of numbers, the secret is left out. */
   private mark(shape: Shape): string | undefined {
     return shape.kinds & STRING ? REDACTED : undefined;
   }
@@ -137,7 +137,7 @@ export class Projection extends Findings {
     let shape = declared;
     if (!(declared.kinds & (isArray ? ARRAY : OBJECT))) {
       this.mismatch(declared, place);
-      // What was declared as a list of a class and is one of them, or the reverse, keeps that class's exclusions.
+      // A single object where a list of a class was declared, or the reverse, still gets that class's exclusions.
       shape = ownedBy(declared.owner ?? declared.items.owner);
     } else if (declared.variants) {
       shape = chooseVariant(declared.variants, json) ?? ANY_SHAPE;
@@ -179,12 +179,12 @@ export class Projection extends Findings {
     const converted = source !== original && isPlainRecord(source);
     const prototype =
       (Object.getPrototypeOf(converted ? original : source) as object | null) ?? Object.prototype;
-    if (converted) return this.layouts.get(shape, prototype, true);
+    if (converted) return this.cache.get(shape, prototype, true);
     if (this.lastLayout && this.lastShape === shape && this.lastPrototype === prototype)
       return this.lastLayout;
     this.lastShape = shape;
     this.lastPrototype = prototype;
-    return (this.lastLayout = this.layouts.get(shape, prototype, false));
+    return (this.lastLayout = this.cache.get(shape, prototype, false));
   }
 
   private projectFields(
@@ -215,7 +215,7 @@ export class Projection extends Findings {
       let typed = step.typedAs ? asInstanceOf(step.typedAs, value) : value;
       if (step.transform && !this.options.isRoute) typed = step.transform(value, source);
       let secrecy = inherited ? (this.redactor!.secrecyOf(key, inherited) ?? step.secrecy) : step.secrecy;
-      // A value that is declared a number is a measure, and could not take the mark.
+      // A value that is declared a number is no secret, and its schema would not allow `[redacted]`.
       if (step.isPairValue && (typeof typed !== 'number' || step.shape.kinds & STRING)) {
         if (pair === null) pair = this.redactor!.secrecyOfPair(source, keys);
         secrecy = secrecyOfValue(secrecy, pair);
@@ -252,7 +252,7 @@ function entriesOf(value: object): object {
 /** Gives a plain object the class's prototype, so that the class's exclusions apply as in the serializer. */
 function asInstanceOf(type: Class, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => asInstanceOf(type, item));
-  // The copy would lose a `toJSON` that is inherited from a literal, and show what that hides.
+  // A copy would lose an inherited `toJSON`, and reveal the fields that it hides.
   if (!isPlainRecord(value) || ('toJSON' in value && !Object.hasOwn(value, 'toJSON'))) return value;
   return Object.setPrototypeOf({ ...value }, type.prototype as object);
 }

@@ -27,9 +27,9 @@ function withMark(kinds: number, { properties }: SchemaNode, secrecy: Secrecy | 
 }
 
 /**
- * Cuts a schema down to what a result is validated against: types, and the tags of unions. Clients throw on a mismatch, and
- * stored rows are often older than the limits on their values. A type that was only `inferred` was not written for
- * this, so any field of it may be missing or null.
+ * Reduces a schema to what a result is validated against: types, and the tags of unions. Limits are dropped, since
+ * clients throw on a mismatch and stored rows are often older than their limits. In an `inferred` type, any field may
+ * be missing or null.
  */
 export function resultTypes(root: SchemaNode, redactor: Redactor | undefined, inferred: boolean): SchemaNode {
   const cuts = cached(inferred ? inferredCuts : declaredCuts, redactor, () => new Map());

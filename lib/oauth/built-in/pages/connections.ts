@@ -4,7 +4,7 @@ import type { Settings } from '../options.js';
 import { html, type Html } from './html.js';
 import { oauthPage, signedInAs } from './layout.js';
 import { accountNameOf, type PageContext } from './login.js';
-import { readForm, type PageAnswer, type PageRequest, type PageRoute } from './page-route.js';
+import { type PageAnswer, type PageRequest, type PageRoute, readForm } from './page-route.js';
 import { signedValues } from './signed-values.js';
 
 const TITLE = 'Connected assistants';

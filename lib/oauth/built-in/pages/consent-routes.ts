@@ -3,15 +3,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY_MS } from '../../../utils/durations.js';
 import { canGrant } from '../../resource-options.js';
 import { parseUrl } from '../../urls.js';
-import { describeRedirect, requestIdOf, responseUrl } from '../authorization-request.js';
-import type { AuthorizationRequest, Verdict } from '../authorization-request.js';
+import {
+  type AuthorizationRequest,
+  describeRedirect,
+  requestIdOf,
+  responseUrl,
+  type Verdict,
+} from '../authorization-request.js';
 import type { Clients } from '../clients.js';
 import { isRedeemed } from '../grants.js';
 import { userLimit } from '../rate-limit.js';
 import { consentMessages } from './consent-messages.js';
 import { consentPage } from './consent-page.js';
 import { accountNameOf, type PageContext } from './login.js';
-import { readForm, type PageAnswer, type PageRequest, type PageRoute } from './page-route.js';
+import { type PageAnswer, type PageRequest, type PageRoute, readForm } from './page-route.js';
 import { signedValues } from './signed-values.js';
 
 /** What a consent screen showed, and to whom. The form carries it, so nothing is stored until the person allows. */

@@ -1,8 +1,7 @@
-import type { HttpServer } from '@nestjs/common';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { HttpServer } from '@nestjs/common';
 import { useLast } from '../../../http/express.platform.js';
 import type { McpRequest } from '../../../mcp-request.js';
-import { onModuleMiddleware } from '../../../nest/module-middleware.js';
 import { logUnexpected } from '../../../utils/logger.js';
 import type { RawRequest } from '../../open-routes.js';
 import { splitUrl, withoutTrailingSlash } from '../../urls.js';
@@ -49,17 +48,14 @@ export function mountPages(adapter: HttpServer, settings: Settings, routes: Page
 
   if (adapter.getType() === 'express') {
     const byTarget = new Map(routes.map((route) => [`${route.method} ${pathOf(route)}`, route]));
-    const moveLast = useLast(
-      adapter.getInstance(),
-      (raw: RawRequest, response: ServerResponse, next: () => void) => {
-        const route =
-          raw.url!.startsWith(settings.path) &&
-          byTarget.get(`${raw.method} ${withoutTrailingSlash(splitUrl(raw.url).path)}`);
-        if (route) handle(route, raw, raw, response);
-        else next();
-      },
-    );
-    onModuleMiddleware(adapter, moveLast);
+    useLast(adapter, (raw: RawRequest, response: ServerResponse, next: () => void) => {
+      const route =
+        raw.url!.startsWith(settings.path) &&
+        byTarget.get(`${raw.method} ${withoutTrailingSlash(splitUrl(raw.url).path)}`);
+      if (route) handle(route, raw, raw, response);
+      else next();
+    });
+
     return;
   }
 

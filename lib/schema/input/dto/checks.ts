@@ -3,10 +3,10 @@ import {
   type ValidationArguments,
   type ValidatorConstraintInterface,
 } from 'class-validator';
-import { ISO_DATE, oneOf } from '../../model/wording.js';
 import { inlineValidator, isBuiltIn } from '../../dto/built-in-rules.js';
 import { keywordsOf } from '../../dto/rule-keywords.js';
 import { argumentsFor, messageOf, type Rule } from '../../dto/rules.js';
+import { ISO_DATE, oneOf } from '../../model/wording.js';
 
 /** One constraint, ready to run. The validator is class-validator's own, or the app's. */
 export interface Check {

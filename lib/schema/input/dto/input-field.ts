@@ -1,14 +1,14 @@
 import type { ValidatorOptions } from 'class-validator';
-import { noteDeep, sentences, type Notes, type SchemaNode } from '../../model/schema-node.js';
-import type { Class } from '../../model/types.js';
 import { classesOf, fieldNode } from '../../dto/field-node.js';
 import type { Field } from '../../dto/fields.js';
 import { isConditional, verdictOn } from '../../dto/presence.js';
 import { annotations } from '../../dto/swagger-node.js';
-import { fixedType, type Exposure, type TransformerView } from '../../dto/transformer-metadata.js';
+import { type Exposure, fixedType, type TransformerView } from '../../dto/transformer-metadata.js';
+import type { ClassReader } from '../../dto/type-node.js';
+import { noteDeep, type Notes, type SchemaNode, sentences } from '../../model/schema-node.js';
+import type { Class } from '../../model/types.js';
 import { withWrittenType } from '../../typescript/field-types.js';
 import { readTypeScriptType } from '../../typescript/typescript-type.js';
-import type { ClassReader } from '../../dto/type-node.js';
 
 /** The source and pipe options under which a field is described. */
 export interface InputContext {
