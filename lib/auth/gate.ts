@@ -15,6 +15,7 @@ import { Refusal } from '../protocol/answer.js';
 import { replaceCredential } from './act-as.js';
 import { appMetadata, mayRestrict } from './app-metadata.js';
 import { asPermissions, type Caller, NOBODY, permissionsOf } from './caller.js';
+import { opensAsyncStore } from './guard-code.js';
 import { httpRefusal, lacksPermission } from './refusals.js';
 import { ReplacedGuards } from './replaced-guards.js';
 
@@ -30,10 +31,6 @@ export function authOptions({ auth }: McpServerOptions): McpAuthOptions {
   return typeof auth === 'function' ? { authenticate: auth } : auth || {};
 }
 
-/** Whether an OAuth issuer's `userOf` must run again in the method's request, to fill that request's async stores. */
-export const mustRepeatUserOf = ({ bearerToken, platform }: Channel, caller: Caller): boolean =>
-  Boolean(caller.oauth && bearerToken && !caller.ownHeaders) && platform.hasMiddleware();
-
 /** The authentication of one server's endpoint: `auth`, and the global guards. It refuses by throwing a `Refusal`. */
 export class Gate {
   /** Whether the endpoint has authentication of its own. */
@@ -44,10 +41,13 @@ export class Gate {
   readonly isOmitted: boolean;
   /** The global guards that could be enforcing one of `endpointDecorators`. A call runs them on the endpoint too. */
   readonly enforcingEndpoint: Guard[];
+  /** The position in the global guards, and so in a method's, from which a login can write to their async stores. */
+  readonly storesOpenAt: number;
   readonly auth: McpAuthOptions;
   readonly replacedGuards: ReplacedGuards;
   /** The endpoint under another name, so that a throttler in `auth.guards` counts a call once. */
   private readonly repeatedEndpoint: Target;
+  private readonly storeOpeners: Guard[];
 
   private constructor(
     readonly app: NestApp,
@@ -63,6 +63,8 @@ export class Gate {
     this.enforcingEndpoint = appMetadata(endpoint).some(mayRestrict)
       ? guards.global.filter((guard) => !isThrottler(guard))
       : [];
+    this.storeOpeners = guards.global.filter(opensAsyncStore);
+    this.storesOpenAt = guards.global.findLastIndex(opensAsyncStore) + 1;
     this.replacedGuards = new ReplacedGuards(app, this.auth, guards.own);
     this.repeatedEndpoint = { ...endpoint, ...decoratedEndpoint(options.endpointDecorators ?? [], 'repeat') };
   }
@@ -86,8 +88,17 @@ export class Gate {
     return this.authenticates || this.guards.global.length > 0 || this.guards.decorated.length > 0;
   }
 
+  /** Whether an OAuth issuer's `userOf` must run again in the method's request, to fill that request's async stores. */
+  mustRepeatUserOf({ bearerToken, platform }: Channel, caller: Caller): boolean {
+    const hasStores = this.storesOpenAt > 0 || platform.hasMiddleware();
+    return Boolean(caller.oauth && bearerToken && !caller.ownHeaders) && hasStores;
+  }
+
   /** Runs `auth` on the endpoint's request. */
   async authenticate(channel: Channel): Promise<Caller> {
+    // Awaited here, so that the store reaches `auth`. Each runs again in its own place, and may refuse there.
+    for (const guard of this.storeOpeners)
+      await passesGuards([guard], this.contextOf(channel), this.endpoint).catch(() => false);
     try {
       const caller =
         (this.oauth && (await this.byToken(channel))) ?? (await this.byGuardsAndFunction(channel));
@@ -108,7 +119,7 @@ export class Gate {
     const headers = caller.oauth ? undefined : caller.ownHeaders;
     const view = endpointView(handlerContext.request, channel.request, headers);
     handlerContext.scope.open();
-    if (mustRepeatUserOf(channel, caller)) await caller.oauth!.reload(view);
+    if (this.mustRepeatUserOf(channel, caller)) await caller.oauth!.reload(view);
     // A login may skip its work if the request already has a user.
     if (!caller.oauth) view.user = caller.userBefore;
     await this.requireOwnGuards(caller, handlerContext.withRequest(view), this.repeatedEndpoint);

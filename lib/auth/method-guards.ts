@@ -4,7 +4,8 @@ import type { Channel } from '../http/channel.js';
 import type { Handler } from '../nest/nest-app.js';
 import { appMetadata, isFlag } from './app-metadata.js';
 import type { Caller } from './caller.js';
-import { type Gate, mustRepeatUserOf } from './gate.js';
+import type { Gate } from './gate.js';
+import { readsArguments } from './guard-code.js';
 import { isPassportGuard, withStrategyResult } from './passport.js';
 
 /** The guards that one call passes, in order. `hasOwnRequest` says that `auth` ran on another request. */
@@ -63,32 +64,36 @@ function authenticateAgain(gate: Gate, channel: Channel, caller: Caller): GuardS
 /** Works out, at boot, how the endpoint's authentication joins a method's own guards. */
 export function methodGuards(gate: Gate, handler: Handler, guards: Guard[]): MethodGuards {
   if (!gate.authenticates) return () => guards;
-  const { replacedGuards, auth, endpoint } = gate;
+  const { replacedGuards, auth, endpoint, storesOpenAt } = gate;
   const { own } = gate.guards;
 
   const kept = guards.filter((guard) => !replacedGuards.isReplaced(guard));
   const missing = own.filter((_guard, at) => !kept.some((other) => isNamed(other, auth.guards![at])));
   // A guard may have skipped its checks at the endpoint because of a flag there, such as `@Public()`.
   const isDecorated = appMetadata(handler).length > 0 || appMetadata(endpoint).some(isFlag);
-  const enforcing = isDecorated ? missing.filter((guard) => !replacedGuards.isLoginOnly(guard)) : [];
-  // `auth` runs at the position of the login that it replaces, since a login overwrites what earlier guards have set.
-  const loginAt = Math.max(
-    0,
-    guards.findIndex((guard) => replacedGuards.isReplaced(guard)),
+  // One of the method's own guards may check its arguments or headers, which the endpoint's request did not have.
+  const guardsMethod = (guard: Guard): boolean =>
+    guards.some((other) => other.type === guard.type && replacedGuards.isReplaced(other)) &&
+    (handler.isRoute || readsArguments(guard));
+  const enforcing = missing.filter(
+    (guard) => !replacedGuards.isLoginOnly(guard) && (isDecorated || guardsMethod(guard)),
   );
+  // `auth` runs at the position of the login that it replaces, since a login overwrites what earlier guards have set.
+  const replacedAt = guards.findIndex((guard) => replacedGuards.isReplaced(guard));
+  const loginAt = replacedAt < 0 ? storesOpenAt : replacedAt;
   const leavesMore = missing.length > 0 || auth.authenticate !== undefined;
 
   return (channel, caller, hasOwnRequest) => {
     const mustRepeat =
-      (hasOwnRequest || (loginAt > 0 && caller.user)) &&
-      (caller.oauth ? missing.length > 0 || mustRepeatUserOf(channel, caller) : leavesMore);
+      (hasOwnRequest || storesOpenAt > 0 || (loginAt > 0 && caller.user)) &&
+      (caller.oauth ? missing.length > 0 || gate.mustRepeatUserOf(channel, caller) : leavesMore);
     const steps = replacedGuards.inPlaceOf(guards, caller);
     if (!mustRepeat && !hasOwnRequest && enforcing.length === 0) return steps;
 
     const repeated = mustRepeat ? [authenticateAgain(gate, channel, caller)] : [];
     const enforced = enforcing.length > 0 ? [againstMethod(gate, enforcing, channel, caller)] : [];
     // Without a user yet, a roles guard has to wait for the app's login.
-    if (!caller.user) return [...repeated, ...steps, ...enforced];
+    if (!caller.user) return [...steps.toSpliced(storesOpenAt, 0, ...repeated), ...enforced];
     const isLoginPending = hasOwnRequest && !mustRepeat && !caller.oauth;
     const inPlace = steps.map((step) =>
       isLoginPending && typeof step !== 'function' && replacedGuards.isOwn(step)

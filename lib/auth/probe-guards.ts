@@ -6,6 +6,7 @@ import { requestContext } from '../enhancers/handler-context.js';
 import { Recording } from '../http/recording.js';
 import type { McpRequest } from '../mcp-request.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
+import { isPassportGuard } from './passport.js';
 
 /** What guards did with a request that has no credential. */
 export interface ProbeResult {
@@ -26,22 +27,38 @@ const ARGUMENT_FIELDS = ['params', 'query', 'body'];
 const OPEN_HEADER =
   /^(x-)?((tenant|org|organi[sz]ation|workspace)(-id)?|[cx]srf-token|requested-with|(api|app|client)-version)$/i;
 
-/** The fields of a request, and the headers, that a guard has read. */
+/** Names that may say who is calling. */
+const IDENTITY =
+  /auth|token|key|secret|pass|cookie|session|jwt|sign|credential|assertion|cert|claim|principal|identity|login|user(?!-?agent)|role|admin|internal|^(ips?|socket|connection)$/i;
+/** Fields that lead to other names, or that say only what was asked for. */
+const PLAIN_FIELD = /^(raw|headers?|get|params|query|body|method|url|originalUrl|path|route|routeOptions)$/;
+
+/** What a guard has read of a request: its fields, its headers, and the names in its query or body. */
 interface Reads {
   fields: Set<unknown>;
   headers: Set<unknown>;
+  values: Set<unknown>;
 }
 
 const trackingReads = <T extends object>(held: T, read: Set<unknown>): T =>
   new Proxy(held, { get: (_held, name) => (read.add(name), Reflect.get(held, name) as unknown) });
 
+/** Whether a guard looked only for things that are no credential, such as a tenant's name, which a stranger may know. */
+function wantedNoCredential({ fields, headers, values }: Reads): boolean {
+  const names = [...fields, ...headers, ...values].filter((name) => typeof name === 'string');
+  const wanted = names.filter((name) => !PLAIN_FIELD.test(name));
+  return wanted.length > 0 && !wanted.some((name) => IDENTITY.test(name));
+}
+
 /** A fake request with no credential. It has the fields that both platforms set, and records which ones are read. */
 function anonymousRequest(raw: IncomingMessage, read: Reads): McpRequest {
   const nothing = (): undefined => undefined;
   const header = (name: string): void => void read.headers.add(name);
+  const headers = (raw.headers = trackingReads({}, read.headers));
+  const [query, body] = [trackingReads({}, read.values), trackingReads({}, read.values)];
   const request = {
     ...{ raw, socket: raw.socket, method: 'POST', url: '/', originalUrl: '/', ip: '0.0.0.0', ips: [] },
-    ...{ headers: trackingReads({}, read.headers), get: header, header, params: {}, query: {}, body: {} },
+    ...{ headers, get: header, header, params: {}, query, body },
     ...{ path: '/', hostname: 'localhost', route: { path: '/' }, routeOptions: { url: '/', config: {} } },
     ...{ cookies: {}, signedCookies: {}, session: { get: nothing }, isAuthenticated: () => false },
   };
@@ -64,7 +81,7 @@ function fakeResponse({ raw }: Recording): object {
 
 async function probe(app: NestApp, guards: Guard[], target: Target): Promise<ProbeResult> {
   const raw = new IncomingMessage(new Socket());
-  const read: Reads = { fields: new Set(), headers: new Set() };
+  const read: Reads = { fields: new Set(), headers: new Set(), values: new Set() };
   const request = anonymousRequest(raw, read);
   const recording = new Recording(raw, ServerResponse.prototype);
   const response = fakeResponse(recording);
@@ -73,8 +90,7 @@ async function probe(app: NestApp, guards: Guard[], target: Target): Promise<Pro
   let undecided: ProbeResult | undefined;
   try {
     for (const guard of guards) {
-      read.fields.clear();
-      read.headers.clear();
+      for (const names of [read.fields, read.headers, read.values]) names.clear();
       const passed = passesGuards([guard], handlerContext, target).catch((error: unknown) => ({ error }));
       const verdict = await Promise.race([passed, answered]);
       if (verdict === true && !recording.ended) continue;
@@ -85,7 +101,10 @@ async function probe(app: NestApp, guards: Guard[], target: Target): Promise<Pro
       const isLogin = status === 401 || (reads(CREDENTIAL_FIELDS) && !reads(ARGUMENT_FIELDS));
       const isOpen =
         read.headers.size > 0 && [...read.headers].every((name) => OPEN_HEADER.test(String(name)));
-      const isRefusal = (status === 401 || status === 403) && !isOpen;
+      const isRefusal =
+        (status === 401 || status === 403) &&
+        !isOpen &&
+        (isPassportGuard(guard) || !wantedNoCredential(read));
       const readsCredential = reads(CREDENTIAL_FIELDS) && !isOpen;
       // After an undecided guard, a later one may refuse only because the first did not set the user.
       if (isRefusal && (isLogin || !undecided))

@@ -4,6 +4,7 @@ import { isUsedByApp } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
 import { appMetadata, isFlag } from './app-metadata.js';
 import type { Caller } from './caller.js';
+import { dutyBesidesLogin } from './guard-code.js';
 import { isPassportGuard, withStrategyResult } from './passport.js';
 
 /** What is skipped of a guard. `login` skips only a Passport guard's strategy. */
@@ -16,10 +17,19 @@ function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller
   });
 }
 
+function decoratorDuty(target: Target, isEndpoint: boolean): string | undefined {
+  // A flag on the endpoint, such as `@Public()`, demands nothing.
+  const [key] = appMetadata(target).find((entry) => !isEndpoint || !isFlag(entry)) ?? [];
+  const place = isEndpoint ? 'one of `endpointDecorators`' : 'a decorator of this method';
+  return key === undefined ? undefined : `could be enforcing ${place} (${String(key as string)})`;
+}
+
 /** Decides which of the app's guards are skipped, because `auth.replaces` names them or the caller has an OAuth token. */
 export class ReplacedGuards {
   /** Whether a caller may come without the credential that the app's own login knows. */
   readonly bypassesAppLogin: boolean;
+  /** One for each guard that is skipped whole without being marked `loginOnly`. */
+  readonly warnings = new Set<string>();
 
   constructor(
     private readonly app: NestApp,
@@ -56,7 +66,7 @@ export class ReplacedGuards {
     return steps(guards, (guard) => this.skipForToken(guard), caller);
   }
 
-  /** Throws where a guard that is skipped whole could be enforcing one of the target's decorators. */
+  /** Throws where a guard that is skipped whole could be enforcing a decorator, or plainly does more than log in. */
   assertSkipsOnlyLogins(guards: Guard[], target: Target, isEndpoint = false): void {
     const { oauth } = this.auth;
     // Without OAuth, one of `auth.guards` is not really skipped: it runs at the endpoint and against the method.
@@ -64,16 +74,14 @@ export class ReplacedGuards {
       (guard) => this.skipOf(guard) === 'guard' && (oauth || !this.isOwn(guard)),
     );
     const passed = oauth ? this.ownGuards.filter((guard) => this.skipForToken(guard) === 'guard') : [];
-    const skipped = [...replaced, ...passed].find((guard) => !this.isLoginOnly(guard));
-    // A flag on the endpoint, such as `@Public()`, demands nothing.
-    const [key] = (skipped && appMetadata(target).find((entry) => !isEndpoint || !isFlag(entry))) ?? [];
-    if (key === undefined) return;
-    const cause = replaced.includes(skipped!) ? '`auth.replaces` skips' : 'an OAuth token gets past';
-    const place = isEndpoint ? 'one of `endpointDecorators`' : 'a decorator of this method';
-    throw new Error(
-      `${cause} ${skipped!.name}, which could be enforcing ${place} (${String(key as string)}). Give \`auth.actAs\`, ` +
-        `so that no guard is skipped, or \`auth.loginOnly: [${skipped!.name}]\` if it does nothing but log in.`,
-    );
+    for (const guard of [...replaced, ...passed]) {
+      if (this.isLoginOnly(guard)) continue;
+      const cause = replaced.includes(guard) ? '`auth.replaces` skips' : 'an OAuth token gets past';
+      const fix = `Give \`auth.actAs\`, so that no guard is skipped, or \`auth.loginOnly: [${guard.name}]\` if it does nothing but log in.`;
+      const duty = decoratorDuty(target, isEndpoint) ?? (isEndpoint ? undefined : dutyBesidesLogin(guard));
+      if (duty) throw new Error(`${cause} ${guard.name}, which ${duty}. ${fix}`);
+      this.warnings.add(`Since ${cause} ${guard.name}, nothing that it checks or sets up applies. ${fix}`);
+    }
   }
 
   private skipOf(guard: Guard): Skip {

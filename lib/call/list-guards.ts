@@ -3,10 +3,11 @@ import { UnauthorizedException } from '@nestjs/common';
 import { appMetadata, type MetadataEntry } from '../auth/app-metadata.js';
 import { type Caller, permissionsOf } from '../auth/caller.js';
 import type { Gate } from '../auth/gate.js';
+import { mentionsCredential } from '../auth/guard-code.js';
 import { isPassportGuard } from '../auth/passport.js';
 import { probeGuards } from '../auth/probe-guards.js';
 import { httpRefusal, isPermitted, lacksPermission } from '../auth/refusals.js';
-import { codeOf, type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
+import { type Guard, type GuardStep, isNamed, passesGuards } from '../enhancers/guards.js';
 import { serviceContext } from '../enhancers/handler-context.js';
 import type { Channel } from '../http/channel.js';
 import type { McpRequest } from '../mcp-request.js';
@@ -41,11 +42,6 @@ interface OperationGuards {
   /** The login among those, found when a request without a user first needs it. */
   found?: Promise<Login[]>;
 }
-
-const CREDENTIAL_WORD = /auth|login|header|cookie|session|token|key|user/i;
-
-/** A guard whose source has none of these words is taken for no login, and is never run for a list. */
-const mentionsCredential = (guard: Guard): boolean => CREDENTIAL_WORD.test(codeOf(guard));
 
 /** Runs guards without letting them answer the viewer. An error, or a response that one writes by itself, is a refusal. */
 export function passesUnseen(

@@ -2,7 +2,7 @@ import { type CanActivate, ForbiddenException } from '@nestjs/common';
 import { isObservable, lastValueFrom } from 'rxjs';
 import type { Enhancer } from '../nest/enhancers.js';
 import type { Target } from '../nest/nest-app.js';
-import { andThen, lineage } from '../utils/values.js';
+import { andThen } from '../utils/values.js';
 import type { HandlerContext } from './handler-context.js';
 
 export type Guard = Enhancer<CanActivate>;
@@ -13,12 +13,6 @@ export const isNamed = (guard: Guard, reference: unknown): boolean =>
 
 /** A function that runs in place of a guard, such as a Passport guard without its strategy. */
 export type GuardStep = (handlerContext: HandlerContext, target: Target) => Promise<boolean>;
-
-/** Its source text, with that of the classes that it extends. */
-export function codeOf({ type, instance }: Guard): string {
-  const classes = type && type !== Object ? lineage(type) : [];
-  return [...classes, Reflect.get(instance ?? {}, 'canActivate')].map(String).join('\n');
-}
 
 export async function verdictOf(returned: unknown): Promise<boolean> {
   const verdict: unknown = await returned;

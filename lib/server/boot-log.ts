@@ -71,14 +71,14 @@ export function logServer({ runtime, registry }: McpServer, path: string, open: 
   }
   logSkipped(registry, path);
 
-  const warnings = methodWarnings(registry, isLarge);
+  const warnings = [...methodWarnings(registry, isLarge), ...gate.replacedGuards.warnings];
   const unlistable = operations.filter(
     ({ permissions, pipeline }) => permissions.length > 0 && !pipeline.guards.some(isPassportGuard),
   );
   const needingUser = operations.filter(({ needsUser }) => needsUser);
   if (needingUser.length > 0) {
     warnings.push(
-      `A guard failed on a request without a credential, so a call of ${namesOf(needingUser)} needs request.user. Set \`auth\` to say who may call.`,
+      `A guard did not admit a request without a credential, but may be no login, so a call of ${namesOf(needingUser)} needs request.user. Set \`auth\` to say who may call.`,
     );
   }
   if (open.length > 0) {

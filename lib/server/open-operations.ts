@@ -16,12 +16,17 @@ const readsDecorators = ({ instance }: Guard): boolean =>
   Object.values(instance ?? {}).some((field) => field instanceof Reflector);
 
 /** A route of the app that has a guard of its own, or whose decorators make a global guard refuse a stranger. */
-async function findGuardedRoute({ app, gate }: ServerRuntime): Promise<Handler | undefined> {
+async function findGuardedRoute(
+  { app, gate }: ServerRuntime,
+  admitsStrangers: boolean,
+): Promise<Handler | undefined> {
   const routes = allRoutes(app);
   const guarded = routes.find((route) => enhancerMetadata('guard', route).length > 0);
   if (guarded) return guarded;
-  for (const route of routes.filter((handler) => appMetadata(handler).length > 0))
-    if ((await probeGuards(app, gate.guards.global, route)).outcome === 'refused') return route;
+  for (const route of routes.filter((handler) => appMetadata(handler).length > 0)) {
+    const { outcome, isLogin } = await probeGuards(app, gate.guards.global, route);
+    if (outcome === 'refused' || (isLogin && admitsStrangers)) return route;
+  }
   return undefined;
 }
 
@@ -66,7 +71,7 @@ export async function findOpenOperations(
     );
   }
 
-  const guardedRoute = suspects.some(isService) ? await findGuardedRoute(runtime) : undefined;
+  const guardedRoute = suspects.some(isService) ? await findGuardedRoute(runtime, !isUnknown) : undefined;
   const open = [];
   for (const operation of suspects) {
     const { guards, handler } = operation.pipeline;

@@ -1,7 +1,9 @@
 // `auth.replaces`, and an OAuth token's way past `auth.guards`, skip a login and nothing else.
-import { Controller, ForbiddenException, Get, Injectable, Req, UseGuards } from '@nestjs/common';
+import { Controller, ForbiddenException, Get, Injectable, Param, Req, UseGuards } from '@nestjs/common';
 import { AuthGuard } from '@nestjs/passport';
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { ClsModule } from 'nestjs-cls';
+import { McpArg } from 'nestjs-mcp-tools';
 import { Tool } from '../existing-app/support.js';
 import { type AppSpec, closeApps, PLATFORMS, startApp } from '../support/app.js';
 import {
@@ -74,6 +76,28 @@ class LoginAndRoles extends TokenLogin {
     return (await super.canActivate(context)) && hasRole(context);
   }
 }
+
+@Injectable()
+class LoginAndTenant extends TokenLogin {
+  override async canActivate(context: any) {
+    const request = requestOf(context);
+    await super.canActivate(context);
+    request['tenant'] = request.user.tenant;
+    return true;
+  }
+}
+
+/** Refuses a request that names another tenant than the user's, in its path or in a header. */
+const withOwnerCheck = (Login: typeof TokenLogin) =>
+  class LoginAndOwner extends Login {
+    override async canActivate(context: any) {
+      await super.canActivate(context);
+      const request = requestOf(context);
+      const named = request.params.shop ?? request.headers['x-shop'];
+      return named === undefined || named === request.user.tenant;
+    }
+  };
+const LoginAndOwner = withOwnerCheck(TokenLogin);
 
 const PASSPORT_GUARDS = [RolesInCanActivate, RolesInHandleRequest, RolesInSubclass];
 
@@ -158,7 +182,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       class NotServed {
         @Get('admin') @Roles('admin') admin() {}
       }
-      const { call } = await startApp({
+      const { call, logs } = await startApp({
         platform,
         controllers: [Plain, NotServed],
         providers: globalGuards(TokenLogin),
@@ -166,6 +190,17 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       });
       for (const name of KINDS)
         expect(await verdict(call(name, {}, { headers: await as('admin') }))).toBe('OK');
+      expect(logs.warn).toEqual([expect.stringMatching(/skips TokenLogin.*actAs.*loginOnly/)]);
+    });
+
+    test.each([
+      [LoginAndTenant, 'sets a tenant'],
+      [LoginAndOwner, "reads the route's parameters"],
+    ])('%p fails the boot even without a decorator, since it %s', async (Guard, duty) => {
+      const mcp = { auth: { ...auth(), replaces: [Guard] } };
+      const message = await bootOf({ platform, mcp, controllers: [Plain], providers: globalGuards(Guard) });
+      for (const part of [Guard.name, duty, 'Plain.route', 'actAs', 'loginOnly'])
+        expect(message).toContain(part);
     });
   });
 
@@ -206,6 +241,66 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     async (Guard) => {
       const auth = { guards: [Guard], replaces: [Guard] };
       await expectOnlyAdmins({ providers: globalGuards(Guard), mcp: { auth } }, appToken);
+    },
+  );
+
+  test.each(LOGINS)('$login in both guards and replaces checks the arguments', async ({ Login }) => {
+    const Guard = withOwnerCheck(Login);
+    @Controller()
+    @UseGuards(Guard)
+    class Shops {
+      @Tool(Get('shops/:shop')) route(@Param('shop') _shop: string) {}
+      @Tool(Get('shop')) header() {}
+      @Tool() service(@McpArg('shop') _shop: string) {}
+    }
+    const mcp = { auth: { guards: [Guard], replaces: [Guard] }, headerArguments: ['x-shop'] };
+    const { call } = await startApp({ platform, controllers: [Shops], providers: [JwtStrategy], mcp });
+    for (const [name, argument] of [
+      ['route', 'shop'],
+      ['header', 'x-shop'],
+      ['service', 'shop'],
+    ]) {
+      const of = (shop: string) => verdict(call(name, { [argument]: shop }, { headers: appToken('member') }));
+      expect([name, await of('north'), await of('south')]).toEqual([name, 'OK', 'PERMISSION_DENIED']);
+    }
+  });
+
+  test.each(['global', 'replaced', 'of the endpoint', 'authenticate', 'userOf'])(
+    "a login (%s) writes to the store that nestjs-cls's guard opens",
+    async (place) => {
+      const store: TenantStore = TENANT_STORES['nestjs-cls'];
+      const kept = (user: any) => (store.set(undefined, user.tenant), user);
+      class Login extends TokenLogin {
+        override async canActivate(context: any) {
+          return (await super.canActivate(context)) && Boolean(kept(requestOf(context).user));
+        }
+      }
+      @Controller()
+      class Rows {
+        @Tool(Get('rows')) route() {
+          return { tenant: store.get(undefined) ?? 'all' };
+        }
+        @Tool() service() {
+          return this.route();
+        }
+      }
+      const auth = {
+        authenticate: { authenticate: (request: any) => ({ user: kept(userOfToken(request)) }) },
+        userOf: { oauth: oauth((id) => kept(loadUser(id))) },
+      }[place] ?? { guards: [Login], replaces: place === 'replaced' ? [Login] : [] };
+      const { call, toolNames } = await startApp({
+        platform,
+        imports: [ClsModule.forRoot({ guard: { mount: true } })],
+        controllers: [Rows],
+        setup: async (app) => ['global', 'replaced'].includes(place) && app.useGlobalGuards(new Login()),
+        mcp: { auth },
+      });
+      for (const id of ['outsider', 'member']) {
+        const headers = await (place === 'userOf' ? oauthToken(id) : appToken(id));
+        expect(await toolNames({ headers })).toEqual(KINDS);
+        for (const name of KINDS)
+          expect((await call(name, {}, { headers })).data).toEqual({ tenant: loadUser(id).tenant });
+      }
     },
   );
 

@@ -8,12 +8,12 @@ import {
   UnauthorizedException,
   UseGuards,
 } from '@nestjs/common';
-import { Reflector } from '@nestjs/core';
+import { APP_GUARD, Reflector } from '@nestjs/core';
 import { AuthGuard } from '@nestjs/passport';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { ClsModule } from 'nestjs-cls';
 import { McpPrompt, McpResource } from 'nestjs-mcp-tools';
-import { Tool } from '../existing-app/support.js';
+import { guardOf, Tool } from '../existing-app/support.js';
 import { type AppSpec, closeApps, PLATFORMS, startApp } from '../support/app.js';
 import {
   appToken,
@@ -102,6 +102,8 @@ describe.each(PLATFORMS)('on %s', (platform) => {
 
   test.each([
     ['x-shop', new BadRequestException()],
+    ['x-shop', new ForbiddenException()],
+    ['x-device-id', new UnauthorizedException()],
     ['x-tenant-id', new UnauthorizedException()],
     ['x-csrf-token', new ForbiddenException()],
   ])('a global guard that only wants the header %s does not open a service tool', async (header, refusal) => {
@@ -120,6 +122,24 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const guards = globalGuards(WantsHeader, TokenLogin);
     const { logs } = await startApp(appWith({ controllers: [GuardedClass] }, Payroll, ...guards));
     expect(logs.warn).toEqual([]);
+  });
+
+  test('a global guard that only wants the tenant that middleware found does not open a service tool', async () => {
+    const guard = { provide: APP_GUARD, useValue: guardOf((request) => request.shop ?? request.raw?.shop) };
+    const setup = (app: any) =>
+      app.use((request: any, _response: unknown, next: () => void) => ((request.shop = 'north'), next()));
+    const { call } = await startApp(appWith({ controllers: [GuardedClass], setup }, Payroll, guard));
+    expect(await verdict(call('salaries'))).toBe('UNAUTHORIZED');
+  });
+
+  test.each([
+    ['a secret header, and sets no user', (request: any) => request.headers['x-internal-secret'] === 'open'],
+    ['a header of any name, and sets a user', (request: any) => (request.user = request.headers['x-who'])],
+  ])('a global guard that wants %s admits its callers to a service tool', async (_what, judge) => {
+    const guard = { provide: APP_GUARD, useValue: guardOf(judge) };
+    const { call } = await startApp(appWith({ controllers: [GuardedClass] }, Payroll, guard));
+    const headers = { 'x-internal-secret': 'open', 'x-who': 'ann' };
+    expect(await verdict(call('salaries', {}, { headers }))).toBe('OK');
   });
 
   test('an open resource or prompt fails the boot too', async () => {

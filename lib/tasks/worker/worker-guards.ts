@@ -1,15 +1,9 @@
 import type { Gate } from '../../auth/gate.js';
+import { codeOf, setsUpMoreThanUser } from '../../auth/guard-code.js';
 import type { MethodGuards } from '../../auth/method-guards.js';
 import { isPassportGuard, withStrategyResult } from '../../auth/passport.js';
 import { probeGuards } from '../../auth/probe-guards.js';
-import {
-  codeOf,
-  type Guard,
-  type GuardStep,
-  isNamed,
-  isThrottler,
-  passesGuards,
-} from '../../enhancers/guards.js';
+import { type Guard, type GuardStep, isNamed, isThrottler, passesGuards } from '../../enhancers/guards.js';
 import { isUsedByApp } from '../../nest/enhancers.js';
 import type { Tool } from '../../registry/tool.js';
 import { logger } from '../../utils/logger.js';
@@ -19,12 +13,9 @@ type Mode = 'run' | 'strategy' | 'skip';
 
 const GIVE_ACT_AS = 'Give `auth.actAs`, which makes one for the user.';
 
-/** Code that writes to an async store, or to a field of the request other than `user`. */
-const SETS_UP_MORE = /enterWith|getStore|\bcls\w*\.|\breq(uest)?\.(?!user\b)[\w.]+\s*(\?\?)?=[^=]/i;
-
 /** A method that lacked what its login sets up, such as a tenant, might see every tenant's rows. */
 function assertOnlyLogsIn(name: string, code: string, fix: string): void {
-  if (!SETS_UP_MORE.test(code)) return;
+  if (!setsUpMoreThanUser(code)) return;
   throw new Error(
     `${name} sets up more than the user, and a task's worker has no credential to run it with. ${fix}`,
   );
@@ -68,6 +59,7 @@ export async function workerGuards(gate: Gate, tool: Tool): Promise<MethodGuards
     throw new Error(`a route needs a credential, and a task's worker has none. ${GIVE_ACT_AS}`);
   if (!gate.auth.actAs) assertOnlyLogsIn('`auth.authenticate`', String(gate.auth.authenticate), GIVE_ACT_AS);
   const { guards } = tool.pipeline;
+  const { storesOpenAt } = gate;
   const plan = (list: Guard[], modeOf: typeof modeOfMethodGuard): Promise<[Guard, Mode][]> =>
     Promise.all(
       list.map(async (guard) => [guard, isThrottler(guard) ? 'skip' : await modeOf(gate, guard, tool)]),
@@ -94,6 +86,6 @@ export async function workerGuards(gate: Gate, tool: Tool): Promise<MethodGuards
       if (ownHeaders) request.user = before;
       return verdict;
     };
-    return [asEndpoint, ...steps(rest)];
+    return [...steps(rest.slice(0, storesOpenAt)), asEndpoint, ...steps(rest.slice(storesOpenAt))];
   };
 }

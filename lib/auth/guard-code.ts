@@ -1,0 +1,35 @@
+import type { Guard } from '../enhancers/guards.js';
+import { lineage } from '../utils/values.js';
+
+// What a guard's source suggests, for decisions that must be made without running it. Code that it calls is not seen.
+
+/** The source of a guard and of its base classes. */
+export function codeOf({ type, instance }: Guard): string {
+  const classes = type && type !== Object ? lineage(type) : [];
+  return [...classes, Reflect.get(instance ?? {}, 'canActivate')].map(String).join('\n');
+}
+
+const CREDENTIAL = /auth|login|header|cookie|session|token|key|user/i;
+const STORE_WRITE = /enterWith|getStore|\bcls\w*\.|\.set(Tenant\w*)?\(/i;
+const REQUEST_WRITE = /\breq(uest)?(\.|\[['"])(?!user\b)[\w.'"[\]]+\s*(\?\?)?=[^=]/;
+const TENANT = /tenant|\borg(_?id)?\b|organi[sz]ation|workspace|company/i;
+
+/** A guard that does not is taken for no login. */
+export const mentionsCredential = (guard: Guard): boolean => CREDENTIAL.test(codeOf(guard));
+
+export const readsArguments = (guard: Guard): boolean => /\b(params|query|body)\b/.test(codeOf(guard));
+
+/** Whether it writes to a store, or to a field of the request other than `user`. */
+export const setsUpMoreThanUser = (code: string): boolean =>
+  STORE_WRITE.test(code) || REQUEST_WRITE.test(code);
+
+/** Whether it opens an async store for the guards after it, as nestjs-cls's guard does. */
+export const opensAsyncStore = (guard: Guard): boolean =>
+  codeOf(guard).includes('.enterWith(') && !mentionsCredential(guard);
+
+/** What it does besides logging in, where skipping that could show a caller the rows of others. */
+export function dutyBesidesLogin(guard: Guard): string | undefined {
+  const code = codeOf(guard);
+  if (TENANT.test(code) && setsUpMoreThanUser(code)) return 'sets a tenant';
+  return /\.params\b/.test(code) ? "reads the route's parameters" : undefined;
+}
