@@ -8,6 +8,7 @@ import type { Tool } from '../registry/tool.js';
 import type { McpServer } from '../server/mcp-server.js';
 import type { RpcMethod } from '../server/rpc-methods.js';
 import { explainAt } from '../utils/boot-error.js';
+import { cached } from '../utils/values.js';
 import type { Entry, EntryInternals, Kind, Overview } from './overview.js';
 import { protectionReader } from './protection.js';
 
@@ -47,6 +48,8 @@ export async function overviewMethod({ runtime, registry, serverInfo }: McpServe
   const { gate } = runtime;
   const seesInternals = await internalsTest(runtime);
   const protectionOf = protectionReader(runtime);
+  // An operation has two texts: one under its internals, and one without them under itself.
+  const texts = new WeakMap<Operation | EntryInternals, string>();
   return {
     async answer(viewer) {
       const tools = await registry.toolsFor(viewer);
@@ -70,7 +73,9 @@ export async function overviewMethod({ runtime, registry, serverInfo }: McpServe
             }
           : undefined,
       };
-      const entries = visible.map((operation, at) => entryJson(operation, internals[at]));
+      const entries = visible.map((operation, at) =>
+        cached(texts, internals[at] ?? operation, () => entryJson(operation, internals[at])),
+      );
       return resultAnswer(`${members(overview)},"entries":[${entries.join(',')}]`);
     },
   };
