@@ -36,7 +36,7 @@ describeWithBrowser('the cars sample, which has only a bearer login', (newPage) 
     await page.getByLabel('Username').fill('manager');
     await page.getByLabel('Password').fill(await app.get(AuthService).resetPassword('manager'));
     await page.getByRole('button', { name: 'Sign in' }).click();
-    await page.getByLabel('Add and remove cars').uncheck();
+    await page.getByLabel('Add, discount and remove cars').uncheck();
     await first.finishAuth(await answer(page, 'Allow'));
 
     const client = OFFICIAL_CLIENTS['2.x'](`${origin}/mcp`, memory);
