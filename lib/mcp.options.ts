@@ -130,7 +130,7 @@ export interface McpCallEvent {
   /** `'OK'`, or the error's code. */
   outcome: string;
   durationMs: number;
-  /** Whether the answer was the one kept under an idempotency key. */
+  /** Whether the method did not run, since its answer was kept: under an idempotency key, or for `read_more`. */
   replayed: boolean;
   /** With secrets redacted. */
   arguments: Record<string, unknown>;

@@ -1,4 +1,6 @@
+import { isCredentialHeader } from '../auth/act-as.js';
 import { type Owner, ownerOf } from '../auth/owner.js';
+import { sha256 } from '../utils/sha256.js';
 import { attempt } from '../utils/values.js';
 import type { Call } from './call.js';
 
@@ -12,12 +14,22 @@ export interface Reader {
 /** Callers without an id have one share between them, and are told apart by their credentials. */
 const STRANGERS = { id: '', account: '' };
 
-export function readerOf({ server, request, channel }: Call): Reader {
-  const owner = attempt(() => ownerOf(server.options, request));
-  if (owner) return { id: `${server.key} ${owner.id}`, owner };
-  const { authorization, cookie, 'x-api-key': key } = channel.request.headers;
-  return {
-    id: JSON.stringify([server.key, authorization ?? key ?? (request.user ? cookie : null)]),
-    owner: STRANGERS,
-  };
+/** Named like a credential, but part of the protocol, or liable to change between one caller's requests. */
+const CHANGING = /^(:|mcp-)|cookie|signature|[cx]srf|idempotency/i;
+
+/** What the caller sent, and not what `actAs` made for this call. */
+function credentialsOf({ request, channel, caller }: Call): unknown {
+  const headers = caller.ownHeaders ?? channel.request.headers;
+  const sent = Object.entries({ ...(channel.request.query as object), ...headers })
+    .filter(([name]) => isCredentialHeader(name.toLowerCase()) && !CHANGING.test(name))
+    .sort(([one], [other]) => (one < other ? -1 : 1));
+  return sent.length === 0 && request.user ? headers.cookie : sent;
+}
+
+export function readerOf(call: Call): Reader {
+  const { key, options } = call.server;
+  const owner = attempt(() => ownerOf(options, call.request));
+  if (owner) return { id: `${key} ${owner.id}`, owner };
+  // A digest, since it is stored.
+  return { id: sha256(JSON.stringify([key, credentialsOf(call)])), owner: STRANGERS };
 }

@@ -1,6 +1,8 @@
+import { appMetadata, isFlag } from '../auth/app-metadata.js';
 import { endpointCheckNames, guardNames } from '../auth/check-names.js';
 import { passesUnseen, type Viewer } from '../call/list-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
+import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import { resolveIn } from '../nest/enhancers.js';
 import { members, resultAnswer } from '../protocol/answer.js';
 import type { Listed } from '../registry/registry.js';
@@ -25,8 +27,14 @@ async function internalsTest({
   const given = typeof options.explorer === 'object' ? options.explorer.guards : undefined;
   if (!given) return async () => process.env.NODE_ENV?.trim().toLowerCase() !== 'production';
   const guards = await explainAt('McpModule', () => resolveIn(app, app.home, 'guard', given));
+  // A `@Public()` that opens the list to strangers must not open this too.
+  const targets = [gate.endpoint];
+  if (appMetadata(gate.endpoint).some(isFlag)) targets.push({ ...gate.endpoint, ...decoratedEndpoint([]) });
   // Each runs whole: `auth.replaces` stands in for a tool's login, not for these.
-  return (viewer) => passesUnseen(app, guards, gate.endpoint, viewer);
+  return async (viewer) => {
+    for (const each of targets) if (!(await passesUnseen(app, guards, each, viewer))) return false;
+    return true;
+  };
 }
 
 /** The listing is JSON text already, and is not parsed again. */

@@ -88,6 +88,7 @@ export class LongResults {
       const read = async (call: Call): Promise<Answer> => {
         const isOwn = kept.readerId === readerOf(call).id;
         const piece = isOwn && (await nextPiece(store!.read(id, position), this.roomFor(tool), fields));
+        call.replayed = Boolean(piece);
         return piece ? dataAnswer(keptData(piece, tool, id)) : call.failed(UNKNOWN_CURSOR);
       };
       return { call: kept.call, read };

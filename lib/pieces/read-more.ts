@@ -1,6 +1,7 @@
 import { startAudit } from '../call/audit.js';
 import type { CallRequest } from '../call/call.js';
 import { type Reader, readerOf } from '../call/reader.js';
+import { forRecheck } from '../call/recheck.js';
 import { runCall } from '../call/run-call.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
@@ -74,8 +75,14 @@ function readKept(
       logUnexpected('Reading the rest of a long result', error);
       failure = STORE_FAILED;
     });
-    if (kept)
-      return runCall(server, { ...request, args: readCall(kept.call)!.args, instead: kept.read }, channel);
+    if (kept) {
+      const { args } = readCall(kept.call)!;
+      return runCall(
+        server,
+        { ...request, operation: forRecheck(server, tool), args, instead: kept.read },
+        channel,
+      );
+    }
     const audit = startAudit(server, channel, 'tool', READ_MORE, {});
     const answer = await withViewer(server.gate, channel, async () => toolFailure(failure));
     audit?.(channel.request, answer.outcome);

@@ -106,10 +106,14 @@ export class Registry {
   }
 
   /** Those of `operations` whose permissions the viewer has, and whose list guards and logins admit them. */
-  async visibleTo<T extends Operation>(viewer: Viewer, operations: Iterable<T>): Promise<T[]> {
+  async visibleTo<T extends Operation>(
+    viewer: Viewer,
+    operations: Iterable<T>,
+    ignoresUrl = false,
+  ): Promise<T[]> {
     const { options, listGuards } = this.server;
     const { caller, channel, request = channel.request } = viewer;
-    const isChosen = this.toolFilterOf?.(channel.request);
+    const isChosen = ignoresUrl ? undefined : this.toolFilterOf?.(channel.request);
     const visible = [];
     let known: { user: unknown; held: readonly string[] } | undefined;
     for (const operation of operations) {

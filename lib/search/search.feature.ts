@@ -65,7 +65,8 @@ function namedTarget(inner: RpcMethod, message: Message, request: McpRequest): C
 
   const target = inner.target!({ ...message, params: { ...message.params, name, arguments: args } }, request);
   if (target?.operation) {
-    if (through === CALL_WRITE_TOOL || isReadOnly(target.operation))
+    // `read_more` is indirect already, and runs no write.
+    if (through === CALL_WRITE_TOOL || target.isIndirect || isReadOnly(target.operation))
       return Object.assign(target, { fields, isIndirect: true });
     return refusedCall(name, invalidArguments(`${name} is not read-only. Use ${CALL_WRITE_TOOL}.`));
   }

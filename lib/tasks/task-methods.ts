@@ -1,7 +1,6 @@
 import { withoutAudit } from '../call/audit.js';
-import type { Operation, ServerRuntime } from '../call/operation.js';
 import { readerOf } from '../call/reader.js';
-import { type GuardStep, isThrottler, passesGuards } from '../enhancers/guards.js';
+import { forRecheck } from '../call/recheck.js';
 import { type Answer, errorAnswer, ErrorCode, refusalCode, resultAnswer } from '../protocol/answer.js';
 import type { Message } from '../protocol/message.js';
 import type { JsonObject } from '../schema/model/types.js';
@@ -32,16 +31,6 @@ const NOTHING: Answer = { ...resultAnswer(''), resultType: 'task' };
 function storeFailed(error: unknown): Answer {
   logUnexpected('Reading a task', error);
   return TRY_AGAIN;
-}
-
-/** A poll is no call of the tool, so a throttler counts it against the endpoint. */
-function forPolling({ gate }: ServerRuntime, tool: Operation): Operation {
-  const guardsFor: Operation['pipeline']['guardsFor'] = (...args) =>
-    tool.pipeline.guardsFor(...args).map((guard) => {
-      if (typeof guard === 'function' || !isThrottler(guard)) return guard;
-      return ((handlerContext) => passesGuards([guard], handlerContext, gate.endpoint)) satisfies GuardStep;
-    });
-  return { ...tool, pipeline: { ...tool.pipeline, guardsFor } };
 }
 
 /** Replaces a guard's refusal, which may describe the task's arguments to someone who has only its id. */
@@ -78,7 +67,7 @@ export function taskMethodRunner(store: TaskStore, runTool: CallRunner): CallRun
     const answer = await runTool(
       withoutAudit(server),
       {
-        operation: forPolling(server, operation),
+        operation: forRecheck(server, operation),
         args: JSON.parse(task.args) as JsonObject,
         fields: task.fields,
         message: { ...message, params: {} },

@@ -1,4 +1,5 @@
 import { Controller, ForbiddenException, Get, Injectable, Param, Post, UseGuards } from '@nestjs/common';
+import { Throttle, ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { McpResult, McpTool, memoryStore } from 'nestjs-mcp-tools';
 import { redisStore } from 'nestjs-mcp-tools/redis';
 import { z } from 'zod';
@@ -216,11 +217,50 @@ describe('a long result', () => {
     expect((await app.call('keyed', { idempotencyKey: 'one' }, ann)).data.rows[0].id).toBe(0);
   });
 
-  it('tells callers without an id apart by their credentials', async () => {
-    const app = await start({ callerIdOf: () => undefined });
-    const { cursor } = (await app.call('write', north, ann)).data._more;
-    expect((await app.call('read_more', { cursor }, bob)).text).toMatch(/^NOT_FOUND/);
-    expect((await app.call('read_more', { cursor }, ann)).data.shop).toBe('north');
+  it.each<[string, (key: string) => Sending]>([
+    ['a bearer token', bearer],
+    ['a header of their own', (key) => ({ headers: { 'x-auth-token': key } })],
+    [
+      'a key beside a shared password',
+      (key) => ({ headers: { authorization: 'Basic b', 'x-api-key': key } }),
+    ],
+    ['a key in the URL', (key) => ({ path: `/mcp?apiKey=${key}` })],
+  ])('tells callers without an id apart by %s, whatever actAs gives', async (_credential, as) => {
+    let made = 0;
+    const auth = { guards: [Login], actAs: () => ({ authorization: `Bearer token-${++made}` }) };
+    for (const mcp of [{}, { auth }]) {
+      const app = await start({ callerIdOf: () => undefined, ...mcp });
+      const { cursor } = (await app.call('write', north, as('ann'))).data._more;
+      expect((await app.call('read_more', { cursor }, as('bob'))).text).toMatch(/^NOT_FOUND/);
+      expect((await app.call('read_more', { cursor }, as('ann'))).data.shop).toBe('north');
+    }
+  });
+
+  it("is read on past its tool's rate limit, as a read, and is audited as one run", async () => {
+    @Injectable()
+    @UseGuards(ThrottlerGuard)
+    class Exports {
+      @McpTool({ description: 'Writes.' })
+      @Throttle({ default: { limit: 1 } })
+      write() {
+        return { page: { rows: state.rows } };
+      }
+    }
+    const runs: unknown[] = [];
+    const onCall = ({ outcome, replayed }: any) => {
+      if (outcome === 'OK' && !replayed) runs.push(outcome);
+    };
+    const app = await startApp({
+      imports: [ThrottlerModule.forRoot([{ limit: 100, ttl: 600_000 }])],
+      providers: [Exports],
+      mcp: { auth: { guards: [Login] }, maxResultChars: LIMIT, toolSearch: true, onCall },
+    });
+    const pieces = await readAll(app, 'write', {});
+    expect(rowsIn(pieces)).toEqual(state.rows);
+    const indirect = { name: 'read_more', arguments: { cursor: pieces[0]._more.cursor } };
+    expect((await app.call('call_read_tool', indirect, ann)).data).toEqual(pieces[1]);
+    expect((await app.call('write', {}, ann)).text).toMatch(/^TOO_MANY_REQUESTS/);
+    expect(runs).toHaveLength(1);
   });
 
   it('loses nothing while the store is down', async () => {

@@ -178,6 +178,15 @@ describe.each(PLATFORMS)('tool search on %s', (platform) => {
     expect(removed).toEqual([]);
   });
 
+  it('names a misspelt toolset, and hints only at those that the caller may list', async () => {
+    const refusal = async (names: string, caller = ann) =>
+      (await app.rpc('tools/list', {}, at(`toolsets=${names}`, caller))).error?.message;
+    expect(await refusal('fleet_cars,ordrs')).toMatch(/"ordrs"\. Did you mean "orders"/);
+    expect(await refusal('payrol', bearer('admin'))).toMatch(/Did you mean "payroll"/);
+    expect(await refusal('payrol')).toMatch(/^(?!.*payroll).*may use: .*orders/);
+    expect(await refusal('orders,to_be_added')).toBeUndefined();
+  });
+
   it.each(['readonly=ture', 'readonly=true&readonly=false', 'search=maybe', 'toolsets='])(
     'refuses the URL ?%s',
     async (query) => {

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { All, Controller } from '@nestjs/common';
+import { All, Controller, SetMetadata } from '@nestjs/common';
 import { McpService } from 'nestjs-mcp-tools';
 import { bearer, closeApps, PLATFORMS, startApp, type TestApp } from '../support/app.js';
 import { AdminGuard, garage, LoginGuard } from './garage.js';
@@ -100,6 +100,21 @@ describe("the explorer's data", () => {
     const { raw, result } = await overview(app);
     expect(names(result.entries)).toContain('photograph');
     expect(raw).not.toMatch(INTERNALS);
+  });
+
+  it('has no internals for a stranger whom a @Public() endpoint admits', async () => {
+    const login = {
+      canActivate: (context: any) =>
+        Reflect.getMetadata('public', context.getHandler()) ?? new LoginGuard().canActivate(context),
+    };
+    const mcp = {
+      auth: false,
+      endpointDecorators: [SetMetadata('public', true)],
+      explorer: { guards: [login] },
+    };
+    const app = await startApp(garage(mcp as never));
+    expect((await overview(app)).raw).not.toMatch(INTERNALS);
+    expect((await overview(app, ADMIN)).raw).toMatch(INTERNALS);
   });
 
   it("has what the caller may list: added tools and the caller's own too", async () => {
