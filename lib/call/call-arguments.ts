@@ -47,7 +47,8 @@ const ENCODED_MARK = encodeURIComponent(REDACTED);
 const HAS_MARK = `has the mark ${REDACTED} in place of a real value. Leave the field out, or ask the person for the value`;
 
 function hasMark(value: unknown): boolean {
-  if (typeof value === 'string') return value.includes(REDACTED) || value.includes(ENCODED_MARK);
+  if (typeof value === 'string')
+    return value.length >= REDACTED.length && (value.includes(REDACTED) || value.includes(ENCODED_MARK));
   if (typeof value !== 'object' || value === null) return false;
   if (Array.isArray(value)) return value.some(hasMark);
   for (const name in value) if (hasMark((value as JsonObject)[name])) return true;

@@ -96,7 +96,7 @@ export function serviceContext(
   const request = argumentsView(real, args, mcp, () => handlerContext.response);
   const record = (): HandlerResponse => {
     const recording = new Recording(platform.rawRequest(real), platform.prototypes().response);
-    recording.onEnd = () => onEnd?.(recording);
+    recording.onEnd = onEnd;
     return { recording, response: platform.wrapResponse(recording.raw, request, response) };
   };
   const scope = new RequestScope(app, request, durable, real);

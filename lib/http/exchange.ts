@@ -1,9 +1,9 @@
 import type { AsyncResource } from 'node:async_hooks';
-import type { ServerResponse } from 'node:http';
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { McpRequest } from '../mcp-request.js';
-import { type Answer, Refusal, refusalCode } from '../protocol/answer.js';
-import { aroundBlob, base64Length, base64Pieces, fileOf } from '../protocol/file-answer.js';
-import { idOf, serializeAnswer } from '../protocol/message.js';
+import { type Answer, Refusal, refusalCode, resultAnswer } from '../protocol/answer.js';
+import { type LargeResult, largeResultOf } from '../protocol/large-answer.js';
+import { idOf, RESULT_END, serializeAnswer } from '../protocol/message.js';
 import { withoutToken } from '../redaction/scrub.js';
 import { logUnexpected } from '../utils/logger.js';
 import type { Channel } from './channel.js';
@@ -33,23 +33,23 @@ export function relay({ raw, chunks }: Recording, client: ServerResponse): void 
 /** Sends the status `sent` to the client, while middleware reads `status` from the response and can roll back. */
 function maskStatus(raw: ServerResponse, status: number, sent: number): void {
   const writeHead = raw.writeHead.bind(raw) as (...args: unknown[]) => ServerResponse;
-  raw.writeHead = (given: number, ...rest: unknown[]) => {
+  const masked = (given: number, ...rest: unknown[]): ServerResponse => {
     writeHead(given === status ? sent : given, ...rest);
     raw.statusCode = given;
     return raw;
   };
+  raw.writeHead = masked;
 }
 
-/** Writes a file's answer as fast as the client reads it, so that its base64 is never in memory whole. */
-function writeFile(client: ServerResponse, emptyJson: string, bytes: Buffer): void {
-  const [before, after] = aroundBlob(emptyJson);
-  const pieces = base64Pieces(bytes);
+/** Writes as fast as the client reads. */
+function writePieces(client: ServerResponse, { pieces, base64Length }: LargeResult, end: string): void {
+  const rest = pieces();
+  const encoding = base64Length === undefined ? 'utf8' : 'latin1';
   const writeMore = (): void => {
-    for (let piece = pieces.next(); !piece.done; piece = pieces.next())
-      if (!client.write(piece.value, 'latin1')) return void client.once('drain', writeMore);
-    client.end(after);
+    for (let piece = rest.next(); !piece.done; piece = rest.next())
+      if (!client.write(piece.value, encoding)) return void client.once('drain', writeMore);
+    client.end(end);
   };
-  client.write(before);
   writeMore();
 }
 
@@ -123,14 +123,7 @@ export class Exchange implements Channel {
 
   stream(): EventStream | undefined {
     if (!this.mayStream) return undefined;
-    if (!this.events) {
-      this.events = new EventStream(
-        this.hasLeftApp
-          ? this.client.writeHead(200, EVENT_STREAM_HEADERS)
-          : this.platform.openStream(this.response, EVENT_STREAM_HEADERS),
-      );
-    }
-    return this.events;
+    return (this.events ??= new EventStream(this.writeHead(EVENT_STREAM_HEADERS)));
   }
 
   /** Gives the stream away for good, so that it can outlast this object. No answer is sent after that. */
@@ -167,15 +160,15 @@ export class Exchange implements Channel {
         reject(new Refusal({ outcome: 'PERMISSION_DENIED', status: raw.statusCode }));
       };
       if (recording.ended) return refuse();
-      // After the app's own `finish` and `close` listeners.
-      recording.onEnd = () =>
-        process.nextTick(() => {
-          if (raw.statusCode >= 400) return refuse();
-          this.hasLeftApp = true;
-          for (const [name, value] of Object.entries(raw.getHeaders()))
-            if (!BODY_HEADER.test(name) && !client.headersSent) client.setHeader(name, value!);
-          resolve();
-        });
+      const leave = (): void => {
+        if (raw.statusCode >= 400) return refuse();
+        this.hasLeftApp = true;
+        for (const [name, value] of Object.entries(raw.getHeaders()))
+          if (!BODY_HEADER.test(name) && !client.headersSent) client.setHeader(name, value!);
+        resolve();
+      };
+      const afterAppListeners = (): void => process.nextTick(leave);
+      recording.onEnd = afterAppListeners;
       this.platform.end(this.response, 200);
       void recording.ending()?.then((hasEnded) => hasEnded || reject(neverEnded()));
     });
@@ -185,18 +178,31 @@ export class Exchange implements Channel {
     const { client } = this;
     // The app's own answer was relayed.
     if (client.headersSent) return;
-    const file = fileOf(answer);
-    const json = this.serialize(file?.empty ?? answer);
-    const length = Buffer.byteLength(json) + (file ? base64Length(file.bytes) : 0);
-    const headers = {
-      ...answer.headers,
-      'content-type': JSON_TYPE,
-      'content-length': length,
-    };
-    client.writeHead(answer.status, headers);
-    if (file) return writeFile(client, json, file.bytes);
+    const large = largeResultOf(answer);
+    if (large) return this.writeLarge(answer, large);
+    const json = this.serialize(answer);
+    const length = Buffer.byteLength(json);
+    const headers = { 'content-type': JSON_TYPE, 'content-length': length };
+    client.writeHead(answer.status, answer.headers ? { ...answer.headers, ...headers } : headers);
     // ASCII is written without being encoded.
     client.end(json, length === json.length ? 'latin1' : 'utf8');
+  }
+
+  private writeLarge({ headers: given }: Answer, large: LargeResult): void {
+    const start = this.serialize(resultAnswer(large.before)).slice(0, -RESULT_END.length);
+    const end = large.after + RESULT_END;
+    const headers: OutgoingHttpHeaders = { ...given, 'content-type': JSON_TYPE };
+    if (large.base64Length !== undefined)
+      headers['content-length'] = Buffer.byteLength(start + end) + large.base64Length;
+    const client = this.writeHead(headers);
+    client.write(start);
+    writePieces(client, large, end);
+  }
+
+  private writeHead(headers: OutgoingHttpHeaders): ServerResponse {
+    return this.hasLeftApp
+      ? this.client.writeHead(200, headers)
+      : this.platform.openStream(this.response, headers);
   }
 
   private writeThroughApp(answer: Answer): void {
@@ -204,6 +210,9 @@ export class Exchange implements Channel {
     const raw = this.platform.rawResponse(this.response);
     // One of the endpoint's guards may have answered by itself.
     if (raw.headersSent) return;
+    const large = largeResultOf(answer);
+    // Middleware and hooks receive the whole body, since they may read or change it.
+    if (large && !this.isDetached && !this.platform.hasMiddleware()) return this.writeLarge(answer, large);
     const isMasked = appStatus !== status && !this.isDetached;
     if (isMasked) maskStatus(raw, appStatus, status);
     this.platform.send(this.response, isMasked ? appStatus : status, answer.headers, this.serialize(answer));

@@ -24,7 +24,7 @@ export interface InternalRequest {
   /** Called when the request has passed the middleware and reached a route. Returns true to take it from Nest. */
   arrive?(context: ExecutionContext, recording: Recording): boolean;
   /** Called when the app has ended the response by itself. */
-  answered(recording: Recording): void;
+  answered(this: void, recording: Recording): void;
 }
 
 // A symbol, never a header: only this library can say that a request is its own.
@@ -64,7 +64,7 @@ export function sendInternalRequest(platform: Platform, sent: InternalRequest): 
   request.push(null);
 
   const recording = new Recording(request, prototypes.response);
-  recording.onEnd = () => sent.answered(recording);
+  recording.onEnd = sent.answered;
   recording.raw.on('close', drainRequest);
   if (sent.arrive) request[INTERNAL] = { sent, recording };
   sent.prepare?.(request);

@@ -52,7 +52,7 @@ function destroy(this: Recorded): Recorded {
 }
 
 function announceEnd(recording: Recording): void {
-  recording.onEnd?.();
+  recording.onEnd?.(recording);
   recording.raw.emit('finish');
   recording.disconnect();
 }
@@ -70,7 +70,8 @@ const MIN_BYTES_PER_CHUNK = 16;
 export class Recording {
   readonly raw: ServerResponse;
   readonly chunks: Uint8Array[] = [];
-  onEnd?: () => void;
+  /** Never assign a function literal to it: V8 puts such a function in the old heap, and all of the call with it. */
+  onEnd?: (recording: Recording) => void;
   /** How many more bytes may be written. Past that the response closes, as if its client had left. */
   bytesLeft = Infinity;
   private isClosed = false;

@@ -11,7 +11,7 @@ import type { McpRequest } from '../mcp-request.js';
 import type { Answer } from '../protocol/answer.js';
 import { defineValue } from '../utils/values.js';
 
-export type OwnRequest = Omit<InternalRequest, 'socket' | 'prepare' | 'arrive' | 'answered'>;
+export type OwnRequest = Pick<InternalRequest, 'method' | 'url' | 'headers' | 'body' | 'copyOf' | 'version'>;
 
 /** A request to the endpoint's own URL, with the body and the present headers of the channel's. */
 export function secondRequestTo({ platform, request }: Channel): OwnRequest {
@@ -60,7 +60,7 @@ function cookiesFor({ caller, channel, request, server }: Call, { raw }: Recordi
 /** Ends the endpoint's request and then sends the method's own, so that the app never has both open. */
 export function withOwnRequest(
   call: Call,
-  own: OwnRequest,
+  { method, url, headers, body, copyOf, version }: OwnRequest,
   onArrival: (context: ExecutionContext, recording: Recording) => Promise<Answer>,
 ): Promise<Answer> {
   const { channel, caller } = call;
@@ -69,7 +69,13 @@ export function withOwnRequest(
   const pin = caller.user && !caller.ownHeaders ? pinUser(call) : undefined;
   const send = (resolve: (answer: Promise<Answer> | Answer) => void): Recording =>
     sendInternalRequest(platform, {
-      ...own,
+      // Not spread: V8 is slow to add fields to a spread copy.
+      method,
+      url,
+      headers,
+      body,
+      copyOf,
+      version,
       socket: platform.rawRequest(channel.request).socket,
       prepare(request) {
         (request as { mcp?: unknown }).mcp = call.context;

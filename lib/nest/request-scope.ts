@@ -57,7 +57,8 @@ export class RequestScope {
   private shareStateHolders(id: ContextId, outer: ContextId): void {
     const shared = cached(stateHoldersByApp, this.app, stateHolders);
     const ownParent = id.getParent?.bind(id);
-    id.getParent = (info) =>
+    const getParent: ContextId['getParent'] = (info) =>
       shared.has(info.token) ? (outer.getParent?.(info) ?? outer) : (ownParent?.(info) ?? id);
+    id.getParent = getParent;
   }
 }

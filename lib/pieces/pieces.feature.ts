@@ -1,7 +1,7 @@
 import type { CallRequest } from '../call/call.js';
 import { type Reader, readerOf } from '../call/reader.js';
 import { runCall } from '../call/run-call.js';
-import { fileOf } from '../protocol/file-answer.js';
+import { isFileAnswer } from '../protocol/file-answer.js';
 import { argumentsOf } from '../protocol/message.js';
 import { READ_MORE } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
@@ -33,7 +33,7 @@ export const resultPieces: Feature = ({ runtime, registry, methods }) => {
       return inner?.(admitted);
     };
     const after: CallRequest['after'] = (answer) =>
-      !fileOf(answer) && answer.result!.length > maxChars
+      !isFileAnswer(answer) && answer.result!.length > maxChars
         ? results.first(answer, { tool: operation as Tool, call: writeCall(args, fields), reader })
         : answer;
     // Not `request.after = () => …`: V8 puts such a function in the old heap, and all of the call with it.

@@ -98,13 +98,16 @@ export function idOf(body: unknown): string | number | null {
   return typeof id === 'string' || typeof id === 'number' ? id : null;
 }
 
+/** What follows `Answer.result` in a message. */
+export const RESULT_END = '}}';
+
 /** `serverMeta` is the `_meta` member that names the server, given only for revision 2026-07-28. */
 export function serializeAnswer(answer: Answer, id: string | number | null, serverMeta?: string): string {
   const head = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},`;
   const { result, error, body } = answer;
   if (error) return `${head}"error":${JSON.stringify(error)}}`;
   if (result === undefined) return body === undefined ? '' : JSON.stringify(body);
-  if (!serverMeta) return `${head}"result":{${result}}}`;
+  if (!serverMeta) return `${head}"result":{${result}${RESULT_END}`;
   const resultType = answer.resultType ?? 'complete';
-  return `${head}"result":{"resultType":"${resultType}",${serverMeta}${result && ','}${result}}}`;
+  return `${head}"result":{"resultType":"${resultType}",${serverMeta}${result && ','}${result}${RESULT_END}`;
 }

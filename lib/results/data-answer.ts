@@ -1,17 +1,47 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/server';
 import { type Answer, members, resultAnswer } from '../protocol/answer.js';
+import { largeAnswer } from '../protocol/large-answer.js';
 import type { JsonObject } from '../schema/model/types.js';
 
 const DATA_MEMBER = ',"structuredContent":';
 
-export const textBlock = (textAsJson: string): string => `"content":[{"type":"text","text":${textAsJson}}]`;
+const TEXT_START = '"content":[{"type":"text","text":';
+const TEXT_END = '}]';
+
+const LARGE_CHARS = 1024 * 1024;
+const PIECE_CHARS = 32 * 1024;
+
+export const textBlock = (textAsJson: string): string => TEXT_START + textAsJson + TEXT_END;
 
 /** The members of a result that has this JSON both as text and as structured content. */
 export const bothCopies = (json: string): string => `${textBlock(JSON.stringify(json))}${DATA_MEMBER}${json}`;
 
+function* slicesOf(text: string): Generator<string> {
+  for (let start = 0, end; start < text.length; start = end) {
+    end = start + PIECE_CHARS;
+    // A surrogate pair stays in one slice.
+    if (text.codePointAt(end - 1)! > 0xffff) end++;
+    yield text.slice(start, end);
+  }
+}
+
+/** An answer with `bothCopies` of this JSON. */
+export function jsonAnswer(json: string): Answer {
+  if (json.length < LARGE_CHARS) return resultAnswer(bothCopies(json));
+  return largeAnswer({
+    before: `${TEXT_START}"`,
+    *pieces() {
+      for (const slice of slicesOf(json)) yield JSON.stringify(slice).slice(1, -1);
+      yield `"${TEXT_END}${DATA_MEMBER}`;
+      yield* slicesOf(json);
+    },
+    after: '',
+  });
+}
+
 export function dataAnswer(data: JsonObject, otherBlocks: ContentBlock[] = []): Answer {
   const text = JSON.stringify(data);
-  if (otherBlocks.length === 0) return resultAnswer(bothCopies(text));
+  if (otherBlocks.length === 0) return jsonAnswer(text);
   return resultAnswer(
     members({ content: [{ type: 'text', text }, ...otherBlocks], structuredContent: data }),
   );

@@ -9,7 +9,7 @@ import type { OutputPlan, ShapedResult } from '../schema/output/output-plan.js';
 import { logger } from '../utils/logger.js';
 import { andThen } from '../utils/values.js';
 import { fileBlock, isFile, readTextOrBytes, safeBlocks } from './content.js';
-import { bothCopies, textBlock } from './data-answer.js';
+import { jsonAnswer, textBlock } from './data-answer.js';
 import type { Failure, Presenter, ResultContext, ResultOptions } from './presenter.js';
 
 function invalidOutput(problems: Problem[]): Failure {
@@ -22,7 +22,7 @@ function dataResult(shaped: Checked<ShapedResult>, resultContext: ResultContext)
   const { kind } = shaped.value;
   if (kind === 'nothing') return resultAnswer(textBlock('"OK"'));
   const json = resultContext.scrubJson(shaped.value.json);
-  if (kind === 'object') return resultAnswer(bothCopies(json));
+  if (kind === 'object') return jsonAnswer(json);
   return resultAnswer(textBlock(json.startsWith('"') ? json : `"${json}"`));
 }
 

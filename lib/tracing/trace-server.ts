@@ -104,7 +104,8 @@ export function traceServer(server: McpServer, untraced: McpServer['dispatch']):
     if (exchange.isDetached) {
       // It returns to the async context from before the middleware, which has no span of ours.
       const afterRequest = exchange.afterRequest.bind(exchange);
-      exchange.afterRequest = (next) => afterRequest(() => context.with(span.context, next));
+      const inSpan: typeof afterRequest = (next) => afterRequest(() => context.with(span.context, next));
+      exchange.afterRequest = inSpan;
     }
     return context.with(span.context, answer, undefined, exchange, span);
   };

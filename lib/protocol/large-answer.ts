@@ -1,0 +1,31 @@
+// A large result is written to the client piece by piece, so that its text is never in memory whole.
+import type { Answer } from './answer.js';
+
+/** The text of `Answer.result`, in parts. */
+export interface LargeResult {
+  before: string;
+  /** Each is small enough for V8 and malloc to reuse its memory. */
+  pieces(this: void): IterableIterator<string>;
+  after: string;
+  /** Given where the pieces are a file's base64. */
+  base64Length?: number;
+}
+
+const largeResults = new WeakMap<Answer, LargeResult>();
+
+/** Its `result` is joined only if something reads it. */
+export function largeAnswer(large: LargeResult): Answer {
+  let result: string | undefined;
+  const answer = {
+    outcome: 'OK',
+    status: 200,
+    get result(): string {
+      return (result ??= [large.before, ...large.pieces(), large.after].join(''));
+    },
+  };
+  largeResults.set(answer, large);
+  return answer;
+}
+
+/** Returns undefined for a copy of the answer, which may have another result. */
+export const largeResultOf = (answer: Answer): LargeResult | undefined => largeResults.get(answer);
