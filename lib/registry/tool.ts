@@ -103,7 +103,8 @@ export async function compileTool(server: ServerRuntime, declared: Declared<McpT
   await loadZod3Converter([output]);
   const plan = planOutput(output, { ...shared, inferred: !options.output, isRoute: handler.isRoute });
   const annotations = {
-    ...(route && routeAnnotations(handler, route)),
+    // A route that is declared read-only must not keep the `destructiveHint` of its verb or name.
+    ...(route && !options.annotations?.readOnlyHint && routeAnnotations(handler, route)),
     ...(idempotencyKey && { idempotentHint: true }),
     ...options.annotations,
   };

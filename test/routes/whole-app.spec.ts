@@ -79,6 +79,15 @@ describe.each(PLATFORMS)('routes on %s', (platform) => {
     expect((await app.call('cars_find_one', { id: '7' })).data).toEqual({ id: '7' });
   });
 
+  test('does not mark a route destructive for its name once it is declared read-only', async () => {
+    @Controller()
+    class PreviewsController {
+      @Get() @McpTool({ description: 'Preview.', annotations: { readOnlyHint: true } }) deletePreview() {}
+    }
+    const tools = await toolsOf(await serve({ platform, controllers: [PreviewsController] }));
+    expect(tools.delete_preview.annotations).toEqual({ readOnlyHint: true });
+  });
+
   test('leaves out a route that cannot be a tool, and says why', async () => {
     const { app, logs } = await serve({ platform, controllers });
     expect(app.get(McpService).skippedRoutes()).toEqual([
