@@ -22,7 +22,7 @@ class Reports {
 
   @McpTool({ description: 'Takes long.' })
   method(@McpCtx() context: McpContext) {
-    return work(context, () => void context.reportProgress({ progress: 0.5, total: 1, message: 'Half' }));
+    return work(context, () => context.reportProgress({ progress: 0.5, total: 1, message: 'Half' }));
   }
 
   @McpTool({ description: 'Takes too long.', timeoutMs: 22_000 })
