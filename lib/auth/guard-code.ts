@@ -1,3 +1,4 @@
+import { Reflector } from '@nestjs/core';
 import type { Guard } from '../enhancers/guards.js';
 import { lineage } from '../utils/values.js';
 
@@ -10,12 +11,17 @@ export function codeOf({ type, instance }: Guard): string {
 }
 
 const CREDENTIAL = /auth|login|header|cookie|session|token|key|user/i;
-const STORE_WRITE = /enterWith|getStore|\bcls\w*\.|\.set(Tenant\w*)?\(/i;
+const STORE_WRITE =
+  /enterWith|getStore|\bcls\w*\.|\.set\(|(set|enter|use|bind)\w*tenant\w*\)?\(|tenan\w+\.(set|enter|use|bind|run|switch)/i;
 const REQUEST_WRITE = /\breq(uest)?(\.|\[['"])(?!user\b)[\w.'"[\]]+\s*(\?\?)?=[^=]/;
 const TENANT = /tenant|\borg(_?id)?\b|organi[sz]ation|workspace|company/i;
 
 /** A guard that does not is taken for no login. */
 export const mentionsCredential = (guard: Guard): boolean => CREDENTIAL.test(codeOf(guard));
+
+/** A guard with a `Reflector`, such as a roles guard, may have nothing to check. Any other is assumed to restrict. */
+export const readsDecorators = ({ instance }: Guard): boolean =>
+  Object.values(instance ?? {}).some((field) => field instanceof Reflector);
 
 export const readsArguments = (guard: Guard): boolean => /\b(params|query|body)\b/.test(codeOf(guard));
 

@@ -7,7 +7,9 @@ import { quote } from '../protocol/answer.js';
 import type { Declared } from '../registry/check-declaration.js';
 import { BUILT_IN_TOOLS, checkToolName } from '../registry/names.js';
 import type { Tool } from '../registry/tool.js';
+import { limitPatternTime } from '../schema/input/json-schema-validator.js';
 import { asStandardSchema } from '../schema/model/standard-schema.js';
+import type { JsonSchema } from '../schema/model/types.js';
 import { checkOptions, isFunctionOrRecord, listOf, NAMES, TEXT } from '../utils/option-rules.js';
 import { isPlainRecord, isRecord, mapValues, pickBy } from '../utils/values.js';
 
@@ -28,7 +30,7 @@ export const labelOf = (source: string, definition: unknown): string =>
 /** Compiled schemas are cached by identity, so one that the app changes later must not be the same object. */
 function copyOf(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(copyOf);
-  return isJsonSchema(schema) ? JSON.parse(JSON.stringify(schema)) : schema;
+  return isJsonSchema(schema) ? limitPatternTime(JSON.parse(JSON.stringify(schema)) as JsonSchema) : schema;
 }
 
 const hostOf = (handler: McpToolHandler): { instance: object } => ({

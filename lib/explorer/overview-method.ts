@@ -1,7 +1,9 @@
 import { appMetadata, isFlag } from '../auth/app-metadata.js';
 import { endpointCheckNames, guardNames } from '../auth/check-names.js';
+import { readsDecorators } from '../auth/guard-code.js';
+import { probeGuards } from '../auth/probe-guards.js';
 import { passesUnseen, type Viewer } from '../call/list-guards.js';
-import type { Operation, ServerRuntime } from '../call/operation.js';
+import type { Operation } from '../call/operation.js';
 import { decoratedEndpoint } from '../http/endpoint.controller.js';
 import { resolveIn } from '../nest/enhancers.js';
 import { members, resultAnswer } from '../protocol/answer.js';
@@ -9,7 +11,7 @@ import type { Listed } from '../registry/registry.js';
 import type { Tool } from '../registry/tool.js';
 import type { McpServer } from '../server/mcp-server.js';
 import type { RpcMethod } from '../server/rpc-methods.js';
-import { explainAt } from '../utils/boot-error.js';
+import { BootError, explainAt } from '../utils/boot-error.js';
 import { cached } from '../utils/values.js';
 import type { Entry, EntryInternals, Kind, Overview } from './overview.js';
 import { protectionReader } from './protection.js';
@@ -19,17 +21,24 @@ const BYTES_PER_TOKEN = 4;
 const tokensOf = ({ listing }: Listed): number => Math.ceil(Buffer.byteLength(listing) / BYTES_PER_TOKEN);
 
 /** Gives the test of who may see guard names, handlers and skipped routes. */
-async function internalsTest({
-  app,
-  gate,
-  options,
-}: ServerRuntime): Promise<(viewer: Viewer) => Promise<boolean>> {
+async function internalsTest({ runtime, onOpen }: McpServer): Promise<(viewer: Viewer) => Promise<boolean>> {
+  const { app, gate, options } = runtime;
   const given = typeof options.explorer === 'object' ? options.explorer.guards : undefined;
   if (!given) return async () => process.env.NODE_ENV?.trim().toLowerCase() !== 'production';
   const guards = await explainAt('McpModule', () => resolveIn(app, app.home, 'guard', given));
   // A `@Public()` that opens the list to strangers must not open this too.
   const targets = [gate.endpoint];
   if (appMetadata(gate.endpoint).some(isFlag)) targets.push({ ...gate.endpoint, ...decoratedEndpoint([]) });
+  onOpen.push(async () => {
+    for (const guard of guards.filter(readsDecorators)) {
+      const probes = await Promise.all(targets.map((target) => probeGuards(app, [guard], target)));
+      if (probes.some(({ outcome }) => outcome !== 'admitted')) continue;
+      throw new BootError(
+        `McpModule: ${guard.name} in \`explorer.guards\` admits anyone, since no decorator there tells it what to demand. ` +
+          'Give a guard that checks the role itself.',
+      );
+    }
+  });
   // Each runs whole: `auth.replaces` stands in for a tool's login, not for these.
   return async (viewer) => {
     for (const each of targets) if (!(await passesUnseen(app, guards, each, viewer))) return false;
@@ -52,9 +61,10 @@ function entryJson(operation: Operation, internals: EntryInternals | undefined):
 }
 
 /** `explorer/overview`: all that the caller may list, whether or not tool search shortens the list. */
-export async function overviewMethod({ runtime, registry, serverInfo }: McpServer): Promise<RpcMethod> {
+export async function overviewMethod(server: McpServer): Promise<RpcMethod> {
+  const { runtime, registry, serverInfo } = server;
   const { gate } = runtime;
-  const seesInternals = await internalsTest(runtime);
+  const seesInternals = await internalsTest(server);
   const protectionOf = protectionReader(runtime);
   // An operation has two texts: one under its internals, and one without them under itself.
   const texts = new WeakMap<Operation | EntryInternals, string>();

@@ -17,6 +17,7 @@ import type { CallTarget } from '../server/call-target.js';
 import type { Feature } from '../server/mcp-server.js';
 import type { RpcMethod } from '../server/rpc-methods.js';
 import { urlChoices } from '../server/url-choices.js';
+import { isScalar } from '../utils/values.js';
 import { type FindTools, toolFinder } from './find-tools.js';
 import {
   CALL_READ_LISTING,
@@ -30,7 +31,8 @@ const NAMES = [SEARCH_TOOLS, CALL_READ_TOOL, CALL_WRITE_TOOL];
 
 async function search(find: FindTools, viewer: Viewer, args: JsonObject, maxChars: number): Promise<Answer> {
   const { query } = args;
-  const limit = Number(args.limit ?? DEFAULT_LIMIT);
+  const sent = args.limit ?? DEFAULT_LIMIT;
+  const limit = isScalar(sent) ? Number(sent) : NaN;
   const unknown = unknownArgument(args, ['query', 'limit']);
   if (unknown) return toolFailure(unknown);
   if (typeof query !== 'string' || !query.trim())

@@ -1,5 +1,5 @@
-import { Reflector } from '@nestjs/core';
 import { appMetadata } from '../auth/app-metadata.js';
+import { readsDecorators } from '../auth/guard-code.js';
 import { isPassportGuard } from '../auth/passport.js';
 import { probeGuards, type ProbeResult } from '../auth/probe-guards.js';
 import type { Operation, ServerRuntime } from '../call/operation.js';
@@ -10,10 +10,6 @@ import type { Handler } from '../nest/nest-app.js';
 import { enhancerMetadata } from '../nest/nest-internals.js';
 import { BootError } from '../utils/boot-error.js';
 import type { McpServer } from './mcp-server.js';
-
-/** A guard with a `Reflector`, such as a roles guard, may have nothing to check. Any other is assumed to restrict. */
-const readsDecorators = ({ instance }: Guard): boolean =>
-  Object.values(instance ?? {}).some((field) => field instanceof Reflector);
 
 /** A route of the app that has a guard of its own, or whose decorators make a global guard refuse a stranger. */
 async function findGuardedRoute(

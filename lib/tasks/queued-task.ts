@@ -1,6 +1,7 @@
 import type { Call, CallRequest } from '../call/call.js';
 import { InvalidArguments } from '../call/failures.js';
 import type { TaskQueue } from '../mcp-task-runner.js';
+import { McpToolError } from '../mcp-tool.error.js';
 import { type Binding, furtherProblems, parameterValues } from '../parameters/binding.js';
 import type { Answer } from '../protocol/answer.js';
 import { withStoreTimeout } from '../store/limits.js';
@@ -38,6 +39,9 @@ async function validate({ operation, handlerContext, args }: Call): Promise<void
   if (problems && problems.length > 0) throw new InvalidArguments(problems);
 }
 
+const MAY_BE_QUEUED =
+  'The queue did not answer, so the task may or may not run. Check whether it did, or ask the user, before you try again.';
+
 async function enqueue({ store, queue }: Queueing, call: Call, id: string): Promise<void> {
   try {
     await withStoreTimeout(queue.add(id));
@@ -48,6 +52,10 @@ async function enqueue({ store, queue }: Queueing, call: Call, id: string): Prom
       .catch(() => undefined);
     if (state?.end?.stage === 'waiting') unavailable(call, error);
     logUnexpected(`Queueing a task of ${call.operation.name}`, error);
+    if (state) return;
+    // Its job may never come, and a client would poll it for ever. The stage keeps its key from being used again.
+    call.stage = 'running';
+    throw new McpToolError('OUTCOME_UNKNOWN', MAY_BE_QUEUED);
   }
 }
 

@@ -45,6 +45,16 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     return { ...app, mcp: app.app.get(McpService) };
   }
 
+  test('a pattern from data that backtracks without end is stopped, and the tool goes on working', async () => {
+    const schema = { type: 'object', properties: { code: { type: 'string', pattern: '^(a+)+$' } } };
+    const endless = { code: `${'a'.repeat(60)}!` };
+    const toolsOf = () => [own('takes', { input: schema })];
+    const { call } = await start({ toolsOf });
+    expect((await call('takes', endless, ann)).text).toMatch(/^INVALID_ARGUMENTS.*patterns within/);
+    expect((await call('takes', { code: 'b' }, ann)).text).toMatch(/^INVALID_ARGUMENTS: code/);
+    expect((await call('takes', { code: 'aa' }, ann)).text).toBe('takes');
+  });
+
   describe('addTool', () => {
     test('serves a tool until it is removed, validating, projecting and auditing as for a method', async () => {
       const events: any[] = [];

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { All, Controller, SetMetadata } from '@nestjs/common';
 import { McpService } from 'nestjs-mcp-tools';
+import { RolesGuard } from '../protection/support/logins.js';
 import { bearer, closeApps, PLATFORMS, startApp, type TestApp } from '../support/app.js';
 import { AdminGuard, garage, LoginGuard } from './garage.js';
 
@@ -100,6 +101,11 @@ describe("the explorer's data", () => {
     const { raw, result } = await overview(app);
     expect(names(result.entries)).toContain('photograph');
     expect(raw).not.toMatch(INTERNALS);
+  });
+
+  it('fails the boot for a roles guard that has no roles to check', async () => {
+    const spec = garage({ explorer: { guards: [LoginGuard, RolesGuard] } });
+    await expect(startApp(spec)).rejects.toThrow(/RolesGuard in `explorer.guards` admits anyone/);
   });
 
   it('has no internals for a stranger whom a @Public() endpoint admits', async () => {

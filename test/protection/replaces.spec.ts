@@ -87,6 +87,17 @@ class LoginAndTenant extends TokenLogin {
   }
 }
 
+const setTenant = (tenant: string) => TENANT_STORES.AsyncLocalStorage.set(undefined, tenant);
+
+@Injectable()
+class LoginWithHelper extends TokenLogin {
+  override async canActivate(context: any) {
+    await super.canActivate(context);
+    setTenant(requestOf(context).user.tenant);
+    return true;
+  }
+}
+
 /** Refuses a request that names another tenant than the user's, in its path or in a header. */
 const withOwnerCheck = (Login: typeof TokenLogin) =>
   class LoginAndOwner extends Login {
@@ -195,6 +206,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
 
     test.each([
       [LoginAndTenant, 'sets a tenant'],
+      [LoginWithHelper, 'sets a tenant'],
       [LoginAndOwner, "reads the route's parameters"],
     ])('%p fails the boot even without a decorator, since it %s', async (Guard, duty) => {
       const mcp = { auth: { ...auth(), replaces: [Guard] } };

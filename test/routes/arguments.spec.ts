@@ -418,3 +418,33 @@ test('a class that was imported as a type meets the whitelist as it does over RE
     `INVALID_ARGUMENTS: ${rest.body.message[0]}`,
   );
 });
+
+test.each([
+  ['express', false],
+  ['fastify', false],
+  ['express', true],
+] as const)(
+  'on %s, an undescribed query has objects only if REST has: %s',
+  async (platform, readsBrackets) => {
+    @Controller()
+    class FindController {
+      @Get('all') all(@Query() query: any) {
+        return query;
+      }
+      @Get('one') one(@Query('token') token: any) {
+        return { token };
+      }
+    }
+    const setup = (nest: any) => readsBrackets && nest.set('query parser', 'extended');
+    const { call } = await serve({ platform, controllers: [FindController], setup });
+    const refusal = expect.stringMatching(/^INVALID_ARGUMENTS: token must be a value/);
+    for (const token of [{ $ne: '1' }, [{ $gt: '' }], {}]) {
+      for (const { data, text } of [
+        await call('find_all', { query: { token } }),
+        await call('find_one', { token }),
+      ])
+        expect(data ?? text).toEqual(readsBrackets ? { token } : refusal);
+    }
+    expect((await call('find_all', { query: { token: ['a'] } })).data).toEqual({ token: ['a'] });
+  },
+);

@@ -202,6 +202,24 @@ describeWithRedis('a worker', () => {
     },
   );
 
+  it('gives no task that might never end, where the queue and then the store fail', async () => {
+    const { options, runner } = redis.shared();
+    const real = runner(loadUser, 0);
+    let isDown = false;
+    const store = new Proxy(options.store, {
+      get: (held, name) => (isDown ? () => Promise.reject(new Error('Down.')) : Reflect.get(held, name)),
+    });
+    const add = () => ((isDown = true), Promise.reject(new Error('Down.')));
+    const open = (host: any) => Object.assign(real.open(host), { add });
+    const taskRunner = Object.create(real, { open: { value: open } });
+    const app = await startApp({
+      providers: [Reports],
+      mcp: { ...options, store, auth: { authenticate }, taskRunner },
+    });
+    expect((await taskClient(app, apiKey('member')).call('report')).text).toMatch(/^OUTCOME_UNKNOWN/);
+    isDown = false;
+  });
+
   it('fails the boot where it could not run a guard, or read the store', async () => {
     @Controller()
     class Routes {

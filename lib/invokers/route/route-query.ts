@@ -1,6 +1,6 @@
 import { maxHeaderSize } from 'node:http';
 import { rememberJson } from '../../schema/input/url-values.js';
-import type { JsonObject } from '../../schema/model/types.js';
+import type { JsonObject, Problem } from '../../schema/model/types.js';
 import { defineValue, isRecord, isScalar } from '../../utils/values.js';
 
 /** A value as a query string can hold it: all text, and no null. */
@@ -72,6 +72,17 @@ function reshaped(parsed: unknown, sent: QueryValue | undefined): unknown {
   }
   if (!isRecord(parsed)) return parsed;
   return Object.fromEntries(Object.entries(parsed).map(([name, held]) => [name, reshaped(held, sent[name])]));
+}
+
+/**
+ * Where the app's parser reads no brackets, no REST client can send an object, and a method may hand the value to its
+ * database unchecked. So `{ "$ne": 1 }` is restored only where a schema expects an object.
+ */
+export function unreadObject(request: { query?: JsonObject }, names: string[]): Problem | undefined {
+  const keys = Object.keys(request.query ?? {});
+  const path = names.find((name) => keys.some((key) => key.startsWith(`${name}[`)));
+  const message = "must be a value or a list of values, since the app's query parser reads no nested objects";
+  return path === undefined ? undefined : { path, message };
 }
 
 /**

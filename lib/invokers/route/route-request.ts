@@ -21,6 +21,8 @@ export interface RouteRequest {
   url: string;
   body?: RequestBody;
   shaped?: Query['shaped'];
+  /** The names in the query whose values have objects that no schema expects. */
+  unexpected?: string[];
   /** Those that were given as arguments. */
   headers?: Record<string, string>;
 }
@@ -32,11 +34,14 @@ interface Destination {
   place: ArgumentSource;
   name: string;
   encoding?: Encoding;
+  /** Whether neither a schema nor a pipe of its own says what it may be. */
+  isUndescribed?: boolean;
 }
 
 /** A call's arguments, sorted by where they go. */
 interface Sorted {
   query: [string, unknown][];
+  unexpected?: string[];
   fields: JsonObject;
   /** A body that is a list or a text. */
   whole?: unknown;
@@ -72,6 +77,11 @@ function addFiles(
   });
 }
 
+const SHAPE_KEYWORDS = ['type', '$ref', 'anyOf', 'oneOf', 'allOf', 'enum'];
+
+const hasObject = (value: unknown): boolean =>
+  Array.isArray(value) ? value.some(hasObject) : isRecord(value);
+
 function add(
   sorted: Sorted,
   destination: Destination,
@@ -105,7 +115,9 @@ function add(
   }
   for (const [field, held] of entries) {
     if (place === 'body') setOwn(sorted.fields, field, held);
-    if (place === 'query' && held !== null) sorted.query.push([field, held]);
+    if (place !== 'query' || held === null) continue;
+    sorted.query.push([field, held]);
+    if (destination.isUndescribed && hasObject(held)) (sorted.unexpected ??= []).push(field);
   }
 }
 
@@ -161,7 +173,7 @@ function destinationsOf(
   const inPath = new Set(route.path.parameters.map(({ name }) => name));
   const destinations = new Map([...inPath].map((name): [string, Destination[]] => [name, []]));
   let openPlace: ArgumentSource | undefined;
-  descriptors.forEach(({ descriptor: { source, kind }, encoding }, at) => {
+  descriptors.forEach(({ descriptor: { source, kind }, encoding, parameter }, at) => {
     const { names, renamed, open } = plan.parameters[at]!;
     // `input` may describe what the route reads from `@Req()`. The argument of `session` goes nowhere.
     const isInput = source === 'arguments' && kind === 'object';
@@ -170,9 +182,16 @@ function destinationsOf(
     for (const name of names) {
       if (inPath.has(name) && (isInput || place === 'param')) continue;
       const named = isInput ? inputs.find((input) => input.name === name) : undefined;
-      const known = cached(destinations, renamed.get(name) ?? name, () => []);
+      const argument = renamed.get(name) ?? name;
+      const known = cached(destinations, argument, () => []);
+      const schema = Object(plan.schema.properties[argument]) as object;
+      const isUntyped =
+        kind === 'value' &&
+        !parameter?.ownPipes.length &&
+        !SHAPE_KEYWORDS.some((keyword) => keyword in schema);
+      const isUndescribed = isUntyped || encoding?.as === 'whole';
       if (!known.some((other) => other.place === place))
-        known.push({ place: named?.source ?? place, name, encoding });
+        known.push({ place: named?.source ?? place, name, encoding, isUndescribed });
     }
   });
   return [destinations, openPlace];
@@ -212,6 +231,6 @@ export function requestBuilder(route: Route, binding: Binding, readsBodyOfGet: b
       : hasBody
         ? plainBody(sorted, textType)
         : undefined;
-    return { url, body, shaped: query?.shaped, headers: sorted.headers };
+    return { url, body, shaped: query?.shaped, unexpected: sorted.unexpected, headers: sorted.headers };
   };
 }

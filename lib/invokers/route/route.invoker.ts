@@ -14,7 +14,7 @@ import type { JsonObject, Problem } from '../../schema/model/types.js';
 import { invoke } from '../invoke.js';
 import { withOwnRequest } from '../own-request.js';
 import { throughResponseHooks } from './response-hooks.js';
-import { restoreShapes } from './route-query.js';
+import { restoreShapes, unreadObject } from './route-query.js';
 import type { RequestBuilder, RouteRequest } from './route-request.js';
 import {
   pagingHeaders,
@@ -100,7 +100,7 @@ function refuseUnreadBody(call: Call): Answer | undefined {
 export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoker {
   async function arrive(
     call: Call,
-    { body, shaped }: RouteRequest,
+    { body, shaped, unexpected: objects }: RouteRequest,
     arrival: ExecutionContext,
     recording: Recording,
     run: (handlerContext: HandlerContext) => Promise<Answer>,
@@ -108,7 +108,7 @@ export function routeInvoker(route: Route, buildRequest: RequestBuilder): Invoke
     const [request, response] = arrival.getArgs<[McpRequest, object]>();
     const { durable, binding } = call.operation.pipeline;
     const handlerContext = requestContext(call.server.app, request, { response, recording }, durable);
-    const problem = misrouting(call, route, arrival, request);
+    const problem = misrouting(call, route, arrival, request) ?? (objects && unreadObject(request, objects));
     // A form is parsed later, by an interceptor or by the method.
     const isUnread = body && request.body === undefined && !binding.form;
     const unread = !problem && isUnread ? refuseUnreadBody(call) : undefined;

@@ -1,10 +1,20 @@
 import type { Findings } from '../model/problems.js';
 import type { JsonSchema } from '../model/types.js';
+import { endsWithin } from './time-limit.js';
 
 export interface JsonSchemaValidator {
   /** Must have ended before the first `check`. Rejects if the document is not a JSON Schema. */
   prepare: () => Promise<void>;
   check: (value: unknown, findings: Findings) => void;
+}
+
+const MAX_MATCH_MS = 500;
+const timed = new WeakSet<JsonSchema>();
+
+/** For a schema that the app's users may have written: one of its patterns could hold up the process for ever. */
+export function limitPatternTime(document: JsonSchema): JsonSchema {
+  if (/"pattern(Properties)?":/.test(JSON.stringify(document))) timed.add(document);
+  return document;
 }
 
 /** Validates against a JSON Schema. Ajv is slow to load and most apps have no such schema, so it is loaded on demand. */
@@ -16,7 +26,9 @@ export function jsonSchemaValidator(document: JsonSchema): JsonSchemaValidator {
     },
     check(value, findings) {
       if (!compiled) throw new Error('A JSON Schema was used before it was prepared.');
-      compiled(value, findings);
+      if (!timed.has(document)) compiled(value, findings);
+      else if (!endsWithin(MAX_MATCH_MS, () => compiled!(value, findings)))
+        findings.add(`could not be matched against the schema's patterns within ${MAX_MATCH_MS} ms`);
     },
   };
 }
