@@ -113,6 +113,8 @@ export function expressPlatform(instance: unknown, adapter: HttpServer): Platfor
       return checked.hasMiddleware || app.parent !== undefined;
     },
 
+    middleware: () => app.router.stack.flatMap(({ route, handle }) => (route ? [] : handle)),
+
     hijack: (request) => ({ url: request.url!, listener: (request as Request).app! }),
     listener: (request, response) => outermost(app)(request, response),
     ready: () => Promise.resolve(),

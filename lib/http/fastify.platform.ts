@@ -151,6 +151,7 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
     },
 
     hasMiddleware: () => (hasMiddleware ??= !REQUEST_HOOKS.flatMap(hooksOfEndpoint).every(isIdle)),
+    middleware: () => REQUEST_HOOKS.flatMap((name) => hooks[name]),
 
     hijack(request, response) {
       const { raw } = request as Request;

@@ -19,6 +19,8 @@ export interface Platform {
   receiveFirst(path: string, handler: EarlyHandler): void;
   /** False only where it is certain that none of the app's middleware or hooks match the endpoint. */
   hasMiddleware(): boolean;
+  /** The app's middleware and global hooks. Nest wraps that of modules, and on Fastify that of `app.use()` too. */
+  middleware(): Function[];
   /** Stops a request that `receiveFirst` caught from entering the app. Returns the URL and listener for a copy of it. */
   hijack(request: McpRequest, response: object): { url: string; listener: RequestListener };
   /** The outermost listener that is known without a socket. */

@@ -19,6 +19,7 @@ import { NestFactory } from '@nestjs/core';
 import { FileInterceptor } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Throttle, ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Type } from 'class-transformer';
 import { IsInt, IsString, Min, MinLength } from 'class-validator';
 import { McpContext, McpCtx, McpModule, McpTool, memoryStore } from 'nestjs-mcp-tools';
@@ -127,16 +128,21 @@ describeWithRedis('a worker', () => {
     expect(seen.committed).toEqual(['export of outsider']);
   });
 
-  it("runs no task without a global interceptor that the server's main.ts adds", async () => {
-    class HideFields {
-      intercept = (_context: any, next: any) => next.handle();
-    }
-    const { seen, errors, server, startWorker } = await queueing((app) =>
-      app.useGlobalInterceptors(new HideFields()),
-    );
+  class HideFields {
+    intercept = (_context: any, next: any) => next.handle();
+  }
+  const tenants = new AsyncLocalStorage();
+  const withTenant = ({ headers }: any, _response: unknown, next: () => void) =>
+    tenants.run(headers.host, next);
+
+  it.each([
+    ['HideFields', (app: any) => app.useGlobalInterceptors(new HideFields())],
+    ['middleware withTenant', (app: any) => app.use(withTenant)],
+  ])("runs no task without the %s that the server's main.ts adds", async (name, setup) => {
+    const { seen, errors, server, startWorker } = await queueing(setup);
     await startWorker();
     expect((await taskClient(server, apiKey('admin')).run('by_service')).status).toBe('failed');
-    expect(errors.join()).toContain('HideFields');
+    expect(errors.join()).toContain(name);
     expect(seen.runs).toEqual([]);
   });
 

@@ -2,8 +2,8 @@ import { isCredentialHeader } from '../../auth/act-as.js';
 import { permissionsOfUser } from '../../auth/caller.js';
 import { requireOwner } from '../../auth/owner.js';
 import type { Call } from '../../call/call.js';
+import type { ServerRuntime } from '../../call/operation.js';
 import { globalsOf } from '../../nest/enhancers.js';
-import type { NestApp } from '../../nest/nest-app.js';
 import { META } from '../../protocol/revisions.js';
 import type { QueuedCall } from '../task-record.js';
 
@@ -11,8 +11,19 @@ import type { QueuedCall } from '../task-record.js';
 const NOT_STORED = /^(:|content-|mcp-param-|(connection|keep-alive|transfer-encoding|referer)$)/;
 const TRACE_CONTEXT = ['traceparent', 'tracestate', 'baggage'];
 
-export const globalNames = (app: NestApp): string[] =>
-  (['guard', 'interceptor', 'pipe'] as const).flatMap((kind) => globalsOf(app, kind).map(({ name }) => name));
+/** A method that found no store, where a tenant or a transaction is kept, might go on without either. */
+const opensAsyncStore = (middleware: Function): boolean => /\.(run|enterWith)\(/.test(String(middleware));
+
+/** What main.ts may have added to the server, and a worker must have too. */
+export const globalNames = ({ app, platform }: ServerRuntime): string[] => [
+  ...(['guard', 'interceptor', 'pipe'] as const).flatMap((kind) =>
+    globalsOf(app, kind).map(({ name }) => name),
+  ),
+  ...platform!
+    .middleware()
+    .filter(opensAsyncStore)
+    .map(({ name }) => `middleware ${name || 'that opens an async store'}`),
+];
 
 /** The rest may name a tenant or a language, and so must reach the worker's middleware. */
 function withoutCredentials({ channel, server }: Call): Record<string, string> {
@@ -42,7 +53,7 @@ export async function queuedCallOf(call: Call, isAwaited: boolean): Promise<Queu
     ip: (request as { ip?: string }).ip,
     meta: { [META.clientCapabilities]: message.meta[META.clientCapabilities], ...Object.fromEntries(trace) },
     modern: message.modern,
-    globals: globalNames(server.app),
+    globals: globalNames(server),
     transcript: call.questions?.transcript,
     isAwaited,
   };

@@ -117,7 +117,7 @@ export class TaskWorker {
     if (job.attempt > MAX_ATTEMPTS || isCancelling) return OUTCOME_UNKNOWN;
     if (expiresAt - Date.now() < timeoutOf(job))
       return notRun('UNAVAILABLE', 'No worker took the task in time.');
-    const own = globalNames(this.server.app);
+    const own = globalNames(this.server);
     // The server has validated the arguments, and only a route's values depend on that pipe.
     const missing = job.queued.globals.filter(
       (name) => !own.includes(name) && (job.tool.route || name !== 'ValidationPipe'),
