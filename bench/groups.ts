@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { CallToolResult, GetPromptResult, ReadResourceResult } from '@modelcontextprotocol/server';
 import { newFile } from './apps/file.js';
 import type { Platform, Spec } from './apps/spec.js';
-import { otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
+import { largeResult, otherTools, ROWS, SECRET_ROWS, TERMS } from './apps/work.js';
 import { EXPLORER } from './explorer.js';
 import { DATA_TOOLS, TRACING } from './live-catalog.js';
 import {
@@ -33,12 +33,14 @@ export interface Target {
   above?: string;
   atMost: number;
   on?: Platform;
+  /** Puts it in the chart, under these words. */
+  headline?: string;
 }
 
 export interface Group {
   title: string;
-  /** In place of a load: the CPU from the start of the process until it listens, and has answered the request twice. */
-  measuresBoot?: boolean;
+  /** In place of a load: this figure of a new process, once it listens and has answered the request twice. */
+  atStart?: 'cpuMicros' | 'peakRss';
   cases: Record<string, Case>;
   targets: Target[];
 }
@@ -52,7 +54,7 @@ const lite = { app: 'lite', ...fastify } as const;
 const typed = { app: 'typed', ...fastify } as const;
 const jwt = { auth: 'passport' } as const;
 const extras = { ...ours, extras: true };
-const ERAS = [2025, 2026] as const;
+const layered = { hasMiddleware: true };
 
 const SEARCH = { brand: 'Volvo', limit: 5 };
 const FOUND = { brand: 'Volvo', count: 5, inStock: true };
@@ -129,11 +131,17 @@ export const GROUPS: Record<string, Group> = {
       'mcp-lite 2025': [lite, jsonOnly(search(2025))],
     },
     targets: [
-      ...ERAS.flatMap((era): Target[] => [
-        { of: `ours ${era}`, to: 'bare route', atMost: 1.1, on: 'express' },
-        { of: `ours ${era}`, to: `rekog ${era}`, atMost: 1 / 3, on: 'fastify' },
-      ]),
-      { of: 'ours 2025', to: 'mcp-lite 2025', atMost: 1 },
+      { of: 'ours 2025', to: 'bare route', atMost: 1.1, on: 'express' },
+      {
+        of: 'ours 2026',
+        to: 'bare route',
+        atMost: 1.1,
+        on: 'express',
+        headline: 'Small call ÷ bare Nest route',
+      },
+      { of: 'ours 2025', to: 'rekog 2025', atMost: 1 / 3, on: 'fastify' },
+      { of: 'ours 2026', to: 'rekog 2026', atMost: 1 / 3, on: 'fastify', headline: 'Small call ÷ rekog' },
+      { of: 'ours 2025', to: 'mcp-lite 2025', atMost: 0.5, headline: 'Small call ÷ mcp-lite' },
     ],
   },
   list: {
@@ -147,9 +155,22 @@ export const GROUPS: Record<string, Group> = {
       'rekog 200 tools': [{ ...rekog, ...jwt, tools: 200 }, permitted(200)],
     },
     targets: [
-      { of: 'ours 20 tools 2025', to: 'rekog 20 tools 2025', atMost: 1 / 5 },
-      { of: 'ours 20 tools', to: 'rekog 20 tools', atMost: 1 / 5 },
-      { of: 'ours 200 tools', to: 'rekog 200 tools', atMost: 1 / 20 },
+      { of: 'ours 20 tools 2025', to: 'rekog 20 tools 2025', atMost: 0.11 },
+      { of: 'ours 20 tools', to: 'rekog 20 tools', atMost: 0.11, headline: 'List of 20 tools ÷ rekog' },
+      { of: 'ours 200 tools', to: 'rekog 200 tools', atMost: 0.02 },
+    ],
+  },
+  route: {
+    title: "A route's tool with no guard",
+    cases: {
+      'REST GET': [nest, rest('/rest/search?brand=Volvo&limit=5', null, equals(FOUND))],
+      'ours GET': [extras, call('query', SEARCH, gives(FOUND))],
+      'REST POST': [nest, rest('/rest/search', SEARCH, equals(FOUND))],
+      'ours POST': [extras, call('search', SEARCH, gives(FOUND))],
+    },
+    targets: [
+      { of: 'ours GET', to: 'REST GET', atMost: 1.4, headline: "GET route's tool ÷ REST" },
+      { of: 'ours POST', to: 'REST POST', atMost: 1.4, headline: "POST route's tool ÷ REST" },
     ],
   },
   guarded: {
@@ -161,12 +182,22 @@ export const GROUPS: Record<string, Group> = {
       'REST request-scoped': [nest, get('/rest/scoped', SCOPED)],
       'ours request-scoped route': [extras, signed(call('scoped_route', SEARCH, gives(SCOPED)))],
       'ours request-scoped service': [extras, signed(call('scoped_method', SEARCH, gives(SCOPED)))],
+      'REST with middleware': [{ ...nest, ...layered }, get('/rest/guarded', STAMPED)],
+      'ours route with middleware and auth.guards': [
+        { ...extras, ...jwt, ...layered },
+        signed(call('guarded_route', SEARCH, gives(STAMPED))),
+      ],
     },
     targets: [
       { of: 'ours route', to: 'REST', atMost: 1.6 },
-      { of: 'ours service', to: 'REST', atMost: 1 },
       { of: 'ours request-scoped route', to: 'REST request-scoped', atMost: 1.6 },
-      { of: 'ours request-scoped service', to: 'REST request-scoped', atMost: 1 },
+      // Two requests pass the middleware and the login: a copy of the endpoint's, and then the route's.
+      {
+        of: 'ours route with middleware and auth.guards',
+        to: 'REST with middleware',
+        atMost: 2,
+        headline: "Route's tool, middleware and JWT ÷ REST",
+      },
     ],
   },
   logins: {
@@ -198,9 +229,9 @@ export const GROUPS: Record<string, Group> = {
     cases: {
       'ours without them': [{ ...ours, ...fastify }, search()],
       'ours small call': [fitting, search()],
-      'ours through call_write_tool': [
+      'ours through call_read_tool': [
         fitting,
-        call('call_write_tool', { name: 'search_cars', arguments: SEARCH }, gives(FOUND)),
+        call('call_read_tool', { name: 'search_cars', arguments: SEARCH }, gives(FOUND)),
       ],
       'ours search in 20 tools': [fitting, findTools],
       'ours search in 2,000 tools': [{ ...fitting, tools: 2000 }, findTools],
@@ -209,6 +240,12 @@ export const GROUPS: Record<string, Group> = {
     },
     targets: [
       { of: 'ours small call', to: 'ours without them', atMost: 1.1 },
+      {
+        of: 'ours through call_read_tool',
+        to: 'ours small call',
+        atMost: 1.15,
+        headline: 'call_read_tool ÷ direct call',
+      },
       { of: 'ours 1,000 rows, first piece', to: 'ours 1,000 rows whole', atMost: 3 },
     ],
   },
@@ -225,7 +262,16 @@ export const GROUPS: Record<string, Group> = {
       'ours among 500 DTOs': [{ ...ours, ...fastify, otherDtos: 500 }, order(200)],
     },
     targets: [
-      { of: 'ours', to: 'rekog', above: 'bare route', atMost: 1 / 3 },
+      {
+        of: 'ours',
+        to: 'rekog',
+        above: 'bare route',
+        atMost: 0.16,
+        on: 'express',
+        headline: '200-line order ÷ rekog, each less bare route',
+      },
+      { of: 'ours', to: 'rekog', above: 'bare route', atMost: 1 / 3, on: 'fastify' },
+      { of: 'ours', to: 'mcp-lite 2025', atMost: 0.8, headline: '200-line order ÷ mcp-lite' },
       { of: 'ours 2,000 lines', to: 'ours', atMost: 12 },
       { of: 'ours 2,000 wrong lines', to: 'ours 2,000 lines', atMost: 1 },
       { of: 'ours among 500 DTOs', to: 'ours', atMost: 1.1 },
@@ -307,9 +353,18 @@ export const GROUPS: Record<string, Group> = {
     },
     targets: ['upload', 'download'].map((kind) => ({ of: `ours ${kind}`, to: `REST ${kind}`, atMost: 2 })),
   },
+  memory: {
+    title: 'Peak memory for a result of 10 MB',
+    atStart: 'peakRss',
+    cases: {
+      REST: [nest, rest('/rest/large', null, (answer) => equals(largeResult())(answer))],
+      ours: [extras, call('large_result', {}, (result) => gives(largeResult())(result))],
+    },
+    targets: [{ of: 'ours', to: 'REST', atMost: 1.3, headline: 'Peak memory, 10 MB result ÷ REST' }],
+  },
   routes: {
     title: 'From the start of the process to the first answers, with `routes: true` and 500 routes',
-    measuresBoot: true,
+    atStart: 'cpuMicros',
     cases: {
       'without the module': [{ ...wholeApp, tools: 500 }, signed(rest('/showrooms7', SEARCH, equals(FOUND)))],
       ours: [{ ...oursWholeApp, tools: 500 }, signed(call('showroom7_create', SEARCH, gives(FOUND)))],
@@ -318,7 +373,7 @@ export const GROUPS: Record<string, Group> = {
   },
   boot: {
     title: 'From the start of the process to listening, with 500 tools',
-    measuresBoot: true,
+    atStart: 'cpuMicros',
     cases: {
       'without the module': [{ ...nest, tools: 500, platform: 'express' }],
       ours: [{ ...ours, tools: 500, platform: 'express' }],

@@ -5,6 +5,7 @@ import { CONNECTIONS, type Server } from './server.js';
 export interface Figures {
   cpuMicros: number;
   rss: number;
+  peakRss?: number;
   requests?: number;
   perSecond?: number;
   p99?: number;

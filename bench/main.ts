@@ -7,9 +7,10 @@ import { type Group, GROUPS } from './groups.js';
 import { checkedLoad, type Figures, type Load, warmUp } from './load.js';
 import { profile } from './profile.js';
 import { startRedis } from './redis.js';
-import { conditions, judge, type Result, section, writeResults } from './report.js';
+import { conditions, section, writeResults } from './report.js';
 import type { Request } from './requests.js';
 import { type Server, startServer } from './server.js';
+import { type Result, type Verdict, verdictsOf } from './targets.js';
 
 const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
@@ -88,10 +89,9 @@ interface Run extends Chosen {
 }
 
 /** Starts the one server of these cases, checks their answers, and shares its warm-up among them. */
-async function prepare(cases: Chosen[], { measuresBoot }: Group): Promise<Run[]> {
+async function prepare(cases: Chosen[], { atStart }: Group): Promise<Run[]> {
   const { spec } = cases[0]!;
-  if (measuresBoot)
-    return cases.map((each) => ({ ...each, load: () => boot(spec, each.request), samples: [] }));
+  if (atStart) return cases.map((each) => ({ ...each, load: () => boot(spec, each.request), samples: [] }));
   const server = await startServer(spec, redisPath);
   const runs: Run[] = [];
   for (const each of cases) {
@@ -129,18 +129,18 @@ async function measure(chosen: Chosen[], group: Group): Promise<Result[]> {
 }
 
 const sections: string[] = [];
-const verdicts: string[][] = [];
+const verdicts: Verdict[] = [];
 for (const [key, group] of Object.entries(GROUPS)) {
   const chosen = choose(key, group);
   if (!chosen.length) continue;
   const results = await measure(chosen, group);
   sections.push(section(key, group, results));
-  verdicts.push(...judge(group, results));
+  verdicts.push(...verdictsOf(group, results));
   console.log(`${sections.at(-1)}\n`);
 }
 if (!sections.length) fail(`No case matches. The groups are ${Object.keys(GROUPS).join(', ')}.`);
 
-const met = verdicts.filter((row) => row.at(-1) === 'met').length;
-const summary = `${met} of ${verdicts.length} targets met. ${conditions(rounds, duration)}`;
+const met = verdicts.filter(({ isMet }) => isMet).length;
+const summary = `${met} of ${verdicts.length} targets met. ${conditions(rounds, duration, warmup)}`;
 console.log(summary);
-if (options.write) writeResults([summary, ...sections].join('\n\n'));
+if (options.write) writeResults([summary, ...sections].join('\n\n'), verdicts);

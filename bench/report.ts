@@ -1,15 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem, type } from 'node:os';
-import type { Platform } from './apps/spec.js';
+import { chart } from './chart.js';
 import type { Group } from './groups.js';
-import type { Figures } from './load.js';
+import { type Result, type Verdict, verdictsOf } from './targets.js';
 
-export interface Result extends Figures {
-  name: string;
-  platform: Platform;
-}
-
-const PAGE = '../docs/performance.md';
+const PAGE = '../docs/benchmark-results.md';
+const CHART = '../docs/images/performance.svg';
 const PACKAGES = [
   'nestjs-mcp-tools',
   '@nestjs/core',
@@ -31,54 +27,39 @@ export function table(rows: string[][]): string {
   return [rows[0]!, rule, ...rows.slice(1)].map((row) => `| ${row.map(pad).join(' | ')} |`).join('\n');
 }
 
-/** A row for each target whose cases were all measured. */
-export function judge({ targets }: Group, results: Result[]): string[][] {
-  return [...new Set(results.map(({ platform }) => platform))].flatMap((platform) => {
-    const find = (name?: string) =>
-      results.find((result) => result.platform === platform && result.name === name);
-    return targets.flatMap(({ of, to, above, atMost, on = platform }) => {
-      if (on !== platform || [of, to, above].some((name) => name && !find(name))) return [];
-      const added = (name: string) => find(name)!.cpuMicros - (find(above)?.cpuMicros ?? 0);
-      const value = to ? added(of) / added(to) : find(of)!.redisTrips!;
-      const label = to ? `${of} ÷ ${to}${above ? `, each less ${above}` : ''}` : `${of}, round trips`;
-      return [[label, platform, number(value, 2), number(atMost, 2), value <= atMost ? 'met' : 'missed']];
-    });
-  });
-}
+const COLUMNS: [string, (result: Result) => string][] = [
+  ['case', ({ name }) => name],
+  ['platform', ({ name, platform }) => (name.startsWith('mcp-lite') ? 'no Nest' : platform)],
+  ['CPU µs', ({ cpuMicros }) => number(cpuMicros)],
+  ['requests/s', ({ perSecond }) => number(perSecond)],
+  ['p99 ms', ({ p99 }) => number(p99, 1)],
+  ['RSS MiB', ({ rss }) => number(rss / 2 ** 20)],
+  ['peak RSS MiB', ({ peakRss }) => number(peakRss && peakRss / 2 ** 20)],
+  ['Redis CPU µs', ({ redisMicros }) => number(redisMicros)],
+];
+
+const verdictRow = ({ label, platform, value, atMost, isMet }: Verdict) => [
+  label,
+  platform,
+  number(value, 3),
+  number(atMost, 2),
+  isMet ? 'met' : 'missed',
+];
 
 export function section(key: string, group: Group, results: Result[]): string {
-  const showsRedis = results.some(({ redisMicros }) => redisMicros);
-  const figures = results.map(({ name, platform, cpuMicros, perSecond, p99, rss, redisMicros }) => [
-    name,
-    name.startsWith('mcp-lite') ? 'no Nest' : platform,
-    number(cpuMicros),
-    number(perSecond),
-    number(p99, 1),
-    number(rss / 2 ** 20),
-    ...(showsRedis ? [number(redisMicros)] : []),
-  ]);
-  const verdicts = judge(group, results);
+  const columns = COLUMNS.filter(([, cellOf]) => results.some(cellOf));
+  const figures = results.map((result) => columns.map(([, cellOf]) => cellOf(result)));
+  const verdicts = verdictsOf(group, results).map(verdictRow);
   return [
-    `### ${group.title} (\`${key}\`)`,
-    table([
-      [
-        'case',
-        'platform',
-        'CPU µs',
-        'requests/s',
-        'p99 ms',
-        'RSS MiB',
-        ...(showsRedis ? ['Redis CPU µs'] : []),
-      ],
-      ...figures,
-    ]),
+    `## ${group.title} (\`${key}\`)`,
+    table([columns.map(([title]) => title), ...figures]),
     ...(verdicts.length
       ? [table([['target', 'platform', 'measured', 'at most', 'verdict'], ...verdicts])]
       : []),
   ].join('\n\n');
 }
 
-export function conditions(rounds: number, seconds: number): string {
+export function conditions(rounds: number, seconds: number, warmup: number): string {
   const versions = PACKAGES.map((name) => {
     const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')) as {
       version: string;
@@ -86,17 +67,14 @@ export function conditions(rounds: number, seconds: number): string {
     return `\`${name}\` ${version}`;
   });
   return (
-    `Medians of ${rounds} rounds of ${seconds} s, on ${availableParallelism()} cores of ${cpus()[0]?.model} with ` +
+    `Medians of ${rounds} rounds of ${seconds} s, after a warm-up of at most ${warmup} s, on ${availableParallelism()} cores of ${cpus()[0]?.model} with ` +
     `${number(totalmem() / 2 ** 30)} GiB, ${type()} and Node.js ${process.versions.node}.\n${versions.join(', ')}.`
   );
 }
 
-export function writeResults(markdown: string): void {
-  const marked = /(<!-- results:start -->).*(<!-- results:end -->)/s;
-  const page = readFileSync(PAGE, 'utf8');
-  if (!marked.test(page)) throw new Error(`${PAGE} has lost the comments that mark its results.`);
-  writeFileSync(
-    PAGE,
-    page.replace(marked, (_all, start, end) => `${start}\n\n${markdown}\n\n${end}`),
-  );
+export function writeResults(markdown: string, verdicts: Verdict[]): void {
+  const intro =
+    '`npm run bench -- --write` writes this page. [Performance](performance.md) explains the method and the cases.';
+  writeFileSync(PAGE, `# Benchmark results\n\n${intro}\n\n${markdown}\n`);
+  writeFileSync(CHART, chart(verdicts.filter(({ headline }) => headline)));
 }

@@ -13,6 +13,7 @@ import { ResultsController } from './results.js';
 import {
   NotesController,
   NotesService,
+  PlainController,
   ScopedController,
   ScopedService,
   traces,
@@ -24,9 +25,10 @@ export interface Setting {
   jwtSecret: string;
   maxKeys: number;
   keyTtlMs: number;
+  maxResultChars?: number;
 }
 
-const { platform, jwtSecret, maxKeys, keyTtlMs } = JSON.parse(process.argv[2]!) as Setting;
+const { platform, jwtSecret, maxKeys, keyTtlMs, maxResultChars } = JSON.parse(process.argv[2]!) as Setting;
 let audited = 0;
 let connections = 0;
 let connectionsOverCalls = 0;
@@ -54,9 +56,12 @@ class JwtStrategy extends PassportStrategy(Strategy) {
       store: memoryStore({ maxKeys }),
       idempotency: { ttlMs: keyTtlMs },
       onCall,
+      routes: ({ controller }) => controller === PlainController,
+      maxResultChars,
+      tasks: { ttlMs: 10_000 },
     }),
   ],
-  controllers: [NotesController, ResultsController, ScopedController],
+  controllers: [NotesController, PlainController, ResultsController, ScopedController],
   providers: [JwtStrategy, { provide: APP_GUARD, useClass: AuthGuard('jwt') }, NotesService, ScopedService],
 })
 class AppModule {

@@ -11,6 +11,9 @@ interface Message {
   result?: {
     content?: { text: string }[];
     structuredContent?: unknown;
+    taskId?: string;
+    status?: string;
+    result?: Message['result'];
     tools?: { name: string }[];
     contents?: { text: string }[];
     messages?: { content: { text: string } }[];
@@ -68,11 +71,11 @@ export function clientOf({ url, agent, heard }: Server, token: string, trace: st
   // Every caller uses the same id, so nothing may be routed by it.
   function open(
     method: string,
-    params: { name?: string; uri?: string; arguments?: unknown; notifications?: object },
+    params: { name?: string; uri?: string; taskId?: string; arguments?: unknown; notifications?: object },
     meta?: object,
   ) {
-    const name = params.name ?? params.uri;
-    const _meta = { ...meta, ...(modern && MODERN_META) };
+    const name = params.name ?? params.uri ?? params.taskId;
+    const _meta = { ...(modern && MODERN_META), ...meta };
     const mirrored = {
       'mcp-protocol-version': MODERN,
       'mcp-method': method,

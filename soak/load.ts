@@ -15,7 +15,7 @@ const KINDS = MIX.flatMap((kind) => Array.from({ length: Math.round(kind.share *
 
 /** Sends the mix, checking every answer, and holds the heap after collection to what it was once warm. */
 export async function holdUnderLoad(platform: Setting['platform'], calls: number): Promise<void> {
-  const server = await startServer({ platform, maxKeys: 8 * CALLERS, keyTtlMs: 1000 });
+  const server = await startServer({ platform, maxKeys: 8 * CALLERS, keyTtlMs: 1000, maxResultChars: 1000 });
   const callers = Array.from({ length: CALLERS }, (_, index) => {
     const caller = `caller-${index}`;
     const isManager = index % 2 === 0;
@@ -34,8 +34,9 @@ export async function holdUnderLoad(platform: Setting['platform'], calls: number
       const dice = createHash('sha256').update(note).digest();
       const kind = KINDS[dice.readUInt32BE() % KINDS.length]!;
       const modern = kind.modernOnly ?? dice[4]! % 2 === 0;
-      if (!kind.unaudited) audited++;
-      const client = clientOf(server, kind.badToken ? 'not-a-token' : token, note, modern);
+      audited += kind.audits ?? 1;
+      const url = server.url + (kind.query ?? '');
+      const client = clientOf({ ...server, url }, kind.badToken ? 'not-a-token' : token, note, modern);
       await kind.run({ ...who, client, note }).catch((cause: unknown) => {
         throw new Error(`${platform}, ${note}, ${modern ? 2026 : 2025}: ${kind.name}`, { cause });
       });

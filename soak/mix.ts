@@ -13,11 +13,13 @@ export interface Kind {
   name: string;
   /** Roughly in percent, to a tenth. */
   share: number;
-  /** Only revision 2026-07-28 cancels by leaving. */
+  /** Only revision 2026-07-28 has tasks, and cancels by leaving. */
   modernOnly?: boolean;
   badToken?: boolean;
-  /** It is no call of a method, so it leaves no audit event. */
-  unaudited?: boolean;
+  /** Added to the endpoint's URL. */
+  query?: string;
+  /** How many audit events it leaves. Default 1. */
+  audits?: number;
   run(turn: Turn): Promise<unknown>;
 }
 
@@ -25,6 +27,15 @@ export interface Kind {
 const LEAVING_SHARE = 0.2;
 
 const lines = [{ kind: 'car', quantity: 2 }];
+
+const TASKS = {
+  'io.modelcontextprotocol/clientCapabilities': { extensions: { 'io.modelcontextprotocol/tasks': {} } },
+};
+
+interface Piece {
+  items: object[];
+  _more?: { total: number; cursor: string };
+}
 
 const isOwn = ({ caller, note }: Turn, json: string | undefined, reply: Reply) =>
   assert.equal(json, JSON.stringify({ caller, trace: note, note }), `${caller} (${note}) got ${reply.raw}`);
@@ -62,6 +73,7 @@ export const MIX: Kind[] = [
   echoes('order_route', 6, () => ({ lines })),
   echoes('scoped_service', 8),
   echoes('scoped_route', 6),
+  echoes('plain_find', 6),
   fails('service', 2, { note: '', owner: 'another' }, /^200 PERMISSION_DENIED/),
   fails('route', 2, { note: '', owner: 'another' }, /^200 PERMISSION_DENIED/),
   fails('order', 2, { note: '', lines: [{}] }, /^200 INVALID_ARGUMENTS/),
@@ -117,6 +129,60 @@ export const MIX: Kind[] = [
     },
   },
   {
+    name: 'search_tools',
+    share: 2,
+    query: '?search=true',
+    async run({ client, isManager }) {
+      const { text } = await client.call('search_tools', { query: 'echo for managers' });
+      const { tools } = JSON.parse(text) as { tools: { name: string }[] };
+      assert.equal(
+        tools.some(({ name }) => name === 'managed'),
+        isManager,
+      );
+    },
+  },
+  {
+    name: 'call_read_tool',
+    share: 3,
+    query: '?search=true',
+    async run(turn) {
+      const reply = await turn.client.call('call_read_tool', {
+        name: 'plain_find',
+        arguments: { note: turn.note },
+      });
+      isOwn(turn, reply.text, reply);
+    },
+  },
+  {
+    name: 'a result in pieces',
+    // Small, because the store keeps each for ten minutes, which counts as growth of the heap.
+    share: 0.2,
+    audits: 2,
+    async run(turn) {
+      const first = await turn.client.call('plain_rows', { note: turn.note });
+      const { items, _more } = JSON.parse(first.text) as Piece;
+      const second = await turn.client.call('read_more', { cursor: _more!.cursor });
+      for (const [row] of [items, (JSON.parse(second.text) as Piece).items])
+        isOwn(turn, JSON.stringify(row), second);
+    },
+  },
+  {
+    name: 'a task',
+    share: 0.5,
+    modernOnly: true,
+    async run(turn) {
+      let reply = await turn.client.rpc(
+        'tools/call',
+        { name: 'task', arguments: { note: turn.note } },
+        TASKS,
+      );
+      const { taskId } = reply.result!;
+      do reply = await turn.client.rpc('tasks/get', { taskId }, TASKS);
+      while (reply.result?.status === 'working');
+      isOwn(turn, reply.result?.result?.content?.[0]?.text, reply);
+    },
+  },
+  {
     name: 'resource',
     share: 3,
     async run(turn) {
@@ -135,7 +201,7 @@ export const MIX: Kind[] = [
   {
     name: 'tools/list',
     share: 3,
-    unaudited: true,
+    audits: 0,
     async run({ client, isManager }) {
       const { result } = await client.rpc('tools/list', {});
       assert.equal(
@@ -147,7 +213,7 @@ export const MIX: Kind[] = [
   {
     name: 'malformed',
     share: 1,
-    unaudited: true,
+    audits: 0,
     run: async ({ client }) => says(await read(await client.post('{"jsonrpc":')), /^400 Parse error/),
   },
 ];

@@ -13,6 +13,7 @@ import {
   Param,
   Post,
   Query,
+  Req,
   Scope,
   UseGuards,
   UsePipes,
@@ -30,6 +31,9 @@ type SignedIn = { user: { sub: string }; params: { owner?: string } };
 export const traces = new AsyncLocalStorage<unknown>();
 /** The methods that have started and not ended. */
 export const unfinished = { count: 0 };
+
+/** Enough for more than one piece. */
+const ROWS = 20;
 
 class NoteDto {
   @IsString() note!: string;
@@ -163,6 +167,11 @@ export class NotesService {
     return { caller: context.user.sub };
   }
 
+  @McpTool({ description: 'Echo, as a task.', task: true, timeoutMs: 10_000 })
+  task(input: NoteDto, @McpCtx() context: McpContext) {
+    return echo(context, input);
+  }
+
   @McpResource({ uri: 'notes://{note}', description: 'Echo.' })
   resource(input: NoteDto, @McpCtx() context: McpContext) {
     return echo(context, input);
@@ -209,6 +218,20 @@ export class NotesController {
   @McpTool({ description: 'Outlast the timeout.', timeoutMs: 20 })
   lateRoute(@McpCtx() context: McpContext) {
     return untilAborted(context);
+  }
+}
+
+/** Has no decorator of the library's, so `routes` serves it. */
+@Controller('plain')
+export class PlainController {
+  @Get()
+  find(@Query() input: NoteDto, @Req() request: SignedIn) {
+    return echo(request, input);
+  }
+
+  @Get('rows')
+  async rows(@Query() input: NoteDto, @Req() request: SignedIn) {
+    return Array<object>(ROWS).fill(await echo(request, input));
   }
 }
 

@@ -1,4 +1,6 @@
-import { createHmac, createSecretKey, randomBytes } from 'node:crypto';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { createHmac, createSecretKey, randomBytes, randomUUID } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, Module, type INestApplication, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { AuthGuard, PassportStrategy } from '@nestjs/passport';
@@ -28,9 +30,17 @@ class JwtStrategy extends PassportStrategy(Strategy) {
 @Injectable()
 export class JwtGuard extends AuthGuard('jwt') {}
 
+const requestIds = new AsyncLocalStorage<string>();
+
+function requestId(_request: IncomingMessage, response: ServerResponse, next: () => void): void {
+  const id = randomUUID();
+  response.setHeader('x-request-id', id);
+  requestIds.run(id, next);
+}
+
 /** Starts a Nest app with Passport, and otherwise with the platform's defaults. */
 export async function listen(
-  { platform, port }: Setting,
+  { platform, port, hasMiddleware }: Setting,
   metadata: ModuleMetadata,
   prepare?: (app: INestApplication) => Promise<unknown>,
 ): Promise<Started> {
@@ -42,6 +52,7 @@ export async function listen(
       ? new (await import('@nestjs/platform-fastify')).FastifyAdapter()
       : new (await import('@nestjs/platform-express')).ExpressAdapter();
   const app = await NestFactory.create(AppModule, adapter, { logger: ['error'] });
+  if (hasMiddleware) app.use(requestId).enableCors();
   await prepare?.(app);
   await app.listen(port, '127.0.0.1');
   return { token };

@@ -23,7 +23,16 @@ import { map } from 'rxjs';
 import { newSearchDto, OrderDto, SearchDto } from './dtos.js';
 import { JwtGuard, listen, type USER } from './host.js';
 import type { Setting } from './spec.js';
-import { asContent, type Order, otherTools, placeOrder, ROWS, type Search, searchCars } from './work.js';
+import {
+  asContent,
+  largeResult,
+  type Order,
+  otherTools,
+  placeOrder,
+  ROWS,
+  type Search,
+  searchCars,
+} from './work.js';
 
 type SignedIn = { user: typeof USER };
 
@@ -85,6 +94,17 @@ export class CarsController {
   @Validated()
   search(@Body() search: SearchDto) {
     return searchCars(search);
+  }
+
+  @Get('rest/search')
+  @Validated()
+  query(@Query() search: SearchDto) {
+    return searchCars(search);
+  }
+
+  @Get('rest/large')
+  largeResult() {
+    return largeResult();
   }
 
   @Posted('rest/order')

@@ -10,7 +10,7 @@ import { advert, placeOrder, ROWS, searchCars, SECRET_ROWS, TERMS } from './work
 
 @Injectable()
 class CarsService {
-  @McpTool({ description: 'Find cars.', output: FoundDto })
+  @McpTool({ description: 'Find cars.', output: FoundDto, annotations: { readOnlyHint: true } })
   searchCars(search: SearchDto) {
     return searchCars(search);
   }
@@ -90,7 +90,8 @@ export async function start(setting: Setting): Promise<Started> {
   if (setting.auth) decorate(CarsService, 'searchCars', McpPermissions('car:read'));
   if (setting.extras) {
     const tool = () => McpTool({ description: 'Find cars.' });
-    decorate(CarsController, 'guardedRoute', tool());
+    for (const route of ['search', 'query', 'largeResult', 'guardedRoute'])
+      decorate(CarsController, route, tool());
     decorate(ScopedController, 'scopedRoute', tool());
     decorate(GuardedService, 'guardedMethod', tool());
     decorate(ScopedService, 'scopedMethod', tool());

@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { readFileSync } from 'node:fs';
 import { Session } from 'node:inspector/promises';
 import type { Setting, Started, Usage } from './spec.js';
 
@@ -8,12 +9,19 @@ const { start } = (await import(`./${setting.app}.js`)) as { start: (setting: Se
 const { token, redisTrips, redisMicros } = await start(setting);
 const inspector = new Session();
 
+/** On Linux, `maxRSS` starts at the size of the process that forked this one. */
+function peakRss(): number {
+  if (process.platform !== 'linux') return process.resourceUsage().maxRSS * 1024;
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))![1]) * 1024;
+}
+
 const commands = {
   async usage(): Promise<Usage> {
     const { user, system } = process.cpuUsage();
     return {
       cpuMicros: user + system,
       rss: process.memoryUsage.rss(),
+      peakRss: peakRss(),
       redisTrips: redisTrips?.() ?? 0,
       redisMicros: await redisMicros?.(),
     };

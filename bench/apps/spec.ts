@@ -25,6 +25,8 @@ export interface Spec {
   /** Turns on `toolSearch` and `maxResultChars`. */
   fitsContext?: boolean;
   explorer?: boolean;
+  /** Turns on CORS, and gives each request an id in an `AsyncLocalStorage`. */
+  hasMiddleware?: boolean;
   /** Puts tasks on BullMQ, and runs this many at once. */
   concurrency?: number;
   /** Where the tools come from, in place of decorators. */
@@ -53,6 +55,7 @@ export interface Started {
 export interface Usage {
   cpuMicros: number;
   rss: number;
+  peakRss: number;
   redisTrips: number;
   redisMicros?: number;
 }

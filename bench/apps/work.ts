@@ -16,8 +16,8 @@ export const placeOrder = ({ lines }: Order) => ({
   cents: lines.reduce((sum, line) => sum + line.quantity * line.price.cents, 0),
 });
 
-const rowsWith = (field: string) => ({
-  rows: Array.from({ length: 1000 }, (_, id) => ({
+const rowsWith = (field: string, length = 1000) => ({
+  rows: Array.from({ length }, (_, id) => ({
     id,
     model: `Model ${id}`,
     price: 10_000 + id * 7.5,
@@ -28,6 +28,8 @@ const rowsWith = (field: string) => ({
 });
 export const ROWS = rowsWith('apiUrl');
 export const SECRET_ROWS = rowsWith('apiKey');
+/** 10 MB as JSON, and made for each request, as a query's rows are. */
+export const largeResult = () => rowsWith('apiUrl', 76_000);
 
 export const TERMS = { uri: 'cars://terms', mimeType: 'text/plain', text: 'Cars are sold as seen.' };
 export const advert = ({ brand }: { brand: string }) => `Write an advert for a ${brand}.`;

@@ -101,21 +101,20 @@ export class Redactor {
     return given;
   }
 
-  /** The name and the secrecy of each field of a plain object. */
-  fieldsOf(record: Record<string, unknown>, inherited?: Secrecy): [string, Secrecy | undefined][] {
-    const keys = Object.keys(record);
+  /** Returns a function that gives the secrecy of each field of a plain object. */
+  secreciesIn(record: Record<string, unknown>, inherited?: Secrecy): (name: string) => Secrecy | undefined {
     let pair: { given: Secrecy | undefined } | undefined;
-    return keys.map((name) => {
+    return (name) => {
       const { secrecy, pairRole } = this.infoOf(name);
       const own = inherited ? this.secrecyOf(name, inherited) : secrecy;
-      if (pairRole !== 'value') return [name, own];
-      pair ??= { given: this.secrecyOfPair(record, keys) };
-      return [name, secrecyOfValue(own, pair.given)];
-    });
+      if (pairRole !== 'value') return own;
+      pair ??= { given: this.secrecyOfPair(record, Object.keys(record)) };
+      return secrecyOfValue(own, pair.given);
+    };
   }
 
   infoOf(name: string): NameInfo {
-    let info = this.names.get(name);
+    let info = this.names.peek(name);
     if (!info) {
       info = this.classify(name);
       if (name.length <= 64) this.names.set(name, info);
@@ -174,7 +173,8 @@ export class Redactor {
     if (!isRecord(value)) return value;
     // The spread makes `__proto__` an own key, so that assigning to it is safe.
     const copy = { ...value };
-    for (const [name, own] of this.fieldsOf(value, secrecy?.inside)) copy[name] = this.json(copy[name], own);
+    const secrecyOf = this.secreciesIn(value, secrecy?.inside);
+    for (const name of Object.keys(value)) copy[name] = this.json(copy[name], secrecyOf(name));
     return copy;
   }
 }

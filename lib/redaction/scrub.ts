@@ -25,6 +25,9 @@ export function withoutToken(json: string, token: string | undefined): string {
 
 type SecretsByEnding = Map<string, Set<string>>;
 
+const mayHaveSecret = (value: unknown): boolean =>
+  typeof value === 'string' ? value.length >= MIN_SECRET_LENGTH : typeof value === 'object';
+
 function collectSecrets(value: unknown, redactor: Redactor, found: SecretsByEnding, secrecy?: Secrecy): void {
   if (typeof value === 'string') {
     if (value.length < MIN_SECRET_LENGTH || !secrecy?.hidesText(value)) return;
@@ -33,8 +36,9 @@ function collectSecrets(value: unknown, redactor: Redactor, found: SecretsByEndi
   } else if (Array.isArray(value)) {
     for (const item of value) collectSecrets(item, redactor, found, secrecyOfItems(secrecy));
   } else if (isPlainRecord(value)) {
-    for (const [name, own] of redactor.fieldsOf(value, secrecy?.inside))
-      collectSecrets(value[name], redactor, found, own);
+    const secrecyOf = redactor.secreciesIn(value, secrecy?.inside);
+    for (const name in value)
+      if (mayHaveSecret(value[name])) collectSecrets(value[name], redactor, found, secrecyOf(name));
   }
 }
 

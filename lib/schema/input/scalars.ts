@@ -1,3 +1,5 @@
+// Imported, since the global is a getter, which is slow in a walk.
+import { Buffer } from 'node:buffer';
 import { isRecord, isScalar } from '../../utils/values.js';
 import { BOOLEAN, FRACTION, INTEGER, kindOf, NULL, NUMBER } from '../model/json.js';
 import type { Shape } from '../model/shape.js';

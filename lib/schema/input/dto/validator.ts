@@ -10,19 +10,14 @@ import type { Class, JsonObject } from '../../model/types.js';
 import { mustBe } from '../../model/wording.js';
 import { type Check, checksOf } from './checks.js';
 import type { DtoInput } from './dto-input.js';
+import { compilePropertyLoop, type LoopedProperty, type PropertyLoop } from './property-loop.js';
 import type { Validation } from './validation.js';
 
-interface PropertyPlan {
-  property: string;
+interface PropertyPlan extends LoopedProperty {
   /** Its name on the wire, for paths. */
   name: string;
   conditions: Condition[];
-  /** Whether a missing or null value is known to pass. */
-  optional: boolean;
-  /** Whether all its rules are class-validator's own and apply to the whole value, so that they can run twice. */
-  isSimple: boolean;
   defined: Check[];
-  checks: Check[];
   nested: boolean;
   /** Whether it is typed as one nested object. The library would pass a list there, an empty one unchecked. */
   single: boolean;
@@ -32,7 +27,7 @@ interface PropertyPlan {
 }
 
 interface ClassPlan {
-  properties: PropertyPlan[];
+  validateProperties: PropertyLoop;
   whitelist: Set<string>;
 }
 
@@ -42,11 +37,6 @@ const isCollection = (value: unknown): value is unknown[] | Set<unknown> | Map<s
 const entriesOf = (
   value: unknown[] | Set<unknown> | Map<string, unknown>,
 ): Iterable<[string | number, unknown]> => (value instanceof Set ? [...value] : value).entries();
-
-function passesAll(checks: Check[], value: unknown, object: object): boolean {
-  for (const check of checks) if (check.passes(value, object) !== true) return false;
-  return true;
-}
 
 /**
  * A faster `validate` of class-validator, which reads a class's metadata once and not for every object. The code that
@@ -72,17 +62,15 @@ export class Validator {
         else delete record[key];
       }
     }
-    for (const property of plan.properties) {
-      const value = record[property.property];
-      const isMissing = value === undefined || value === null;
-      if (isMissing ? property.optional : property.isSimple && passesAll(property.checks, value, object))
-        continue;
-      run.path.push(property.name);
-      if (property.awaited && value instanceof Promise) this.validateLater(property, object, value, run);
-      else this.validateProperty(property, object, value, run);
-      run.path.pop();
-    }
+    plan.validateProperties(object, run);
   }
+
+  private readonly visit = (plan: PropertyPlan, object: object, value: unknown, run: Validation): void => {
+    run.path.push(plan.name);
+    if (plan.awaited && value instanceof Promise) this.validateLater(plan, object, value, run);
+    else this.validateProperty(plan, object, value, run);
+    run.path.pop();
+  };
 
   private validateLater(plan: PropertyPlan, object: object, value: Promise<unknown>, run: Validation): void {
     run.later(value, (resolved, path) => {
@@ -187,7 +175,10 @@ export class Validator {
           whenMissing: needed ? `is required, ${mustBe(shapeOf(known.node()))}` : undefined,
         };
       });
-      return { properties, whitelist: new Set(fields.map(({ field }) => field.property)) };
+      return {
+        validateProperties: compilePropertyLoop(properties, this.visit),
+        whitelist: new Set(fields.map(({ field }) => field.property)),
+      };
     });
   }
 }
