@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Setting } from './app.js';
 import { type Client, clientOf, read, type Reply, says } from './client.js';
-import { startServer } from './server.js';
+import { type Server, startServer } from './server.js';
 import { stallUploads } from './uploads.js';
 
 /** Against accepting the largest good order in the same run, so that the machine's speed does not decide. */
@@ -17,7 +17,7 @@ const nested = '['.repeat(FULL / 2) + ']'.repeat(FULL / 2);
 const filling = <T>(item: T) => Array<T>(Math.floor(FULL / (JSON.stringify(item).length + 1))).fill(item);
 const unknown = Object.fromEntries(Array.from({ length: 300_000 }, (_, index) => [`n${index}`, 1]));
 
-type Send = (client: Client) => Promise<Reply>;
+type Send = (client: Client, server: Server) => Promise<Reply>;
 
 const post =
   (...request: Parameters<Client['post']>): Send =>
@@ -29,7 +29,9 @@ const call =
     client.call(name, args);
 const route = (args: object) => call('route', { note: '', owner: 'viewer', ...args });
 
-async function fillShare(client: Client): Promise<Reply> {
+/** As a caller of its own, since the other checks take keys from theirs. */
+async function fillShare(_client: Client, server: Server): Promise<Reply> {
+  const client = clientOf(server, server.tokenOf('filler', []), 'limits', false);
   const keyed = (key: number) => client.call('keyed', { idempotencyKey: `key-${key}` });
   for (let key = 0; key < KEYS_PER_SHARE; key++) says(await keyed(key), /^200 {"caller"/);
   const refusal = await keyed(KEYS_PER_SHARE);
@@ -127,7 +129,7 @@ export async function refusePastLimits(platform: Setting['platform']): Promise<s
 
   async function measured(send: Send, answer: RegExp): Promise<{ reply: Reply; cpuMs: number }> {
     const before = await server.state();
-    const reply = await send(client);
+    const reply = await send(client, server);
     const cpuMs = Math.round((await server.state()).cpuMs - before.cpuMsAfterCollection);
     says(reply, answer);
     return { reply, cpuMs };
@@ -137,7 +139,6 @@ export async function refusePastLimits(platform: Setting['platform']): Promise<s
   const { cpuMs: acceptingMs } = await measured(call('order', largest), /^200 {"caller"/);
   console.log(`${platform}: the largest good order: accepted in ${acceptingMs} ms of CPU`);
 
-  // Before the caller's share of the store is filled.
   for (const [name, tool, answer, args = {}] of RESULTS) {
     await attempt(name, async () => {
       const before = await server.state();
