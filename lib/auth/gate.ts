@@ -41,7 +41,7 @@ export class Gate {
   readonly isOmitted: boolean;
   /** The global guards that could be enforcing one of `endpointDecorators`. A call runs them on the endpoint too. */
   readonly enforcingEndpoint: Guard[];
-  /** The position in the global guards, and so in a method's, from which a login can write to their async stores. */
+  /** The index after the last global guard that opens an async store, such as nestjs-cls's. `auth` runs again there. */
   readonly storesOpenAt: number;
   readonly auth: McpAuthOptions;
   readonly replacedGuards: ReplacedGuards;

@@ -16,7 +16,7 @@ const STORE_WRITE =
 const REQUEST_WRITE = /\breq(uest)?(\.|\[['"])(?!user\b)[\w.'"[\]]+\s*(\?\?)?=[^=]/;
 const TENANT = /tenant|\borg(_?id)?\b|organi[sz]ation|workspace|company/i;
 
-/** A guard that does not is taken for no login. */
+/** Whether its source mentions a credential. A guard whose source does not is assumed to be no login. */
 export const mentionsCredential = (guard: Guard): boolean => CREDENTIAL.test(codeOf(guard));
 
 /** A guard with a `Reflector`, such as a roles guard, may have nothing to check. Any other is assumed to restrict. */
@@ -33,7 +33,7 @@ export const setsUpMoreThanUser = (code: string): boolean =>
 export const opensAsyncStore = (guard: Guard): boolean =>
   codeOf(guard).includes('.enterWith(') && !mentionsCredential(guard);
 
-/** What it does besides logging in, where skipping that could show a caller the rows of others. */
+/** What a guard does besides logging in, if skipping that could show a caller other people's data. */
 export function dutyBesidesLogin(guard: Guard): string | undefined {
   const code = codeOf(guard);
   if (TENANT.test(code) && setsUpMoreThanUser(code)) return 'sets a tenant';

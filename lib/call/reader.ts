@@ -4,7 +4,7 @@ import { sha256 } from '../utils/sha256.js';
 import { attempt } from '../utils/values.js';
 import type { Call } from './call.js';
 
-/** Whom a cursor is for. It is taken just after the guards, since an interceptor may add a tenant later. */
+/** The caller who may read a cursor or a task. It is read just after the guards, since an interceptor may add a tenant. */
 export interface Reader {
   id: string;
   /** Whose share of the store is used. */

@@ -2,8 +2,8 @@ import { type GuardStep, isThrottler, passesGuards } from '../enhancers/guards.j
 import type { Operation, ServerRuntime } from './operation.js';
 
 /**
- * The tool for a request that passes its guards again but does not run it, such as a poll or `read_more`. A throttler
- * counts that against the endpoint: the tool's own limit, which its call may have used up, would withhold the result.
+ * A copy of a tool for a poll or `read_more`, which pass its guards again without running it. A throttler counts these
+ * against the endpoint, since the first call may have used up the tool's own limit.
  */
 export function forRecheck({ gate }: ServerRuntime, tool: Operation): Operation {
   const guardsFor: Operation['pipeline']['guardsFor'] = (...args) =>

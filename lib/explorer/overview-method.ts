@@ -66,7 +66,7 @@ export async function overviewMethod(server: McpServer): Promise<RpcMethod> {
   const { gate } = runtime;
   const seesInternals = await internalsTest(server);
   const protectionOf = protectionReader(runtime);
-  // An operation has two texts: one under its internals, and one without them under itself.
+  // An entry's JSON is cached by its internals if they are shown, and otherwise by its operation.
   const texts = new WeakMap<Operation | EntryInternals, string>();
   return {
     async answer(viewer) {
