@@ -14,7 +14,7 @@ const PIECE_CHARS = 32 * 1024;
 export const textBlock = (textAsJson: string): string => TEXT_START + textAsJson + TEXT_END;
 
 /** The members of a result that has this JSON both as text and as structured content. */
-export const bothCopies = (json: string): string => `${textBlock(JSON.stringify(json))}${DATA_MEMBER}${json}`;
+const bothCopies = (json: string): string => `${textBlock(JSON.stringify(json))}${DATA_MEMBER}${json}`;
 
 function* slicesOf(text: string): Generator<string> {
   for (let start = 0, end; start < text.length; start = end) {
