@@ -84,7 +84,7 @@ export async function checkedLoad(server: Server, request: Request): Promise<Loa
 }
 
 /** V8 has optimised a server after some 6,000 requests, which a fast one answers well within its budget. */
-const WARM_UP_REQUESTS_PER_SECOND = 1500;
+const WARM_UP_REQUESTS_PER_SECOND = 2500;
 
 /** The budget is the server's CPU time, so that a busy machine makes the warm-up longer and no weaker. */
 export async function warmUp(load: Load, cpuSeconds: number): Promise<void> {

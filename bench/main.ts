@@ -15,9 +15,9 @@ import { type Result, type Verdict, verdictsOf } from './targets.js';
 const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: 'string', default: '9' },
-    duration: { type: 'string', default: '0.8' },
-    warmup: { type: 'string', default: '8' },
+    rounds: { type: 'string', default: '7' },
+    duration: { type: 'string', default: '0.25' },
+    warmup: { type: 'string', default: '6' },
     profile: { type: 'boolean' },
     write: { type: 'boolean' },
   },

@@ -6,6 +6,8 @@ import { type Secrecy, secrecyOfItems, SECRET } from './secrecy.js';
 const MIN_SECRET_LENGTH = 8;
 /** A text that may hold more is a dump of the arguments, and searching it for each would take too long. */
 const MAX_SECRETS_IN_TEXT = 100;
+/** Up to here, a search for each rules a text out faster than the one pass does. */
+const FEW_SECRETS = 8;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 const NAME = /(?<![\w-])([\w-]{1,40})(?:"\s?:\s?"|=["']?)/g;
 const VALUE_AFTER: Record<string, RegExp> = {
@@ -44,9 +46,10 @@ function collectSecrets(value: unknown, redactor: Redactor, found: SecretsByEndi
 
 /** The secrets whose ending is in the text, found in one pass, since a bulk call may have thousands. */
 function suspectsIn(text: string, secrets: SecretsByEnding): string[] | undefined {
+  if (secrets.size <= FEW_SECRETS && ![...secrets.keys()].some((ending) => text.includes(ending))) return [];
   const groups = new Set<Set<string>>();
   let count = 0;
-  for (let end = MIN_SECRET_LENGTH; secrets.size > 0 && end <= text.length; end++) {
+  for (let end = MIN_SECRET_LENGTH; end <= text.length; end++) {
     const group = secrets.get(text.slice(end - MIN_SECRET_LENGTH, end));
     if (!group || groups.has(group)) continue;
     if ((count += group.size) > MAX_SECRETS_IN_TEXT) return undefined;
@@ -58,6 +61,7 @@ function suspectsIn(text: string, secrets: SecretsByEnding): string[] | undefine
 
 /** Replaces the value in `password=…` and `"password":"…"`. Other values are searched too: one may be a URL. */
 function withoutNamedSecrets(text: string, redactor: Redactor): string {
+  if (!text.includes('=') && !text.includes('"')) return text;
   let cleared = '';
   let copiedTo = 0;
   for (const { 0: opening, 1: name, index } of text.matchAll(NAME)) {
