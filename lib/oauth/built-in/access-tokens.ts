@@ -2,7 +2,8 @@ import { UnauthorizedException } from '@nestjs/common';
 import { TokenCache } from '../token-cache.js';
 import { type Grants, isUseOutdated } from './grants.js';
 import type { Settings } from './options.js';
-import { type PayloadRecord, Records } from './records.js';
+import type { PayloadRecord } from './payload-record.js';
+import { Records } from './records.js';
 
 interface AccessToken {
   grantId: string;

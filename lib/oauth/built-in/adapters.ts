@@ -3,7 +3,8 @@ import { PROTOCOL_SCOPES } from './authorization-request.js';
 import type { Clients } from './clients.js';
 import type { Grants } from './grants.js';
 import type { Settings } from './options.js';
-import { type PayloadRecord, Records } from './records.js';
+import type { PayloadRecord } from './payload-record.js';
+import { Records } from './records.js';
 import type { RefreshTokens } from './refresh-tokens.js';
 
 interface CodeRecord extends PayloadRecord {

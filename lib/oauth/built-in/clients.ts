@@ -4,7 +4,8 @@ import { DAY_MS } from '../../utils/durations.js';
 import { sha256 } from '../../utils/sha256.js';
 import type { Settings } from './options.js';
 import { type RateLimit, userLimit } from './rate-limit.js';
-import { type PayloadRecord, Records } from './records.js';
+import type { PayloadRecord } from './payload-record.js';
+import { Records } from './records.js';
 
 /** Anyone can register, so a client that no signed-in person has seen is soon forgotten. */
 const UNSEEN_TTL_MS = DAY_MS;

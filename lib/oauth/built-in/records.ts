@@ -1,5 +1,4 @@
 import { ServiceUnavailableException } from '@nestjs/common';
-import type { AdapterPayload } from 'oidc-provider';
 import { type McpStore, writeIfUnchanged } from '../../store/mcp-store.js';
 import { logUnexpected } from '../../utils/logger.js';
 import { sha256 } from '../../utils/sha256.js';
@@ -7,11 +6,6 @@ import { sha256 } from '../../utils/sha256.js';
 export interface Expiring {
   /** Milliseconds since the epoch. */
   expiresAt: number;
-}
-
-/** One of oidc-provider's models. */
-export interface PayloadRecord extends Expiring {
-  payload: AdapterPayload;
 }
 
 /** The body of a 503 at an OAuth endpoint. */

@@ -2,14 +2,20 @@ import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { Type } from 'class-transformer';
 import { IsEnum, IsInt, IsObject, IsOptional } from 'class-validator';
 import { PageOf, PageQueryDto } from '../common/page.js';
-import { WorkflowIdDto } from '../workflows/workflows.dto.js';
 import { RunStatus } from './runs.entities.js';
 
-export class StartRunDto extends WorkflowIdDto {
+export class RunInputDto {
   @ApiPropertyOptional({ description: "Handed to the workflow's first step." })
   @IsOptional()
   @IsObject()
   input?: Record<string, unknown>;
+}
+
+export class StartRunDto extends RunInputDto {
+  @ApiProperty({ description: 'An id from workflows_list.' })
+  @Type(() => Number)
+  @IsInt()
+  workflowId!: number;
 }
 
 export class RunIdDto {

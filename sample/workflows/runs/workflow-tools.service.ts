@@ -1,12 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import { OmitType } from '@nestjs/swagger';
 import type { McpCallerTool } from 'nestjs-mcp-tools';
 import type { Caller } from '../auth/caller.js';
 import { WorkflowsService } from '../workflows/workflows.service.js';
 import { ExecutionService } from './execution.service.js';
-import { RunDto, StartRunDto } from './runs.dto.js';
-
-class RunInputDto extends OmitType(StartRunDto, ['workflowId']) {}
+import { RunDto, RunInputDto } from './runs.dto.js';
 
 /** A workflow's name is any text, and a tool's is not. */
 const slugOf = (name: string): string =>
