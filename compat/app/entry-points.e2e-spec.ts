@@ -7,10 +7,15 @@ import { AppModule } from '../src/app.module';
 test('the official client calls the tool of the README', async () => {
   const module = await Test.createTestingModule({ imports: [AppModule] }).compile();
   const app = module.createNestApplication();
-  const client = await createMcpTestClient(app);
-  const result = await client.callTool({ name: 'get_hello', arguments: { language: 'en' } });
-  await app.close();
-  expect(result.content).toEqual([{ type: 'text', text: 'Hello World!' }]);
+  try {
+    const client = await createMcpTestClient(app, {
+      headers: { authorization: 'Bearer a-token-of-the-app' },
+    });
+    const result = await client.callTool({ name: 'get_hello', arguments: { language: 'en' } });
+    expect(result.content).toEqual([{ type: 'text', text: 'Hello World!' }]);
+  } finally {
+    await app.close();
+  }
 });
 
 test('the other entry points load', () => {
