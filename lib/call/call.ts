@@ -69,7 +69,7 @@ export class Call implements ResultContext {
   readonly args: JsonObject;
   readonly problems: Problem[];
   readonly idempotencyKey: string | undefined;
-  /** For a tool with an idempotency key: a copy of `args` from before guards and pipes could change them. */
+  /** For a keyed tool: a copy of `args` without the key, from before guards and pipes could change them. */
   readonly original?: JsonObject;
   readonly operation: Operation;
   readonly message: Message;
@@ -120,7 +120,10 @@ export class Call implements ResultContext {
     } = callArguments(operation, sent));
     const { kind, name, keyed } = operation;
     const args = keyed ? { ...this.args, [IDEMPOTENCY_KEY]: this.idempotencyKey } : this.args;
-    if (keyed) this.original = copyJson(args) as JsonObject;
+    if (keyed) {
+      this.original = copyJson(this.args) as JsonObject;
+      delete this.original[IDEMPOTENCY_KEY];
+    }
     this.audit = startAudit(server, channel, kind, name, args);
     this.context = new CallContext(this);
     server.running.add(this);

@@ -3,7 +3,6 @@ import type { Lease } from '../idempotency/key-lease.js';
 import type { Answer } from '../protocol/answer.js';
 import type { Call } from './call.js';
 import { INTERNAL_ERROR } from './failures.js';
-import { IDEMPOTENCY_KEY } from './operation.js';
 
 /** What is stored of an answer. A change to it needs a new format version. */
 type Kept = [outcome: string, result: string];
@@ -13,13 +12,12 @@ export async function claimKey(call: Call): Promise<Answer | undefined> {
   if (call.hasClaimedKey) return undefined;
   call.hasClaimedKey = true;
   const { server, operation } = call;
-  const { [IDEMPOTENCY_KEY]: _key, ...args } = call.original!;
   const keyed = {
     server: server.key,
     tool: operation.name,
     owner: requireOwner(server.options, call.request),
     key: call.idempotencyKey!,
-    arguments: args,
+    arguments: call.original!,
   };
   // A retry must receive IN_PROGRESS before its own timeout, which would say that nothing ran.
   const { lease, kept } = await server.ledger!.claim(keyed, operation.timeoutMs / 2);

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { checkOptions, POSITIVE } from '../utils/option-rules.js';
 import { sha256 } from '../utils/sha256.js';
-import { cached, withoutUndefined } from '../utils/values.js';
+import { cached } from '../utils/values.js';
 import { CAPACITY, type SizedStore } from './mcp-store.js';
 import { Usage } from './usage.js';
 
@@ -24,10 +24,10 @@ export interface Quota {
 }
 
 const MIB = 1024 * 1024;
-/** For a store whose size is unknown. */
-const DEFAULT_LIMITS = { callerBytes: 32 * MIB, totalBytes: 1024 * MIB };
 /** A record's key, and what the store spends on it. */
 const RECORD_OVERHEAD = 256;
+/** For a store whose size is unknown. */
+const DEFAULT_LIMITS = { callerBytes: 32 * MIB, totalBytes: 1024 * MIB, recordBytes: RECORD_OVERHEAD };
 /** Calls that are already running may pass `totalBytes` by this factor. The rest of the store is for OAuth. */
 const TOTAL_CEILING = 1.2;
 /** A process writes its count to the store at once when it has added this fraction of a caller's share. */
@@ -37,9 +37,9 @@ const MAX_COUNTS = 20_000;
 /** By store, so that servers which share one count together. */
 const counts = new WeakMap<SizedStore, LRUCache<string, Usage>>();
 
-function limitsOf(store: SizedStore, given: StoreLimits) {
+function defaultLimitsOf(store: SizedStore): typeof DEFAULT_LIMITS {
   const capacity = store[CAPACITY]?.();
-  if (!capacity) return { ...DEFAULT_LIMITS, ...given, recordBytes: RECORD_OVERHEAD };
+  if (!capacity) return DEFAULT_LIMITS;
   const { keys } = capacity;
   const bytes = Number.isFinite(capacity.bytes) ? capacity.bytes : keys * MIB;
   // Tiny records could use up a store's keys, so each counts as at least the store's bytes divided by its keys.
@@ -47,12 +47,11 @@ function limitsOf(store: SizedStore, given: StoreLimits) {
     RECORD_OVERHEAD,
     Number.isFinite(keys) ? Math.ceil(bytes / Math.max(keys, 2)) : 0,
   );
-  return { callerBytes: bytes / 8, totalBytes: (bytes * 2) / 3, ...given, recordBytes };
+  return { callerBytes: bytes / 8, totalBytes: (bytes * 2) / 3, recordBytes };
 }
 
 export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota {
   checkOptions(options, { callerBytes: POSITIVE, totalBytes: POSITIVE }, 'storeLimits.');
-  const given = withoutUndefined(options);
   const isLocal = store[CAPACITY]?.()?.isLocal;
   // Bounded by size and not by `max`, which would allocate every slot at boot.
   const usages = cached(
@@ -66,13 +65,15 @@ export function createQuota(store: SizedStore, options: StoreLimits = {}): Quota
 
   return {
     async reserve({ id, account }, wanted = 0) {
-      const { callerBytes, totalBytes, recordBytes } = limitsOf(store, given);
+      const defaults = defaultLimitsOf(store);
+      const { recordBytes } = defaults;
+      const { callerBytes = defaults.callerBytes, totalBytes = defaults.totalBytes } = options;
       const total = usageOf('total');
       // A caller can name any host, so all the tenants that one account names get two shares between them.
       const shares: [Usage, number][] = [[usageOf(`owner ${id}`), callerBytes]];
       if (id !== account) shares.push([usageOf(`account ${account}`), 2 * callerBytes]);
       const all = [total, ...shares.map(([usage]) => usage)];
-      const refreshing = all.flatMap((usage) => usage.refresh() ?? []);
+      const refreshing = all.map((usage) => usage.refresh()).filter((refresh) => refresh !== undefined);
       if (refreshing.length > 0) await Promise.all(refreshing);
       if (
         total.bytes + wanted >= totalBytes ||

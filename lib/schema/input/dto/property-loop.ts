@@ -1,3 +1,4 @@
+import { attempt } from '../../../utils/values.js';
 import type { Check } from './checks.js';
 import type { Validation } from './validation.js';
 
@@ -32,12 +33,12 @@ export function compilePropertyLoop<Property extends LoopedProperty>(
         validate(properties[${at}], object, value, run);`;
   });
   const names = rules.map((_, at) => `rule${at}`);
+  const source = `return (object, run) => { let value; ${steps.join('')} };`;
   // oxlint-disable-next-line no-implied-eval
-  const create = new Function(
-    'properties',
-    'validate',
-    ...names,
-    `return (object, run) => { let value; ${steps.join('')} };`,
-  );
-  return create(properties, validate, ...rules) as PropertyLoop;
+  const create = attempt(() => new Function('properties', 'validate', ...names, source));
+  if (create) return create(properties, validate, ...rules) as PropertyLoop;
+  // Node runs with `--disallow-code-generation-from-strings`.
+  return (object, run) => {
+    for (const each of properties) validate(each, object, Reflect.get(object, each.property), run);
+  };
 }
