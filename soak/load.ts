@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import type { Setting } from './app.js';
-import { clientOf, read } from './client.js';
+import { clientOf, read, says } from './client.js';
 import { MIX } from './mix.js';
 import { CONNECTIONS, HANG_MS, startServer } from './server.js';
 
@@ -46,6 +46,19 @@ export async function holdUnderLoad(platform: Setting['platform'], calls: number
   // Opened before the load, under which the last would wait long to be accepted.
   const opener = clientOf(server, '', 'opening', false);
   await Promise.all(Array.from({ length: CONNECTIONS }, async () => read(await opener.post(''))));
+
+  // The server counts each caller's share of the store, for up to 20,000 callers. New counts would look like a leak.
+  const newcomers = callers.values();
+  async function storeOnce(): Promise<void> {
+    for (const { token } of newcomers) {
+      audited++;
+      says(
+        await clientOf(server, token, 'first', false).call('keyed', { idempotencyKey: 'first' }),
+        /^200 {"caller"/,
+      );
+    }
+  }
+  await Promise.all(Array.from({ length: CONNECTIONS }, storeOnce));
 
   const heaps: number[] = [];
   for (let stage = 1; stage <= STAGES; stage++) {
