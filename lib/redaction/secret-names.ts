@@ -35,20 +35,22 @@ const FLAG_OR_COUNT = new RegExp(
 const PREVIEW_OR_CURSOR = /^masked |(?:secret|key|token) (?:masked|preview|prefix)$|(?:^| )cursor$/;
 
 const PASSWORD =
-  anyOf(`pass?_(?:word|wd|wrd|owrd|wort|phrase|code) senha contrase(?:[nñ]|ni)a kennwort wachtwoord mot_de_passe mat_khau
-  kata_sandi [sş]ifre has[lł]o heslo lozinka 密码 пароль 비밀번호 パスワード`);
+  anyOf(`pass?_(?:word|wd|wrd|owrd|wrod|wort|phrase|code) passord passw pss?wo?rd senha contrase(?:[nñ]|n[iy])a kennwort
+  wachtwoord (?:mot|mot_de|palavra)_passe l[oö]senord salasana jelsz[oó] adgangskode mat_khau kata_sandi
+  [sş]ifre has[lł]o heslo lozinka 密码 пароль 비밀번호 パスワード`);
 const SHORT_SECRETS = anyOf(
-  '\\w*pwd (?:new|old)?pw psw pswd mdp [mt]?pin [th]?otp jwt cvv cvc bearer psk xprv',
+  '\\w*pwd (?:new|old)?pw psw pss?wd repass mdp [mt]?pin [th]?otp jwt cvv cvc bearer psk xprv',
 );
 const KEY_KINDS = anyOf(`api secret private priv access signing sign encryption encrypt encrypted decryption
   decrypt cipher crypto master ssh ssl tls rsa aes hmac jwt gpg pgp auth authentication
-  credentials? recovery reset activation otp totp mfa fa confirmation verify unsubscribe pass pre_shared`);
+  credentials? recovery reset activation otp totp mfa fa confirmation verify unsubscribe pass pre_shared wi_fi wpa`);
 /** Before `Key`, these may as well say what the key is the name of. */
 const KEY_OWNERS =
   anyOf(`token cookie root admin webhook session app application server service service_role account shared
   subscription consumer deploy write stream backup security factor merchant client integration developer ingest ingestion
   sdk enc unlock invite invitation share wallet licen[sc]e signature authorization refresh salt checksum setup manual
-  manual_entry purchase download stripe open_ai anthropic gemini send_grid mailgun resend`);
+  manual_entry purchase download login edit manage(?:ment)? guest bot
+  stripe open_ai anthropic gemini send_grid mailgun resend`);
 /** Keys and codes that identify something, or are public, however random they look. */
 const IDENTIFIERS =
   anyOf(`storage object file folder bucket blob asset media image img photo picture avatar logo icon
@@ -97,7 +99,7 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   [/(?:conn(?:ection)? ?str(?:ing)?|encrypted (?:value|data|text))$/, SECRET],
   [
     endingIn(
-      `(?:${CODE_KINDS} (?:string|hash|qr ?code)|(?:code|pkce) verifier|hmac|oauth signature|(?:master|rt|refresh|session|api|confirmation|invit\\w+|answer|intercom|subscriber) hash|hashed rt)`,
+      `(?:${CODE_KINDS} (?:string|hash|qr ?code)|(?:code|pkce) verifier|hmac|oauth signature|(?:master|rt|refresh|session|api|confirmation|invit\\w+|answer|intercom|subscriber|magic|unsubscribe|remember) hash|hashed rt)`,
     ),
     SECRET,
   ],
@@ -113,14 +115,14 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   [endingIn(`${IDENTIFIERS} (?:key|code|seed)s?`), undefined],
   [
     endingIn(
-      `(?:${SENT_CODE_KINDS} ?code|(?:verif\\w*|valid\\w*|auth|authentication|activation|reset) (?:num|number|no|digits))`,
+      `(?:${SENT_CODE_KINDS} ?code|(?:verif\\w*|valid\\w*|auth|authentication|activation|reset) (?:num|number|no|digits)|two factor|[mt]?fa|authenticator|verification|activation)`,
     ),
     IF_ONE_TIME_CODE,
   ],
   [endingIn(`${anyOf('gift gift_card redeem redemption recharge top_up')} (?:code|key)s?`), IF_REDEEMABLE],
   [
     endingIn(
-      `(?:(?:reset|recovery|activation)(?: password)? (?:[ug]uid|nonce)|(?:auth|login) session|${SESSION_KINDS} session(?: id)?)`,
+      `(?:(?:reset|recovery|activation|confirm\\w*|verif\\w+|token)(?: password)? (?:[ug]uid|nonce)|reset password id|(?:auth|login) session|${SESSION_KINDS} session(?: id)?)`,
     ),
     IF_OPAQUE,
   ],
@@ -129,7 +131,8 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   [
     endingIn(
       anyOf(`\\w*keys? codes? key_store (?:key|session)_data pat sk \\w+\\b_pk dek kek wif pepper pfx session ticket licen[sc]e
-        (?:re|h)?captcha access refresh authorization priv private hashed verifier`),
+        (?:re|h)?captcha access refresh authorization priv private hashed verifier rt [cx]srf remember(?:_me)?
+        saml_response (?:client|id)_assertion key_(?:share|file)`),
     ),
     IF_RANDOM,
   ],
@@ -150,7 +153,7 @@ const INNER_RULES: [RegExp, Secrecy][] = [
     IF_ONE_TIME_CODE,
   ],
   [containing('(?:token|jeton|credentials?)'), IF_OPAQUE],
-  [containing(anyOf('auth cookie privad[ao]')), IF_RANDOM],
+  [containing(anyOf('auth cookie privad[ao] [mt]?fa')), IF_RANDOM],
 ];
 const CIPHERTEXT = /(?:^| )(?:encrypted|cipher ?text)(?: |$)| (?:enc|cipher)$/;
 
@@ -160,8 +163,9 @@ export const mayNameSecret = stemSearch(
   código conn cookie cred auth hash hmac bearer xprv mnemonic phrase word wort woord wrd answer khau encrypt cipher verif confirm
   reset recovery magic activation login signin invit unsubscribe setup claim jeton kod parol heslo lozinka
   string ticket licen captcha access refresh hook fcm gcm registration push valid priv card ccn ccpan clave sandi ifre haslo hasło
+  senord salasana jelsz psswd factor srf remember saml assertion
   密码 пароль 비밀번호 パスワード`.split(/\s+/),
-  'pw psw psk pin pat pk sk mdp pfx cvv cvc cc dek kek wif enc'.split(' '),
+  'pw psw psk pin pat pk sk mdp pfx cvv cvc cc dek kek wif enc rt fa mfa tfa'.split(' '),
 );
 
 /** Fields that describe a secret's record, as those of each row of `apiKeys` do. */

@@ -59,6 +59,8 @@ const PUBLIC_FORMAT =
   /^(?:pk[_.-]|pub|phc_|age1|cs_(?:live|test)_|(?:pm|cus|promo|price)_[^_]+$|0x[\da-fA-F]{40}$|\/?[a-z_-]{3,}\/)/;
 /** The lengths are past those of ids: an ObjectId, a cuid or a ULID in one case, and a Nano ID in both. */
 const RANDOM_IN_ONE_CASE = /^(?:[A-Za-z]{1,12}[_.-]){0,3}(?:[a-z\d]{32,}|[A-Z\d]{32,})(?:-\w{1,5})?$/;
+/** No language has so long a word with six consonants in a row. */
+const RANDOM_LETTERS = /^(?=[A-Za-z]*?[^aeiouyAEIOUY]{6})(?:[a-z]{32,}|[A-Z]{32,})$/;
 /** `ak_pro_…`: an id has one prefix at most. */
 const PREFIXED = /^(?:[a-z]{2,12}_){2,3}(?=[A-Za-z]*\d)[A-Za-z\d]{16,}$/;
 /** How apps store what they encrypt: a vector, perhaps a tag, and the bytes. */
@@ -68,7 +70,7 @@ const BASE64_CIPHERTEXT = /^(?:(?:enc|v\d)[.:]){0,2}[\w+/=-]{16,24}(?:[.:][\w+/-
 const PUSH_TOKEN = /^[\w-]+:APA91[\w-]+$/;
 const BASE64 = /^(?:base64:)?[\w+/-]{24,}={0,2}$/;
 const WORD_OR_NUMBER = /[A-Z]?[a-z]+|[A-Z]+|\d+/g;
-const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+export const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const MNEMONIC = /^[a-z]{3,8}(?: [a-z]{3,8}){11,23}$/;
 
 export const isAnyText = (text: string): boolean =>
@@ -92,6 +94,7 @@ function changesOften(text: string): boolean {
 }
 
 function isRandom(text: string): boolean {
+  if (RANDOM_LETTERS.test(text)) return true;
   if (!/\d/.test(text) || !/[a-z]/i.test(text)) return false;
   if (RANDOM_IN_ONE_CASE.test(text) || CIPHERTEXT.test(text) || PUSH_TOKEN.test(text)) return true;
   if (PREFIXED.test(text)) return changesOften(text.slice(text.lastIndexOf('_')));
@@ -113,11 +116,15 @@ export function looksRandom(text: string): boolean {
 
 export const looksLikeSeed = (text: string): boolean => looksLikeCredential(text) || MNEMONIC.test(text);
 
-export const looksLikeOneTimeCode = (text: string): boolean => /^\d{4,8}$/.test(text) || looksRandom(text);
+/** `482913`, `482-913`, `a3f91c` and `QZKLWX`, but no word, and no word before a number, such as `SAVE20`. */
+export const looksLikeOneTimeCode = (text: string): boolean =>
+  /^(?:\d{4,8}|\d{3}[ -]\d{3})$/.test(text) ||
+  (/^[a-z\d]{6,15}$/i.test(text) && /\d[a-z]|^[^aeiouy\d]+$/i.test(text)) ||
+  looksRandom(text);
 
 /** `K7Q2M9` and `GC-K7Q2-M9XA`, but not `SAVE20`, `B2B2026` or `ORD-2026-001`. */
 export const looksLikeTypedCode = (text: string): boolean =>
-  /^[A-Z\d-]{6,40}$/.test(text) && (text.match(/[A-Z]\d|\d(?=[A-Z])/g)?.length ?? 0) >= 3;
+  /^(?:[A-Z\d-]{6,40}|[a-z\d]{6,15})$/.test(text) && (text.match(/[A-Z]\d|\d(?=[A-Z])/gi)?.length ?? 0) >= 3;
 
 /** Random, and neither the hash of a commit or a transaction nor an id of Twilio's. */
 export const looksLikeSecretHash = (text: string): boolean =>

@@ -16,6 +16,7 @@ import {
   looksLikeTypedCode,
   looksRandom,
   mayBeCredential,
+  UUID,
 } from './secret-values.js';
 
 // What a field's name says of the object that has it. The clues of an object are the union of these bits.
@@ -39,6 +40,10 @@ const DEVICE = 4096;
 const ACCOUNT = 8192;
 /** A phone that is linked to the app by scanning a picture, as for WhatsApp. */
 const PAIRING = 16384;
+/** A shop's cart, of which a guest has nothing to show but the session's id. */
+const CART = 32768;
+/** Something that is signed to log in, as with a wallet. */
+const SIGNED = 65536;
 
 const CLUES: [RegExp, number][] = [
   [containing(anyOf('secret salt otp_auth backup_codes recovery_codes manual_entry')), LOGIN | CREDENTIAL],
@@ -85,6 +90,8 @@ const FURTHER_CLUES: [RegExp, number][] = [
   [containing(anyOf('ip user_agent browser device')), DEVICE],
   [containing('password'), ACCOUNT],
   [containing(anyOf('(?:dis)?connected pairing whats_app_(?:web|session|status)')), PAIRING],
+  [/^(?:cart(?: id| items)?|items|quantity)$/, CART],
+  [/^(?:message|nonce|challenge|wallet(?: address)?)$/, SIGNED],
 ];
 
 export const cluesOf = (words: string): number =>
@@ -118,7 +125,11 @@ const IF_SENT_VALUE = byValue(
   (text) => looksLikeOneTimeCode(text) || (mayBeCredential(text) && !text.includes(' ')),
 );
 const IF_SIX_DIGITS = byValue((text) => /^\d{6}$/.test(text) || IF_RANDOM.hidesText(text));
-const IF_TYPED_CODE = byValue((text) => IF_SIX_DIGITS.hidesText(text) || looksLikeTypedCode(text));
+/** A code that people read or look up is never a UUID. */
+const IF_UUID = byValue((text) => UUID.test(text) || IF_RANDOM.hidesText(text));
+const IF_TYPED_CODE = byValue(
+  (text) => /^\d{6}$/.test(text) || looksLikeTypedCode(text) || IF_UUID.hidesText(text),
+);
 const IF_SHORT_CODE = byValue((text) => IF_TYPED_CODE.hidesText(text) || looksRandom(text));
 const IF_SECRET_HASH = byValue(looksLikeSecretHash);
 const ANY_TEXT = byValue(isAnyText);
@@ -150,7 +161,7 @@ function secrecyOfCode(clues: number): Secrecy | undefined {
 function secrecyOfOtherCode(clues: number): Secrecy | undefined {
   if (isCheck(clues, CHALLENGE)) return SENT_CODE;
   if (isCheck(clues, LOGIN | EXPIRY)) return IF_SHORT_CODE;
-  return clues & THING && !(clues & ACCOUNT) ? undefined : IF_TYPED_CODE;
+  return clues & THING && !(clues & ACCOUNT) ? IF_UUID : IF_TYPED_CODE;
 }
 
 /** The picture beside a TOTP secret or a token encodes it, that of a voucher spends it, and a login's pairs a device. */
@@ -158,6 +169,10 @@ function secrecyOfQrCode(clues: number): Secrecy | undefined {
   if (clues & (CREDENTIAL | REDEEMABLE | PAIRING)) return ANY_TEXT;
   return clues === 0 || isCheck(clues, LOGIN) ? IF_PICTURE : undefined;
 }
+
+/** That of a login may be its cookie, unless it is short or a UUID, as the id that revokes it is. */
+const secrecyOfSessionId = (clues: number): Secrecy | undefined =>
+  clues & (DEVICE | EXPIRY | ACCOUNT) || !(clues & THING) ? IF_RANDOM : undefined;
 
 const secrecyOfKeptValue = (clues: number): Secrecy | undefined =>
   clues & (CREDENTIAL | GRANT) ? IF_RANDOM : undefined;
@@ -170,7 +185,7 @@ const RULES: SiblingRule[] = [
     secrecyAmong: (clues) => (clues & (EXPIRY | CHALLENGE) ? LOGIN_CODE : secrecyOfCode(clues)),
   },
   {
-    name: /^(?:(?:whats ?app|wa|web|last|login|pairing) )*qr(?: ?code)?(?: data| payload)?(?: ur[il]| image| svg| base)?$/,
+    name: /^(?:(?:whats ?app|wa|web|last|login|pairing|c[oó]digo) )*qr(?: ?code)?(?: data| payload| string| content| value)?(?: ur[il]| image| svg| base)?$/,
     secrecyAmong: secrecyOfQrCode,
   },
   { name: /^serial(?: number| no)?$/, secrecyAmong: (clues) => (clues & REDEEMABLE ? ANY_TEXT : undefined) },
@@ -205,13 +220,8 @@ const RULES: SiblingRule[] = [
     secrecyAmong: (clues) =>
       clues & (ACCOUNT | GRANT) || isCheck(clues, CHALLENGE) ? IF_SECRET_HASH : undefined,
   },
-  // That of a login may be its cookie, unless it is short or a UUID, as the id that revokes it is.
-  {
-    name: endingIn('session id'),
-    refines: undefined,
-    secrecyAmong: (clues) =>
-      clues & (DEVICE | EXPIRY | ACCOUNT) || !(clues & THING) ? IF_RANDOM : undefined,
-  },
+  { name: /^session id$/, secrecyAmong: (clues) => (clues & CART ? IF_OPAQUE : secrecyOfSessionId(clues)) },
+  { name: endingIn('session id'), refines: undefined, secrecyAmong: secrecyOfSessionId },
   {
     name: /^key$/,
     secrecyAmong: (clues) => (clues & GRANT || isCheck(clues, CHALLENGE) ? IF_OPAQUE : undefined),
@@ -221,8 +231,8 @@ const RULES: SiblingRule[] = [
     name: /^value$/,
     secrecyAmong: (clues) => (clues & SUBJECT && clues & EXPIRY ? IF_SENT_VALUE : secrecyOfKeptValue(clues)),
   },
-  // Beside a key or a token, it is what makes that one work.
-  { name: /^signature$/, secrecyAmong: (clues) => (clues & CREDENTIAL ? IF_RANDOM : undefined) },
+  // Beside a key or a token, it is what makes that one work. Beside a message, it logs a wallet in.
+  { name: /^signature$/, secrecyAmong: (clues) => (clues & (CREDENTIAL | SIGNED) ? IF_RANDOM : undefined) },
   { name: /. value$/, refines: undefined, secrecyAmong: secrecyOfKeptValue },
 ];
 

@@ -79,8 +79,8 @@ const unseen = all.filter(({ name }) => !tuned.has(foldName(name)));
 const SETS = { tuning, all, new: unseen, hard: hardOnes(unseen) };
 
 it.each([
-  ['tuning', 'secret', 1266, 19],
-  ['tuning', 'other', 35_761, 139],
+  ['tuning', 'secret', 1266, 17],
+  ['tuning', 'other', 35_761, 149],
   ['all', 'secret', 300, 4],
   ['all', 'other', 7277, 41],
   ['new', 'secret', 58, 2],

@@ -139,6 +139,16 @@ describe('a field whose name may as well mean an id', () => {
     ['guestSessionId', '3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c'],
     ['vaultKey', `v1.tBHItJI5svbpez7K.Zm9v7Qk2Lw9Xv4Tn8Rb5Hg==.${LONG}=`],
     ['cardNumber', '4242 4242 4242 4242'],
+    ['emailCode', 'a3f91c'],
+    ['emailCode', 'QZKLWX'],
+    ['twoFactor', '482-913'],
+    ['keyValue', 'BVPPUZEDSSUZJOMHRPHZXGAMOPPFWDBHVIJYKDJJ'],
+    ['editKey', '3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c'],
+    ['resetPasswordId', '3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c'],
+    ['_csrf', LONG],
+    ['SAMLResponse', LONG],
+    ['rt', LONG],
+    ['pssword', 'hunter'],
     ['webhookUrl', 'https://hooks.slack.com/services/T0/B0/x'],
   ])('is hidden where %s is %s', (name, value) => {
     expect(redacted({ [name]: value, a: { [name]: [value] } })).toEqual({
@@ -164,6 +174,12 @@ describe('a field whose name may as well mean an id', () => {
       passwordResetUrl: 'https://a.example/reset/step2',
       tokenFamily: HEX,
       lockToken: LONG,
+    },
+    {
+      twoFactor: 'enabled',
+      verification: 'pending',
+      deviceCode: 'DEV001',
+      key: 'notificationpreferencesdescription',
     },
     { viewKey: 'notificationSettings.emailPreferences2', chatSessionId: 'abc' },
     { loginUrl: 'https://a.example/oauth2Login', setupLink: 'https://a.example/docs/20260304' },
@@ -360,6 +376,10 @@ describe('a field that its siblings explain', () => {
     [{ qrCode: 'data:image/png;base64,iVBO', name: 'Shop', lastConnectedAt: null }, { qrCode: MARK }],
     [{ hash: RANDOM, first_name: 'Ann', auth_date: 1 }, { hash: MARK }],
     [{ code: '482913', chatUserKey: 'ann' }, { code: MARK }],
+    [{ code: 'a3f91c', userId: 7, expiresAt: 1 }, { code: MARK }],
+    [{ telegramCode: UUID, price: 5 }, { telegramCode: MARK }],
+    [{ sessionId: UUID, userId: null, items: [] }, { sessionId: MARK }],
+    [{ signature: `0x${'8f3a1c9e'.repeat(16)}1b`, message: 'Sign in' }, { signature: MARK }],
   ])('is hidden: %j', (record, hidden) => {
     const other = { name: 'Dongcheng', code: '110101' };
     expect(redacted({ rows: [record, other] })).toEqual({ rows: [{ ...record, ...hidden }, other] });
@@ -380,6 +400,7 @@ describe('a field that its siblings explain', () => {
     { qrCode: 'data:image/png;base64,iVBO', seat: 'A1' },
     { pincode: '560001', city: 'Bengaluru' },
     { sessionId: UUID, userAgent: 'curl' },
+    { tableSessionId: UUID, items: [] },
     { sessionId: RANDOM + RANDOM, title: 'A chat' },
     { sessionId: `cs_test_${RANDOM}${RANDOM}`, expiresAt: 1 },
     { serial: 'SN-482913', model: 'X1' },
