@@ -7,6 +7,7 @@ import {
   looksLikeCredential,
   looksLikeOneTimeCode,
   looksLikeOneTimeLink,
+  looksLikeSecretHook,
   looksLikeSeed,
   looksLikeTypedCode,
   mayBeCredential,
@@ -61,13 +62,15 @@ export const IF_SEED = byValue(looksLikeSeed);
 export const IF_ONE_TIME_CODE = byValue((text) => looksLikeOneTimeCode(text) || looksLikeTypedCode(text));
 /** `resetLink`: a page that anyone may open, or one with a token in its path. */
 export const IF_ONE_TIME_LINK = byValue(looksLikeOneTimeLink);
+/** `webhookUrl`. */
+export const IF_SECRET_HOOK = byValue(looksLikeSecretHook);
 /** `tokenRecuperacion`, `ibanEncrypted`: the name all but says so, and a UUID or a shorter random text is enough. */
 export const IF_OPAQUE = byValue(looksRandom);
 /** `passwordAdmin`: a password, or something about one. */
 export const IF_PASSWORD = byValue(looksLikePassword);
 export const IF_CARD_NUMBER = byValue(looksLikeCardNumber);
-/** `giftCardCode`: whoever has it can spend it, unless it is a word that everyone is given. */
-export const IF_REDEEMABLE = byValue((text) => looksLikeTypedCode(text) || looksRandom(text));
+/** `giftCardCode`, `inviteCode`: whoever has it can use it, unless it is a word that everyone is given. */
+export const IF_RANDOM_CODE = byValue((text) => looksLikeTypedCode(text) || looksRandom(text));
 /** `rawHeaders`: no secret itself, but names and values in turn. */
 export const RAW_HEADERS = byValue(never);
 /** `nextPageToken`, `cursor`: shown even where it is a JWT. */

@@ -6,7 +6,8 @@ import {
   IF_OPAQUE,
   IF_PASSWORD,
   IF_RANDOM,
-  IF_REDEEMABLE,
+  IF_RANDOM_CODE,
+  IF_SECRET_HOOK,
   IF_SEED,
   PIN_CODE,
   PUBLIC,
@@ -119,7 +120,12 @@ const RULES: [RegExp, Secrecy | undefined][] = [
     ),
     IF_ONE_TIME_CODE,
   ],
-  [endingIn(`${anyOf('gift gift_card redeem redemption recharge top_up')} (?:code|key)s?`), IF_REDEEMABLE],
+  [
+    endingIn(
+      `${anyOf('gift gift_(?:card|certificate) redeem redemption recharge top_up invite invitation claim')} (?:code|key)s?`,
+    ),
+    IF_RANDOM_CODE,
+  ],
   [
     endingIn(
       `(?:(?:reset|recovery|activation|confirm\\w*|verif\\w+|token)(?: password)? (?:[ug]uid|nonce)|reset password id|(?:auth|login) session|${SESSION_KINDS} session(?: id)?)`,
@@ -136,7 +142,14 @@ const RULES: [RegExp, Secrecy | undefined][] = [
     ),
     IF_RANDOM,
   ],
-  [endingIn('(?:web ?hook(?: ur[il])?|(?:[fg]cm|registration|push) (?:ids?|channel|handle))'), IF_RANDOM],
+  [endingIn('web ?hook(?: ur[il])?'), IF_SECRET_HOOK],
+  [
+    endingIn(
+      '(?:(?:[fg]cm|registration|push) (?:ids?|channel|handle)|signed (?:request|payload|data|message))',
+    ),
+    IF_RANDOM,
+  ],
+  [containing('(?:snmp community|community string)'), SECRETS],
   [endingIn('(?<!id )(?:card|cc) ?(?:number|num|no|pan)'), IF_CARD_NUMBER],
 ];
 
@@ -155,7 +168,7 @@ const INNER_RULES: [RegExp, Secrecy][] = [
   [containing('(?:token|jeton|credentials?)'), IF_OPAQUE],
   [containing(anyOf('auth cookie privad[ao] [mt]?fa')), IF_RANDOM],
 ];
-const CIPHERTEXT = /(?:^| )(?:encrypted|cipher ?text)(?: |$)| (?:enc|cipher)$/;
+const CIPHERTEXT = /(?:^| )(?:encrypted|cipher(?: ?text)?)(?: |$)| enc$/;
 
 /** A part of each name that a rule above hides anything under. It is far cheaper to look for than the rules are to try. */
 export const mayNameSecret = stemSearch(
@@ -163,7 +176,7 @@ export const mayNameSecret = stemSearch(
   código conn cookie cred auth hash hmac bearer xprv mnemonic phrase word wort woord wrd answer khau encrypt cipher verif confirm
   reset recovery magic activation login signin invit unsubscribe setup claim jeton kod parol heslo lozinka
   string ticket licen captcha access refresh hook fcm gcm registration push valid priv card ccn ccpan clave sandi ifre haslo hasło
-  senord salasana jelsz psswd factor srf remember saml assertion
+  senord salasana jelsz psswd factor srf remember saml assertion signed communit
   密码 пароль 비밀번호 パスワード`.split(/\s+/),
   'pw psw psk pin pat pk sk mdp pfx cvv cvc cc dek kek wif enc rt fa mfa tfa'.split(' '),
 );

@@ -66,11 +66,13 @@ const PREFIXED = /^(?:[a-z]{2,12}_){2,3}(?=[A-Za-z]*\d)[A-Za-z\d]{16,}$/;
 /** How apps store what they encrypt: a vector, perhaps a tag, and the bytes. */
 const CIPHERTEXT = /^[\da-f]{24,}(?::[\da-f]{16,}){1,3}$/;
 const BASE64_CIPHERTEXT = /^(?:(?:enc|v\d)[.:]){0,2}[\w+/=-]{16,24}(?:[.:][\w+/-]{16,}={0,2}){1,2}$/;
+/** A payload and its signature, in either order. */
+const SIGNED_PAYLOAD = /^(?:[\w-]{20,}\.eyJ[\w-]+|eyJ[\w-]+\.[\w-]{20,})$/;
 /** What Firebase gives a device to be sent messages by. */
 const PUSH_TOKEN = /^[\w-]+:APA91[\w-]+$/;
-const BASE64 = /^(?:base64:)?[\w+/-]{24,}={0,2}$/;
+const BASE64 = /^(?:(?:base64|enc):)?[\w+/-]{24,}={0,2}$/;
 const WORD_OR_NUMBER = /[A-Z]?[a-z]+|[A-Z]+|\d+/g;
-export const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const MNEMONIC = /^[a-z]{3,8}(?: [a-z]{3,8}){11,23}$/;
 
 export const isAnyText = (text: string): boolean =>
@@ -97,6 +99,7 @@ function isRandom(text: string): boolean {
   if (RANDOM_LETTERS.test(text)) return true;
   if (!/\d/.test(text) || !/[a-z]/i.test(text)) return false;
   if (RANDOM_IN_ONE_CASE.test(text) || CIPHERTEXT.test(text) || PUSH_TOKEN.test(text)) return true;
+  if (SIGNED_PAYLOAD.test(text)) return true;
   if (PREFIXED.test(text)) return changesOften(text.slice(text.lastIndexOf('_')));
   const isBase64 = BASE64.test(text) || BASE64_CIPHERTEXT.test(text);
   return isBase64 && /[a-z]/.test(text) && /[A-Z]/.test(text) && changesOften(text);
@@ -124,7 +127,11 @@ export const looksLikeOneTimeCode = (text: string): boolean =>
 
 /** `K7Q2M9` and `GC-K7Q2-M9XA`, but not `SAVE20`, `B2B2026` or `ORD-2026-001`. */
 export const looksLikeTypedCode = (text: string): boolean =>
-  /^(?:[A-Z\d-]{6,40}|[a-z\d]{6,15})$/.test(text) && (text.match(/[A-Z]\d|\d(?=[A-Z])/gi)?.length ?? 0) >= 3;
+  /^(?:[A-Z\d-]{6,40}|[a-z\d]{6,15})$/.test(text) && /\d[a-z].*\d[a-z]|[a-z]\d.*[a-z]\d.*[a-z]\d/i.test(text);
+
+/** `https://…/webhooks/4820/Lm9Rz4Vb…`, whose path is all that protects it. */
+export const looksLikeSecretHook = (text: string): boolean =>
+  looksLikeCredential(text) || (text.includes('://') && looksRandom(text.slice(text.lastIndexOf('/') + 1)));
 
 /** Random, and neither the hash of a commit or a transaction nor an id of Twilio's. */
 export const looksLikeSecretHash = (text: string): boolean =>

@@ -5,19 +5,11 @@ import {
   IF_ONE_TIME_CODE,
   IF_OPAQUE,
   IF_RANDOM,
-  IF_REDEEMABLE,
+  IF_RANDOM_CODE,
   type Secrecy,
 } from './secrecy.js';
 import { PUBLIC_TOKEN_KINDS } from './secret-names.js';
-import {
-  isAnyText,
-  looksLikeOneTimeCode,
-  looksLikeSecretHash,
-  looksLikeTypedCode,
-  looksRandom,
-  mayBeCredential,
-  UUID,
-} from './secret-values.js';
+import { isAnyText, looksLikeOneTimeCode, looksLikeSecretHash, mayBeCredential } from './secret-values.js';
 
 // What a field's name says of the object that has it. The clues of an object are the union of these bits.
 const LOGIN = 1;
@@ -42,8 +34,10 @@ const ACCOUNT = 8192;
 const PAIRING = 16384;
 /** A shop's cart, of which a guest has nothing to show but the session's id. */
 const CART = 32768;
-/** Something that is signed to log in, as with a wallet. */
-const SIGNED = 65536;
+/** An order or an entry in a catalog, whose code is how it is looked up. */
+const NAMED = 65536;
+/** A block, a transaction or a webhook's event, whose hashes and signatures only prove what happened. */
+const LEDGER = 131072;
 
 const CLUES: [RegExp, number][] = [
   [containing(anyOf('secret salt otp_auth backup_codes recovery_codes manual_entry')), LOGIN | CREDENTIAL],
@@ -79,6 +73,8 @@ const CLUES: [RegExp, number][] = [
   ],
 ];
 
+const PERSON = anyOf('first last full user sender recipient customer');
+
 /** A name gives the first of the clues above that fits, and all of these. */
 const FURTHER_CLUES: [RegExp, number][] = [
   [containing(anyOf('expir\\w* valid_(?:until|till|to)')), EXPIRY],
@@ -91,7 +87,11 @@ const FURTHER_CLUES: [RegExp, number][] = [
   [containing('password'), ACCOUNT],
   [containing(anyOf('(?:dis)?connected pairing whats_app_(?:web|session|status)')), PAIRING],
   [/^(?:cart(?: id| items)?|items|quantity)$/, CART],
-  [/^(?:message|nonce|challenge|wallet(?: address)?)$/, SIGNED],
+  [
+    containing(`(?<!${PERSON} )${anyOf('name nombre nome title label description price discount total')}`),
+    NAMED,
+  ],
+  [containing(anyOf('block slot chain txn? gas epoch event_(?:id|type) gateway')), LEDGER],
 ];
 
 export const cluesOf = (words: string): number =>
@@ -124,29 +124,25 @@ const LONE_CODE: Secrecy = { ...SENT_CODE, hidesNumber: (value) => value >= 1e5 
 const IF_SENT_VALUE = byValue(
   (text) => looksLikeOneTimeCode(text) || (mayBeCredential(text) && !text.includes(' ')),
 );
-const IF_SIX_DIGITS = byValue((text) => /^\d{6}$/.test(text) || IF_RANDOM.hidesText(text));
-/** A code that people read or look up is never a UUID. */
-const IF_UUID = byValue((text) => UUID.test(text) || IF_RANDOM.hidesText(text));
-const IF_TYPED_CODE = byValue(
-  (text) => /^\d{6}$/.test(text) || looksLikeTypedCode(text) || IF_UUID.hidesText(text),
-);
-const IF_SHORT_CODE = byValue((text) => IF_TYPED_CODE.hidesText(text) || looksRandom(text));
+const IF_SHORT_CODE = byValue((text) => /^\d{6}$/.test(text) || IF_RANDOM_CODE.hidesText(text));
 const IF_SECRET_HASH = byValue(looksLikeSecretHash);
 const ANY_TEXT = byValue(isAnyText);
-const IF_PICTURE = byValue((text) => text.startsWith('data:image/') || IF_RANDOM.hidesText(text));
+const IF_PICTURE = byValue((text) => text.startsWith('data:image/') || IF_OPAQUE.hidesText(text));
 
 /** What a code or a number identifies, even in the record of a login. */
 const IDENTIFIED =
   anyOf(`order invoice booking reservation payment transaction product item sku coupon promo\\w* discount voucher referr?al
-  ref invit\\w+ country area region state province city district ward zip postal post dial\\w* calling currency language lang
+  ref country area region state province city district ward zip postal post dial\\w* calling currency language lang
   locale error err status result response reason type template user member employee staff student customer client agent
   account company org\\w* tenant branch store shop bank tax role app hsn sac gl sic naics sort ifsc swift
-  room join short class course`);
+  room join short class course shipping transfer sale`);
 
 /** What is hashed to find or compare it, and not to keep it secret. */
 const HASHED =
   anyOf(`content file body payload request response data document image avatar blur geo tx txn transaction block
-  commit prev\\w* ip e?mail phone id identifier device agent fingerprint`);
+  commit prev\\w* ip e?mail phone u?id identifier device agent fingerprint input output arguments options query filter text
+  row chunk source src snapshot root state schema config definition revision manifest bundle artifact header integrity
+  idempotency cache sha signature cert\\w* evidence payments? receipts? results?`);
 
 /** A record that is there only to be checked, and describes nothing. */
 const isCheck = (clues: number, signs: number): boolean => !(clues & THING) && (clues & signs) !== 0;
@@ -154,20 +150,21 @@ const isCheck = (clues: number, signs: number): boolean => !(clues & THING) && (
 function secrecyOfCode(clues: number): Secrecy | undefined {
   if (clues === 0) return LONE_CODE;
   if (isCheck(clues, LOGIN | CHALLENGE)) return SENT_CODE;
-  if (clues & REDEEMABLE) return IF_REDEEMABLE;
-  return clues & ACCOUNT ? IF_SIX_DIGITS : undefined;
+  if (clues & REDEEMABLE) return IF_RANDOM_CODE;
+  if (clues & ACCOUNT) return IF_SHORT_CODE;
+  return clues & NAMED ? undefined : IF_RANDOM_CODE;
 }
 
 function secrecyOfOtherCode(clues: number): Secrecy | undefined {
   if (isCheck(clues, CHALLENGE)) return SENT_CODE;
   if (isCheck(clues, LOGIN | EXPIRY)) return IF_SHORT_CODE;
-  return clues & THING && !(clues & ACCOUNT) ? IF_UUID : IF_TYPED_CODE;
+  return clues & NAMED && !(clues & ACCOUNT) ? IF_RANDOM_CODE : IF_SHORT_CODE;
 }
 
 /** The picture beside a TOTP secret or a token encodes it, that of a voucher spends it, and a login's pairs a device. */
 function secrecyOfQrCode(clues: number): Secrecy | undefined {
   if (clues & (CREDENTIAL | REDEEMABLE | PAIRING)) return ANY_TEXT;
-  return clues === 0 || isCheck(clues, LOGIN) ? IF_PICTURE : undefined;
+  return clues === 0 || isCheck(clues, LOGIN) ? IF_PICTURE : IF_OPAQUE;
 }
 
 /** That of a login may be its cookie, unless it is short or a UUID, as the id that revokes it is. */
@@ -178,11 +175,12 @@ const secrecyOfKeptValue = (clues: number): Secrecy | undefined =>
   clues & (CREDENTIAL | GRANT) ? IF_RANDOM : undefined;
 
 const RULES: SiblingRule[] = [
-  // `{ email, code }` is a login, and `{ name, code }` or `{ id, code }` a product or a region.
+  // `{ email, code }` is a login, and `{ name, code }` a product or a region.
   { name: /^(?:codes?|c[oó]digo)$/, secrecyAmong: secrecyOfCode },
   {
     name: /^codes? hash$/,
-    secrecyAmong: (clues) => (clues & (EXPIRY | CHALLENGE) ? LOGIN_CODE : secrecyOfCode(clues)),
+    secrecyAmong: (clues) =>
+      clues & (EXPIRY | CHALLENGE) ? LOGIN_CODE : clues & LEDGER ? undefined : secrecyOfCode(clues),
   },
   {
     name: /^(?:(?:whats ?app|wa|web|last|login|pairing|c[oó]digo) )*qr(?: ?code)?(?: data| payload| string| content| value)?(?: ur[il]| image| svg| base)?$/,
@@ -203,7 +201,8 @@ const RULES: SiblingRule[] = [
   {
     name: /. key$/,
     refines: IF_RANDOM,
-    secrecyAmong: (clues) => (clues & (CREDENTIAL | GRANT | CHALLENGE | EXPIRY) ? IF_OPAQUE : undefined),
+    secrecyAmong: (clues) =>
+      clues & (CREDENTIAL | GRANT | CHALLENGE | EXPIRY | ACCOUNT | DEVICE) ? IF_OPAQUE : undefined,
   },
   {
     name: endingIn('cert(?:ification|ify)? (?:num|number|no)'),
@@ -217,8 +216,7 @@ const RULES: SiblingRule[] = [
   {
     name: new RegExp(`^(?!(?:.* )?${HASHED} ).* hash$`),
     refines: undefined,
-    secrecyAmong: (clues) =>
-      clues & (ACCOUNT | GRANT) || isCheck(clues, CHALLENGE) ? IF_SECRET_HASH : undefined,
+    secrecyAmong: (clues) => (clues & LEDGER ? undefined : IF_SECRET_HASH),
   },
   { name: /^session id$/, secrecyAmong: (clues) => (clues & CART ? IF_OPAQUE : secrecyOfSessionId(clues)) },
   { name: endingIn('session id'), refines: undefined, secrecyAmong: secrecyOfSessionId },
@@ -231,8 +229,11 @@ const RULES: SiblingRule[] = [
     name: /^value$/,
     secrecyAmong: (clues) => (clues & SUBJECT && clues & EXPIRY ? IF_SENT_VALUE : secrecyOfKeptValue(clues)),
   },
-  // Beside a key or a token, it is what makes that one work. Beside a message, it logs a wallet in.
-  { name: /^signature$/, secrecyAmong: (clues) => (clues & (CREDENTIAL | SIGNED) ? IF_RANDOM : undefined) },
+  // It logs a wallet in, or makes a key or a link work.
+  {
+    name: /^signature$/,
+    secrecyAmong: (clues) => (clues & LEDGER && !(clues & CREDENTIAL) ? undefined : IF_RANDOM),
+  },
   { name: /. value$/, refines: undefined, secrecyAmong: secrecyOfKeptValue },
 ];
 

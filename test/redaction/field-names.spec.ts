@@ -79,14 +79,14 @@ const unseen = all.filter(({ name }) => !tuned.has(foldName(name)));
 const SETS = { tuning, all, new: unseen, hard: hardOnes(unseen) };
 
 it.each([
-  ['tuning', 'secret', 1266, 17],
-  ['tuning', 'other', 35_761, 149],
-  ['all', 'secret', 300, 4],
-  ['all', 'other', 7277, 41],
-  ['new', 'secret', 58, 2],
-  ['new', 'other', 2949, 24],
-  ['hard', 'secret', 57, 2],
-  ['hard', 'other', 218, 13],
+  ['tuning', 'secret', 1927, 20],
+  ['tuning', 'other', 48_504, 254],
+  ['all', 'secret', 498, 7],
+  ['all', 'other', 15_929, 92],
+  ['new', 'secret', 75, 1],
+  ['new', 'other', 6693, 37],
+  ['hard', 'secret', 75, 1],
+  ['hard', 'other', 616, 24],
 ] as const)(
   'of the %s names labelled %s, %i in all, at most %i are treated wrongly',
   (set, label, total, most) => {
