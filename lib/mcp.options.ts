@@ -40,7 +40,7 @@ export interface McpAuthOptions {
   actAs?: (user: Unchecked, moduleRef: ModuleRef) => Awaitable<Record<string, string>>;
   /** Guards whose login is skipped, by exact class, once the endpoint has set `request.user`. */
   replaces?: Type<CanActivate>[];
-  /** Guards of `replaces` or `guards` that enforce no decorator and leave nothing but the user, so they can be skipped whole. */
+  /** Guards of `replaces` or `guards` that only log in, so they can be skipped whole. No other guard ever is. */
   loginOnly?: (Type<CanActivate> | CanActivate)[];
   oauth?: McpOAuth;
 }

@@ -91,8 +91,8 @@ export class Gate {
       decorated: await resolveIn(app, app.home, 'guard', nestMetadata('guard', endpoint.method)),
     };
     const gate = new Gate(app, options, endpoint, guards, oauth);
-    const { global, decorated } = guards;
-    gate.replacedGuards.assertSkipsOnlyLogins([...global, ...decorated], endpoint, decorated);
+    // The other guards are checked with each method, so that the error can name one.
+    gate.replacedGuards.assertSkipsOnlyLogins(guards.decorated, []);
     return gate;
   }
 

@@ -1,8 +1,6 @@
 import { Reflector } from '@nestjs/core';
 import { type Guard, isThrottler } from '../enhancers/guards.js';
 import { lineage } from '../utils/values.js';
-import { accountCheckIn } from './account-checks.js';
-import { calledCode } from './called-code.js';
 
 // What a guard's source suggests, for decisions that must be made without running it.
 
@@ -54,20 +52,3 @@ export const opensAsyncStore = (guard: Guard): boolean =>
 
 /** Whether one of `auth.guards` could be a login. */
 export const mayLogIn = (guard: Guard): boolean => !isThrottler(guard) && !opensAsyncStore(guard);
-
-/** What a guard, or a provider that it calls, checks besides the credential, such as a role or a ban. */
-export function checkBesidesLogin(guard: Guard): string | undefined {
-  const code = codeOf(guard);
-  for (const source of [{ name: '', code }, ...calledCode(guard, code)]) {
-    const check = accountCheckIn(source.code);
-    if (check) return `checks more than the login (\`${check}\`${source.name && ` in ${source.name}`})`;
-  }
-  return undefined;
-}
-
-/** What a guard does besides logging in, if skipping that could let a caller do or see more than over REST. */
-export function dutyBesidesLogin(guard: Guard): string | undefined {
-  const code = codeOf(guard);
-  if (mentionsTenant(guard) && setsUpMoreThanUser(code)) return 'sets a tenant';
-  return /\.params\b/.test(code) ? "reads the route's parameters" : checkBesidesLogin(guard);
-}

@@ -2,9 +2,8 @@ import { type Guard, type GuardStep, isNamed } from '../enhancers/guards.js';
 import type { McpAuthOptions } from '../mcp.options.js';
 import { isUsedByApp } from '../nest/enhancers.js';
 import type { NestApp, Target } from '../nest/nest-app.js';
-import { appMetadata, isFlag } from './app-metadata.js';
 import type { Caller } from './caller.js';
-import { dutyBesidesLogin, mayLogIn } from './guard-code.js';
+import { mayLogIn } from './guard-code.js';
 import { isPassportGuard, withStrategyResult } from './passport.js';
 import { probeGuards } from './probe-guards.js';
 
@@ -16,13 +15,6 @@ function steps(guards: Guard[], skipOf: (guard: Guard) => Skip, { user }: Caller
     const skip = skipOf(guard);
     return skip === 'nothing' ? guard : skip === 'login' ? withStrategyResult(guard, user) : [];
   });
-}
-
-function decoratorDuty(target: Target, isEndpoint: boolean): string | undefined {
-  // A flag on the endpoint, such as `@Public()`, demands nothing.
-  const [key] = appMetadata(target).find((entry) => !isEndpoint || !isFlag(entry)) ?? [];
-  const place = isEndpoint ? 'one of `endpointDecorators`' : 'a decorator of this method';
-  return key === undefined ? undefined : `could be enforcing ${place} (${String(key as string)})`;
 }
 
 const isMarked = ({ loginOnly = [] }: McpAuthOptions, guard: Guard): boolean =>
@@ -50,8 +42,6 @@ export async function findLogins(
 export class ReplacedGuards {
   /** Whether a caller may come without the credential that the app's own login knows. */
   readonly bypassesAppLogin: boolean;
-  /** One for each guard that is skipped whole without being marked `loginOnly`. */
-  readonly warnings = new Set<string>();
 
   constructor(
     private readonly app: NestApp,
@@ -91,25 +81,23 @@ export class ReplacedGuards {
   }
 
   /**
-   * Throws where a guard that is skipped whole could be enforcing a decorator, or plainly does more than log in.
-   * For the endpoint, `endpointOnly` are the guards that no method has. The others' error names a method.
+   * Throws where one of these guards, or one of `auth.guards` that an OAuth token gets past, would be skipped whole
+   * without being in `loginOnly`. Only its author can know that it checks nothing but the credential.
    */
-  assertSkipsOnlyLogins(guards: Guard[], target: Target, endpointOnly?: Guard[]): void {
+  assertSkipsOnlyLogins(guards: Guard[], ownGuards = this.ownGuards): void {
     const { oauth } = this.auth;
+    const unmarked = (list: Guard[]): Guard | undefined => list.find((guard) => !this.isLoginOnly(guard));
     // Without OAuth, one of `auth.guards` is not really skipped: it runs at the endpoint and against the method.
-    const replaced = guards.filter(
-      (guard) => this.skipOf(guard) === 'guard' && (oauth || !this.isOwn(guard)),
+    const replaced = unmarked(
+      guards.filter((guard) => this.skipOf(guard) === 'guard' && (oauth || !this.isOwn(guard))),
     );
-    const passed = oauth ? this.ownGuards.filter((guard) => this.skipForToken(guard) === 'guard') : [];
-    for (const guard of [...replaced, ...passed]) {
-      if (this.isLoginOnly(guard)) continue;
-      const cause = replaced.includes(guard) ? '`auth.replaces` skips' : 'an OAuth token gets past';
-      const fix = `Give \`auth.actAs\`, so that no guard is skipped, or \`auth.loginOnly: [${guard.name}]\` if it does nothing but log in.`;
-      const isJudgedHere = endpointOnly?.includes(guard) ?? true;
-      const duty = decoratorDuty(target, Boolean(endpointOnly)) ?? (isJudgedHere && dutyBesidesLogin(guard));
-      if (duty) throw new Error(`${cause} ${guard.name}, which ${duty}. ${fix}`);
-      this.warnings.add(`Since ${cause} ${guard.name}, nothing that it checks or sets up applies. ${fix}`);
-    }
+    const guard =
+      replaced ?? (oauth && unmarked(ownGuards.filter((own) => this.skipForToken(own) === 'guard')));
+    if (!guard) return;
+    throw new Error(
+      `${replaced ? '`auth.replaces` skips' : 'an OAuth token gets past'} ${guard.name}, and with it any role, ban or tenant that it checks. ` +
+        `Give \`auth.actAs\`, so that no guard is skipped, or \`auth.loginOnly: [${guard.name}]\` if it does nothing but log in.`,
+    );
   }
 
   private skipOf(guard: Guard): Skip {

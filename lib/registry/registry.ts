@@ -173,10 +173,7 @@ export class Registry {
   }
 
   private checked<T extends Operation>(operation: T): T {
-    this.server.gate.replacedGuards.assertSkipsOnlyLogins(
-      operation.pipeline.guards,
-      operation.pipeline.handler,
-    );
+    this.server.gate.replacedGuards.assertSkipsOnlyLogins(operation.pipeline.guards);
     return operation;
   }
 

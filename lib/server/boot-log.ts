@@ -57,7 +57,7 @@ function serverWarnings(
   path: string,
   open: Operation[],
 ): string[] {
-  const warnings = [...gate.replacedGuards.warnings];
+  const warnings: string[] = [];
   const unlistable = operations.filter(
     ({ permissions, pipeline }) => permissions.length > 0 && !pipeline.guards.some(isPassportGuard),
   );

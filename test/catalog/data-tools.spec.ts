@@ -116,7 +116,10 @@ describe.each(PLATFORMS)('on %s', (platform) => {
 
     test.each([
       ['auth.guards', { guards: [LoginGuard] }],
-      ['replaces', { authenticate: () => ({ user: { id: 'ann' } }), replaces: [LoginGuard] }],
+      [
+        'replaces',
+        { authenticate: () => ({ user: { id: 'ann' } }), replaces: [LoginGuard], loginOnly: [LoginGuard] },
+      ],
       ['actAs', { guards: [LoginGuard], actAs: ({ id }: any) => ({ authorization: `Bearer app-${id}` }) }],
     ])('runs with %s behind a pool of one, and is audited once', async (_name, auth) => {
       const events: any[] = [];

@@ -96,7 +96,11 @@ describe("the explorer's data", () => {
   });
 
   it('has no internals where its guard throws, or is one that `auth.replaces` skips for tools', async () => {
-    const auth = { authenticate: () => ({ user: { id: 'robot' } }), replaces: [LoginGuard] };
+    const auth = {
+      authenticate: () => ({ user: { id: 'robot' } }),
+      replaces: [LoginGuard],
+      loginOnly: [LoginGuard],
+    };
     const app = await startApp(garage({ auth, explorer: { guards: [LoginGuard] } }));
     const { raw, result } = await overview(app);
     expect(names(result.entries)).toContain('photograph');

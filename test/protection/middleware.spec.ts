@@ -95,7 +95,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         controllers: [Account],
         providers: globalGuards(TokenLogin),
         setup: (app) => app.use(notSuspended),
-        mcp: { auth: { ...auth(), replaces: [TokenLogin] } },
+        mcp: { auth: { ...auth(), replaces: [TokenLogin], loginOnly: [TokenLogin] } },
       });
       expect(await verdict(call('account', {}, { headers: await as('suspended') }))).toBe(
         'PERMISSION_DENIED',

@@ -88,36 +88,6 @@ class LoginAndTenant extends TokenLogin {
   }
 }
 
-@Injectable()
-class MinifiedLogin extends TokenLogin {
-  override async canActivate(e: any) {
-    const t = e.switchToHttp().getRequest();
-    await super.canActivate(e);
-    t.tenant = t.user.tenant;
-    return true;
-  }
-}
-
-@Injectable()
-class LoginWithoutVariable extends TokenLogin {
-  override async canActivate(context: any) {
-    await super.canActivate(context);
-    context.switchToHttp().getRequest().tenant = requestOf(context).user.tenant;
-    return true;
-  }
-}
-
-const setTenant = (tenant: string) => TENANT_STORES.AsyncLocalStorage.set(undefined, tenant);
-
-@Injectable()
-class LoginWithHelper extends TokenLogin {
-  override async canActivate(context: any) {
-    await super.canActivate(context);
-    setTenant(requestOf(context).user.tenant);
-    return true;
-  }
-}
-
 /** Refuses a request that names another tenant than the user's, in its path or in a header. */
 const withOwnerCheck = (Login: typeof TokenLogin) =>
   class LoginAndOwner extends Login {
@@ -208,34 +178,14 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       await expectOnlyAdmins({ providers: globalGuards(TokenLogin, RolesGuard), mcp }, as);
     });
 
-    test('a guard needs no mark where no served method has a decorator', async () => {
-      @Controller()
-      class NotServed {
-        @Get('admin') @Roles('admin') admin() {}
-      }
-      const { call, logs } = await startApp({
-        platform,
-        controllers: [Plain, NotServed],
-        providers: globalGuards(TokenLogin),
-        mcp: { auth: { ...auth(), replaces: [TokenLogin] } },
-      });
-      for (const name of KINDS)
-        expect(await verdict(call(name, {}, { headers: await as('admin') }))).toBe('OK');
-      expect(logs.warn).toEqual([expect.stringMatching(/skips TokenLogin.*actAs.*loginOnly/)]);
-    });
-
-    test.each([
-      [LoginAndTenant, 'sets a tenant'],
-      [MinifiedLogin, 'sets a tenant'],
-      [LoginWithoutVariable, 'sets a tenant'],
-      [LoginWithHelper, 'sets a tenant'],
-      [LoginAndOwner, "reads the route's parameters"],
-    ])('%p fails the boot even without a decorator, since it %s', async (Guard, duty) => {
-      const mcp = { auth: { ...auth(), replaces: [Guard] } };
-      const message = await bootOf({ platform, mcp, controllers: [Plain], providers: globalGuards(Guard) });
-      for (const part of [Guard.name, duty, 'Plain.route', 'actAs', 'loginOnly'])
-        expect(message).toContain(part);
-    });
+    test.each([TokenLogin, LoginAndTenant, LoginAndOwner])(
+      '%p fails the boot even where no method has a decorator',
+      async (Guard) => {
+        const mcp = { auth: { ...auth(), replaces: [Guard] } };
+        const message = await bootOf({ platform, mcp, controllers: [Plain], providers: globalGuards(Guard) });
+        for (const part of [Guard.name, 'Plain.route', 'actAs', 'loginOnly']) expect(message).toContain(part);
+      },
+    );
   });
 
   describe('an OAuth token and auth.guards', () => {
@@ -290,12 +240,12 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         expect(logs.warn).toEqual([]);
       });
 
-      test('runs beside an unmarked login', async () => {
-        const { call } = await startApp(appWith({ guards: [TokenLogin, AdminsOnly] }));
-        for (const as of [oauthToken, appToken]) {
-          const of = async (id: string) => verdict(call('route', {}, { headers: await as(id) }));
-          expect([await of('admin'), await of('member')]).toEqual(['OK', 'PERMISSION_DENIED']);
-        }
+      test("also judges a caller with the app's own token", async () => {
+        const { call } = await startApp(
+          appWith({ guards: [TokenLogin, AdminsOnly], loginOnly: [TokenLogin] }),
+        );
+        const of = (id: string) => verdict(call('route', {}, { headers: appToken(id) }));
+        expect([await of('admin'), await of('member')]).toEqual(['OK', 'PERMISSION_DENIED']);
       });
 
       test('fails the boot where it cannot be told from the login', async () => {
@@ -323,9 +273,9 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       });
 
       test('a key in the query is a login, which a token stands in for', async () => {
-        const { call } = await startApp(
-          appWith({ guards: [guardOf(({ query }) => query.apiKey === 'open')] }),
-        );
+        const guards = [guardOf(({ query }) => query.apiKey === 'open')];
+        expect(await bootOf(appWith({ guards }))).toContain('an OAuth token gets past');
+        const { call } = await startApp(appWith({ guards, loginOnly: guards }));
         const sendings = [{ headers: await oauthToken('member') }, { path: '/mcp?apiKey=open' }, {}];
         const verdicts = await Promise.all(sendings.map((sending) => verdict(call('service', {}, sending))));
         expect(verdicts).toEqual(['OK', 'OK', 'UNAUTHORIZED']);
@@ -361,8 +311,8 @@ describe.each(PLATFORMS)('on %s', (platform) => {
 
       test('a lone guard is the login, whatever opens a store before it', async () => {
         const spec = appWith({ guards: [ClsGuard, TokenLogin] });
-        const { call } = await startApp({ ...spec, imports: [ClsModule.forRoot({ global: true })] });
-        expect(await verdict(call('service', {}, { headers: await oauthToken('member') }))).toBe('OK');
+        const message = await bootOf({ ...spec, imports: [ClsModule.forRoot({ global: true })] });
+        expect(message).toContain('`auth.loginOnly: [TokenLogin]`');
       });
     });
 

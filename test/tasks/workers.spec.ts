@@ -196,19 +196,19 @@ describeWithRedis('a worker', () => {
     'runs a service tool behind $login without actAs, and counts it once',
     async ({ Login }) => {
       const { options, runner } = redis.shared();
+      const auth = Login === TokenLogin ? { loginOnly: [Login] } : undefined;
       const app = await startApp({
         imports: [ThrottlerModule.forRoot([{ limit: 10_000, ttl: 60_000 }])],
         providers: [Reports, JwtStrategy, ...globalGuards(Login, ThrottlerGuard)],
-        mcp: { ...options, taskRunner: runner(loadUser) },
+        mcp: { ...options, auth, taskRunner: runner(loadUser) },
       });
       const member = taskClient(app, appToken('member'));
       expect(textOf(await member.run('report'))).toBe('member');
       expect((await member.call('report')).text).toMatch(/^TOO_MANY_REQUESTS/);
-      expect(app.logs.warn.join().includes('without TokenLogin')).toBe(Login === TokenLogin);
     },
   );
 
-  it('skips no login that also checks the account, unless it is marked', async () => {
+  it('skips no hand-written login, unless it is marked', async () => {
     class ActiveLogin extends TokenLogin {
       override async canActivate(context: any) {
         return (await super.canActivate(context)) && !requestOf(context).user.suspended;
@@ -219,7 +219,7 @@ describeWithRedis('a worker', () => {
       const taskRunner = runner(loadUser);
       return startApp({ providers: [Reports, ...providers], mcp: { ...options, auth, taskRunner } });
     };
-    const refusal = /Reports\.report.*ActiveLogin checks.*suspended.*actAs.*loginOnly/;
+    const refusal = /Reports\.report.*ActiveLogin needs a credential.*actAs.*loginOnly/;
     await expect(start()).rejects.toThrow(refusal);
     await expect(start({ guards: [ActiveLogin] }, [])).rejects.toThrow(refusal);
     for (const fix of [{ actAs }, { loginOnly: [ActiveLogin] }]) {
@@ -275,7 +275,7 @@ describeWithRedis('a worker', () => {
       }
     }
     await expect(
-      startApp({ providers: [Reports], mcp: { ...mcp, auth: { guards: [TenantLogin] } } }),
+      startApp({ providers: [Reports], mcp: { ...mcp, auth: { guards: [TenantLogin], actAs } } }),
     ).rejects.toThrow(/TenantLogin sets up more than the user/);
     expect(() => bullmqRunner({ connection: {} } as never)).toThrow(/userOf/);
     expect(() => runner(loadUser, Number('many'))).toThrow(/concurrency/);

@@ -1,12 +1,11 @@
 import type { Gate } from '../../auth/gate.js';
-import { checkBesidesLogin, codeOf, setsUpMoreThanUser } from '../../auth/guard-code.js';
+import { codeOf, setsUpMoreThanUser } from '../../auth/guard-code.js';
 import type { MethodGuards } from '../../auth/method-guards.js';
 import { isPassportGuard, withStrategyResult } from '../../auth/passport.js';
 import { probeGuards } from '../../auth/probe-guards.js';
 import { type Guard, type GuardStep, isNamed, isThrottler, passesGuards } from '../../enhancers/guards.js';
 import { isUsedByApp } from '../../nest/enhancers.js';
 import type { Tool } from '../../registry/tool.js';
-import { logger } from '../../utils/logger.js';
 
 /** `strategy` runs a Passport guard as if its strategy had given the user. */
 type Mode = 'run' | 'strategy' | 'skip';
@@ -22,7 +21,7 @@ function assertOnlyLogsIn(name: string, code: string, fix: string): void {
 }
 
 /** How a worker treats one of the endpoint's guards. The caller has passed its login, and `userOf` replaces it. */
-async function modeOfEndpointGuard(gate: Gate, guard: Guard, tool: Tool): Promise<Mode> {
+async function modeOfEndpointGuard(gate: Gate, guard: Guard): Promise<Mode> {
   const { app, auth, replacedGuards } = gate;
   if (replacedGuards.isLoginOnly(guard)) return 'skip';
   if (auth.actAs && isUsedByApp(app, guard.type)) return 'run';
@@ -30,13 +29,8 @@ async function modeOfEndpointGuard(gate: Gate, guard: Guard, tool: Tool): Promis
   const { isLogin, readsCredential } = await probeGuards(app, [guard], gate.endpoint);
   if (!isLogin && !readsCredential) return 'run';
   const fix = `Give \`auth.actAs\` for the app's own login, or \`auth.loginOnly: [${guard.name}]\` if tasks need only the user.`;
+  if (!auth.actAs) throw new Error(`${guard.name} needs a credential, and a task's worker has none. ${fix}`);
   assertOnlyLogsIn(guard.name, codeOf(guard), fix);
-  if (auth.actAs) return 'skip';
-  // The user may lose a role, or be banned, while the task waits.
-  const check = checkBesidesLogin(guard);
-  if (check)
-    throw new Error(`${guard.name} ${check}, and a task's worker has no credential to run it with. ${fix}`);
-  logger.warn(`A worker has no credential, so it runs ${tool.name} without ${guard.name}. ${fix}`);
   return 'skip';
 }
 
@@ -46,7 +40,7 @@ async function modeOfMethodGuard(gate: Gate, guard: Guard, tool: Tool): Promise<
   const isEndpoints =
     replacedGuards.isOwn(guard) ||
     (gate.isOmitted && tool.pipeline.guards.indexOf(guard) < guards.global.length);
-  if (isEndpoints && !tool.route) return modeOfEndpointGuard(gate, guard, tool);
+  if (isEndpoints && !tool.route) return modeOfEndpointGuard(gate, guard);
   if (isPassportGuard(guard) && !tool.route) return 'strategy';
   if (replacedGuards.isReplaced(guard)) return 'skip';
   const { isLogin, readsCredential } = await probeGuards(gate.app, [guard], tool.pipeline.handler);

@@ -258,7 +258,10 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const strict = await start({ setup, mcp: { auth: { authenticate } } });
     expect((await strict.call('save', {})).text).toBe('PERMISSION_DENIED: Forbidden resource');
 
-    const { call, http } = await start({ setup, mcp: { auth: { authenticate, replaces: [CsrfGuard] } } });
+    const { call, http } = await start({
+      setup,
+      mcp: { auth: { authenticate, replaces: [CsrfGuard], loginOnly: [CsrfGuard] } },
+    });
     expect((await call('save', { title: 'New' })).data).toEqual({ title: 'New' });
     expect((await http('/admin/reports', json('PATCH', {}))).raw).toBe('Admins only.');
     expect((await call('save', {}, { headers: { origin: 'https://elsewhere.example' } })).status).toBe(403);
