@@ -128,7 +128,7 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   ],
   [
     endingIn(
-      `(?:(?:reset|recovery|activation|confirm\\w*|verif\\w+|token)(?: password)? (?:[ug]uid|nonce)|reset password id|(?:auth|login) session|${SESSION_KINDS} session(?: id)?)`,
+      `(?:(?:reset|recovery|activation|confirm\\w*|verif\\w+|token)(?: password)? (?:[ug]uid|nonce)|qr token id|reset password id|(?:auth|login) session|${SESSION_KINDS} session(?: id)?)`,
     ),
     IF_OPAQUE,
   ],
@@ -142,7 +142,7 @@ const RULES: [RegExp, Secrecy | undefined][] = [
     ),
     IF_RANDOM,
   ],
-  [endingIn('web ?hook(?: ur[il])?'), IF_SECRET_HOOK],
+  [endingIn('(?:web ?)?hook(?: ur[il])?'), IF_SECRET_HOOK],
   [
     endingIn(
       '(?:(?:[fg]cm|registration|push) (?:ids?|channel|handle)|signed (?:request|payload|data|message))',
@@ -161,7 +161,7 @@ const INNER_RULES: [RegExp, Secrecy][] = [
   ],
   [
     containing(
-      `(?:[th]?otp|(?<!map )pin|code ${CODE_KINDS}|(?:e?mail|sms|${CODE_KINDS}) code|(?:c[oó]digo|kode?) (?:de )?(?:verif|recup|confirm|a[ct]+iv|segur|acc?es)\\S*)`,
+      `(?:[th]?otp|(?<!map )pin|code ${CODE_KINDS}|(?:e?mail|sms|${CODE_KINDS}) code|(?:c[oó]digo|kode?|token) (?:de )?(?:verif|recup|confirm|a[ct]+iv|segur|acc?es)\\S*)`,
     ),
     IF_ONE_TIME_CODE,
   ],

@@ -30,7 +30,7 @@ const CREDENTIAL_FORMATS: [openings: string, rest: RegExp][] = [
   // Whoever has the address of a chat's webhook can post to it.
   [
     'https://',
-    /(?:hooks\.slack\.com|discord(?:app)?\.com\/api\/webhooks|[\w-]+\.webhook\.office\.com)\/\S+\s*$/,
+    /(?:hooks\.(?:slack|zapier)\.com|discord(?:app)?\.com\/api\/webhooks|[\w-]+\.webhook\.office\.com)\/\S+\s*$/,
   ],
 ];
 const OPENINGS = CREDENTIAL_FORMATS.flatMap(([openings]) => openings.split(','));

@@ -80,7 +80,7 @@ const FURTHER_CLUES: [RegExp, number][] = [
   [containing(anyOf('expir\\w* valid_(?:until|till|to)')), EXPIRY],
   [containing(anyOf('otp attempts? tries verif\\w* consumed sent resend password')), CHALLENGE],
   [containing(anyOf('revoked last_used scopes rate_limit')), GRANT],
-  [containing(anyOf('redeemed gift_cards? (?:initial|remaining)_balance')), REDEEMABLE],
+  [containing(anyOf('redeemed gift_cards? (?:initial|remaining)_balance max_uses')), REDEEMABLE],
   [containing(anyOf('zip(?:code)? postal(?:code)? post_code')), POSTAL],
   [/^identifier$/, SUBJECT],
   [containing(anyOf('ip user_agent browser device')), DEVICE],
@@ -187,7 +187,10 @@ const RULES: SiblingRule[] = [
     secrecyAmong: secrecyOfQrCode,
   },
   { name: /^serial(?: number| no)?$/, secrecyAmong: (clues) => (clues & REDEEMABLE ? ANY_TEXT : undefined) },
-  { name: /^(?:number|pan)$/, secrecyAmong: (clues) => (clues & CARD ? IF_CARD_NUMBER : undefined) },
+  {
+    name: /^(?:num(?:ber)?|n[uú]mero|nummer|pan)$/,
+    secrecyAmong: (clues) => (clues & CARD ? IF_CARD_NUMBER : undefined),
+  },
   // India's postal code, unless another field is that.
   {
     name: /^pin ?code$/,
@@ -207,6 +210,11 @@ const RULES: SiblingRule[] = [
   {
     name: endingIn('cert(?:ification|ify)? (?:num|number|no)'),
     secrecyAmong: (clues) => (isCheck(clues, LOGIN | CHALLENGE) ? IF_SHORT_CODE : undefined),
+  },
+  // A certificate that has a password is a PKCS #12 file, with the private key in it.
+  {
+    name: /^cert(?:ificate|ificado)?(?: base| data| file| content)?$/,
+    secrecyAmong: (clues) => (clues & ACCOUNT ? IF_RANDOM : undefined),
   },
   {
     name: /^(?:hash|sid)$/,

@@ -79,14 +79,14 @@ const unseen = all.filter(({ name }) => !tuned.has(foldName(name)));
 const SETS = { tuning, all, new: unseen, hard: hardOnes(unseen) };
 
 it.each([
-  ['tuning', 'secret', 1927, 20],
-  ['tuning', 'other', 48_504, 254],
-  ['all', 'secret', 498, 7],
-  ['all', 'other', 15_929, 92],
-  ['new', 'secret', 75, 1],
-  ['new', 'other', 6693, 37],
-  ['hard', 'secret', 75, 1],
-  ['hard', 'other', 616, 24],
+  ['tuning', 'secret', 2425, 27],
+  ['tuning', 'other', 64_433, 349],
+  ['all', 'secret', 272, 3],
+  ['all', 'other', 10_047, 51],
+  ['new', 'secret', 41, 1],
+  ['new', 'other', 4098, 23],
+  ['hard', 'secret', 41, 1],
+  ['hard', 'other', 328, 17],
 ] as const)(
   'of the %s names labelled %s, %i in all, at most %i are treated wrongly',
   (set, label, total, most) => {
