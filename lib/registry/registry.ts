@@ -57,7 +57,11 @@ export class Registry {
     for (const declared of discover(server.app, server.options, errors))
       await registry.compile(declared).catch((error: unknown) => errors.add(declared.handler.label, error));
     errors.throwIfAny();
-    await checkAt('McpModule', () => server.listGuards.prepare(registry.operations));
+    await checkAt('McpModule', () => {
+      // For the tools that come after the boot, as those of `toolsOf` do.
+      server.gate.replacedGuards.assertSkipsOnlyLogins(server.gate.guards.global);
+      return server.listGuards.prepare(registry.operations);
+    });
     return registry;
   }
 

@@ -72,6 +72,14 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         /Plain\.route.*an OAuth token gets past/,
       ],
       [
+        'all tools come from `toolsOf`',
+        () => {
+          const { providers, mcp } = replacing(Login);
+          return { providers, mcp: { ...mcp, toolsOf: () => [] } };
+        },
+        /`auth.replaces` skips/,
+      ],
+      [
         'it is replaced in `endpointDecorators`',
         () => ({
           controllers: [Plain],
