@@ -128,6 +128,10 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
     (hook.name === 'runMiddie' &&
       privateField<unknown[]>(app, 'fastify-middie-middlewares')?.length ===
         (ownMiddlewareCounts.get(adapter) ?? 0));
+  // Counted, since a route holds bound copies of its hooks. Every route inherits these.
+  const idleOnSendCount = hooks.onSend.filter(isIdle).length;
+  const hasOnSend = ({ onSend }: RouteContext): boolean =>
+    onSend !== null && onSend.length !== idleOnSendCount;
   const hooksOfEndpoint = (name: keyof Hooks): Function[] =>
     [hooks[name], (endpointRoute?.[name] ?? []) as Function[]].flat();
   const hasMiddleware = (): boolean =>
@@ -190,14 +194,14 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
     wrapResponse(raw, request, like) {
       const reply = replyLike(like as Reply, raw, request);
       // The onSend hooks run only once, for the endpoint's own response.
-      if (routeOf((like as Reply).request).onSend) skipOnSend(reply);
+      if (hasOnSend(routeOf((like as Reply).request))) skipOnSend(reply);
       return reply;
     },
 
     // Where the serializers cannot be found, assume that there are some.
     rewritesResults(request, response) {
       const route = routeOf(request);
-      if (route.onSend !== null || route.preSerialization !== null || route.schema?.response) return true;
+      if (hasOnSend(route) || route.preSerialization !== null || route.schema?.response) return true;
       routeSerializer ??= symbolOf(route, 'fastify.replySerializerDefault');
       replySerializer ??= symbolOf(response, 'fastify.reply.serializer');
       if (!routeSerializer || !replySerializer) return true;
@@ -209,7 +213,7 @@ export function fastifyPlatform(instance: unknown, adapter: HttpServer): Platfor
 
     beforeStreamEnds(response, status) {
       const { request } = response as Reply;
-      if (!routeOf(request).onSend) return undefined;
+      if (!hasOnSend(routeOf(request))) return undefined;
       const recording = new Recording(request.raw, ServerResponse.prototype);
       replyLike(response as Reply, recording.raw, request)
         .code(status)

@@ -143,8 +143,12 @@ const NEST_KEYS = new Set<unknown>(Object.values({ ...constants, ...METADATA }))
 
 export const isNestMetadataKey = (key: unknown): boolean => NEST_KEYS.has(key);
 
+/** The `onSend` hook of Nest's Fastify adapter since 12.7. It only ends keep-alive during a shutdown, and leaves the body alone. */
+const SHUTDOWN_HOOK = /^\([^)]*\)\s*=>\s*this\.closeConnectionOnShutdown\([^)]*\)$/;
+
 /** Whether this is one of the hooks that Nest's Fastify adapter adds to every app, and has nothing to run. */
 export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean {
+  if (SHUTDOWN_HOOK.test(String(hook))) return true;
   const hasWork = Object.entries(adapter).some(([name, value]) => /Hook$|^return503/.test(name) && value);
   return !hasWork && /this\.on(Request|Response)Hook/.test(String(hook));
 }

@@ -49,6 +49,8 @@ describe.each(PLATFORMS)('a large result on %s', (platform) => {
       expect([name, text === expected, JSON.stringify(data) === expected]).toEqual([name, true, true]);
       expect(headers.get('x-stamp')).toBe('seen');
     }
+    // Only the app's middleware makes it go in one piece. The hooks that Nest adds to every app do not.
+    expect((await call('service', {})).headers.has('content-length')).toBe(middleware === 'some');
     const { result: answer, headers, raw } = await call('file', {});
     expect(answer.content[0].resource.blob === FILE.toString('base64')).toBe(true);
     expect(headers.get('content-length')).toBe(String(Buffer.byteLength(raw)));

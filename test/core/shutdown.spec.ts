@@ -43,6 +43,16 @@ describe.each(PLATFORMS)('app.close() on %s', (platform) => {
     expect(happened).toEqual(['started', 'written', 'database closed']);
   });
 
+  test("does not wait for the keep-alive connection of a running call's client", async () => {
+    const { app, call } = await startApp({ platform, providers: [Database], mcp: { auth: false } });
+    const running = call('write', { ms: 50 });
+    await until(() => happened.length > 0);
+    let isClosed = false;
+    void app.close().then(() => (isClosed = true));
+    expect((await running).text).toBe('OK');
+    await until(() => isClosed);
+  });
+
   test('aborts and answers a call that outlasts shutdownTimeoutMs', async () => {
     const { app, call } = await startApp({
       platform,

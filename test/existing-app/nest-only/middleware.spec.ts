@@ -324,6 +324,20 @@ describe('on fastify', () => {
     expect((await call('tenant')).text).toBe('acme');
   });
 
+  test('what an onSend hook of one route strips stays hidden', async () => {
+    const strip = async (_request: any, _reply: any, payload: string) =>
+      JSON.stringify({ title: JSON.parse(payload).title });
+    const { call } = await startApp({
+      platform,
+      controllers: [Admin],
+      setup: (app) =>
+        void fastifyOf(app).addHook('onRoute', (route: any) => {
+          if (route.url.startsWith('/admin')) route.onSend = strip;
+        }),
+    });
+    expect((await call('report', { id: 1 })).data).toEqual({ title: 'Report 1' });
+  });
+
   test('results of every kind pass an onSend hook unchanged', async () => {
     const values = { list: [1], text: '123', number: 5, flag: false, none: null, nothing: undefined };
     @Controller()
