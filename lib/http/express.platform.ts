@@ -8,7 +8,6 @@ import { type EarlyHandler, JSON_TYPE, type Platform, type RequestListener } fro
 type Request = IncomingMessage & { _body?: boolean; baseUrl?: string; app?: ExpressApp };
 
 interface Layer {
-  name: string;
   handle: Function;
   route?: { path: unknown; methods: Record<string, boolean | undefined> };
   match(path: string): boolean;
@@ -26,8 +25,8 @@ interface ExpressApp extends RequestListener {
   post(path: string, handler: (request: Request, response: object, next: () => void) => void): void;
 }
 
-/** The parsers that Nest adds. They skip a body that has been read. */
-const BODY_PARSERS = ['jsonParser', 'urlencodedParser'];
+/** The parsers that Nest adds, which skip a body that has been read. Told by their code, since an app may reuse their names. */
+const BODY_PARSER = /^function (json|urlencoded)Parser\b.*\bread\(req, res, next, parse, debug,/s;
 
 /** The library's own middleware. It serves other paths, and passes a request for the endpoint on untouched. */
 const ownMiddleware = new WeakSet<object>();
@@ -88,9 +87,9 @@ function hasMiddlewareFor({ router: { stack } }: ExpressApp, adapter: HttpServer
   const own = stack.flatMap(({ route }, at) => (route?.path === path && route.methods.post ? [at] : []));
   if (own.length !== 2) return true;
   return stack.slice(0, own[1]).some((layer, at) => {
-    const { route, name, handle } = layer;
+    const { route, handle } = layer;
     if (ownMiddleware.has(handle) || isIdleAdapterHook(adapter, handle)) return false;
-    const takesPost = route ? route.methods.post || route.methods._all : !BODY_PARSERS.includes(name);
+    const takesPost = route ? route.methods.post || route.methods._all : !BODY_PARSER.test(String(handle));
     return at !== own[0] && takesPost && (layer.match(path) || layer.match(`${path}/`));
   });
 }

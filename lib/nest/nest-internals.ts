@@ -143,14 +143,27 @@ const NEST_KEYS = new Set<unknown>(Object.values({ ...constants, ...METADATA }))
 
 export const isNestMetadataKey = (key: unknown): boolean => NEST_KEYS.has(key);
 
-/** The `onSend` hook of Nest's Fastify adapter since 12.7. It only ends keep-alive during a shutdown, and leaves the body alone. */
-const SHUTDOWN_HOOK = /^\([^)]*\)\s*=>\s*this\.closeConnectionOnShutdown\([^)]*\)$/;
+/** The hooks that Nest's adapters add to every app. Nest 11 has one for each of these steps. */
+const REQUEST_STEP =
+  /this\.(on(Request|Response)Hook|corsHook|isRoutableRequestTarget|versionExtractorErrors)/;
+/** It only ends keep-alive during a shutdown, and leaves the body alone. */
+const SHUTDOWN_STEP = /this\.closeConnectionOnShutdown/;
 
-/** Whether this is one of the hooks that Nest's Fastify adapter adds to every app, and has nothing to run. */
+/** Nest's own adapter class, which extends `AbstractHttpAdapter`, and not an app's subclass of it. */
+function nestAdapterClass(type: Function): Function {
+  const parent = Object.getPrototypeOf(type) as Function;
+  return [parent, Object.getPrototypeOf(parent)].includes(Function.prototype)
+    ? type
+    : nestAdapterClass(parent);
+}
+
+/** Whether this is one of the hooks that Nest's adapter adds to every app, and has nothing to run. */
 export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean {
-  if (SHUTDOWN_HOOK.test(String(hook))) return true;
+  const source = String(hook);
   const hasWork = Object.entries(adapter).some(([name, value]) => /Hook$|^return503/.test(name) && value);
-  return !hasWork && /this\.on(Request|Response)Hook/.test(String(hook));
+  const isIdle = SHUTDOWN_STEP.test(source) || (!hasWork && REQUEST_STEP.test(source));
+  // An app's own hook may use the same names, and must not be skipped.
+  return isIdle && String(nestAdapterClass(adapter.constructor)).includes(source);
 }
 
 export const versioningOf = (config: ApplicationConfig): VersioningOptions | undefined =>

@@ -110,6 +110,24 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect((await call('report', { id: 1 }, asAdmin)).data.title).toBe('Report 1');
   });
 
+  test("a barrier on the endpoint refuses a call, though its code reads like a hook of Nest's adapter", async () => {
+    class Barrier {
+      mount(app: any) {
+        const barrier = (request: any, response: any, next: any) =>
+          this.onRequestHook(request, response, next);
+        if (platform === 'fastify') fastifyOf(app).addHook('onRequest', barrier);
+        else app.use(barrier);
+      }
+      onRequestHook(request: any, response: any, next: () => void) {
+        if (request.url === '/mcp') writesRefusal(request, response.raw ?? response, next);
+        else next();
+      }
+    }
+    const { call } = await start({ setup: (app) => new Barrier().mount(app) });
+    expect([(await call('report', { id: 1 })).status, runs]).toEqual([403, 0]);
+    expect((await call('report', { id: 1 }, asAdmin)).data.title).toBe('Report 1');
+  });
+
   test('middleware that matches both URLs runs for both, and sees how each ended', async () => {
     const log: string[] = [];
     const logger = (request: any, response: any, next: () => void) => {
@@ -286,6 +304,13 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect((await call('report', { id: 1 })).data).toEqual({ data: { title: 'Report 1' } });
     expect((await call('typed')).data).toEqual({ title: 'Typed' });
   });
+});
+
+test("on express, a barrier on the endpoint refuses a call, though it is named like Nest's body parser", async () => {
+  const jsonParser = (request: any, response: any, next: () => void) =>
+    writesRefusal(request, response, next);
+  const { call } = await startApp({ controllers: [Admin], setup: (app) => void app.use('/mcp', jsonParser) });
+  expect([(await call('report', { id: 1 })).status, runs]).toEqual([403, 0]);
 });
 
 describe('on fastify', () => {
