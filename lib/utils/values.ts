@@ -61,9 +61,10 @@ export function setOwn(target: Record<string, unknown>, key: string, value: unkn
 export function mapValues<From, To>(
   record: Record<string, From>,
   map: (value: From, key: string) => To,
+  keys = Object.keys(record),
 ): Record<string, To> {
   const mapped: Record<string, To> = {};
-  for (const key of Object.keys(record)) setOwn(mapped, key, map(record[key] as From, key));
+  for (const key of keys) setOwn(mapped, key, map(record[key] as From, key));
   return mapped;
 }
 
@@ -88,11 +89,16 @@ export function attempt<T>(run: () => T): T | undefined {
   }
 }
 
+/** V8 keeps a wider object as a hash table, whose keys it sorts anew for each spread or loop. */
+const MAX_SPREAD_FIELDS = 1000;
+
 /** A deep copy of plain objects and arrays. Instances of classes are shared. */
 export function copyJson(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson);
   if (!isPlainRecord(value)) return value;
+  const keys = Object.keys(value);
+  if (keys.length > MAX_SPREAD_FIELDS) return mapValues(value, copyJson, keys);
   const copy: Record<string, unknown> = { ...value };
   for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyJson(copy[name]);
   return copy;
