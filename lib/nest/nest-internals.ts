@@ -31,6 +31,7 @@ import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constant
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
 import { BootError } from '../utils/boot-error.js';
+import { lineage } from '../utils/values.js';
 
 export { REQUEST_CONTEXT_ID, RouteParamtypes };
 export type NestModuleRecord = Module;
@@ -149,13 +150,8 @@ const REQUEST_STEP =
 /** It only ends keep-alive during a shutdown, and leaves the body alone. */
 const SHUTDOWN_STEP = /this\.closeConnectionOnShutdown/;
 
-/** Nest's own adapter class, which extends `AbstractHttpAdapter`, and not an app's subclass of it. */
-function nestAdapterClass(type: Function): Function {
-  const parent = Object.getPrototypeOf(type) as Function;
-  return [parent, Object.getPrototypeOf(parent)].includes(Function.prototype)
-    ? type
-    : nestAdapterClass(parent);
-}
+/** Nest's own adapter class, not an app's subclass of it. Only `AbstractHttpAdapter` and `Function.prototype` come after it. */
+const nestAdapterClass = (type: Function): Function => lineage(type).at(-3) as Function;
 
 /** Whether this is one of the hooks that Nest's adapter adds to every app, and has nothing to run. */
 export function isIdleAdapterHook(adapter: HttpServer, hook: Function): boolean {
